@@ -1,0 +1,35 @@
+//! The vocabulary that every part of Creel shares. No I/O, and no wire types.
+
+mod blob;
+mod container;
+mod error;
+mod ids;
+mod launch;
+mod master;
+mod report;
+mod resource;
+mod size;
+mod submission;
+mod text;
+mod time;
+mod tracker;
+
+pub use blob::Blob;
+pub use container::{Ask, Container, ContainerState, ContainerStatus, ExitStatus, Location, Token};
+pub use error::{ErrorKind, YarnError};
+pub use ids::{AppId, AttemptId, ContainerId, NodeId, ParseIdError};
+pub use launch::{LaunchContext, LocalResource, ResourceKind, ResourceUrl, Visibility};
+pub use master::{Allocate, Allocation, MasterExit, MasterRegistration, MasterWelcome, NodeToken};
+pub use report::{
+    AppFilter, AppReport, AppState, AppUsage, AttemptReport, AttemptState, ClusterMetrics,
+    ContainerReport, Explanation, FinalStatus, NodeReport, NodeState, QueueReport, QueueState,
+};
+pub use resource::Resource;
+pub use size::Mebibytes;
+pub use submission::{NewApp, Submission};
+pub use text::abridge;
+pub use time::Time;
+pub use tracker::{
+    Heartbeat, HeartbeatReply, MasterKey, NodeAction, NodeHealth, NodeRegistration, NodeWelcome,
+    RecoveredContainer,
+};

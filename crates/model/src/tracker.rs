@@ -1,0 +1,91 @@
+//! What a node and its manager say to each other.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AppId, Blob, ContainerId, ContainerStatus, NodeId, Resource, Time};
+
+/// A key that signs tokens.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MasterKey {
+    pub id: i32,
+    pub bytes: Blob,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeRegistration {
+    pub node: NodeId,
+    pub http_port: u16,
+    pub capacity: Resource,
+    pub version: String,
+    pub label: Option<String>,
+    /// Creel's nodes may state their rack; the manager's topology places the others.
+    pub rack: Option<String>,
+    pub containers: Vec<RecoveredContainer>,
+    /// Apps that still have files on the node.
+    pub apps: Vec<AppId>,
+}
+
+/// A container that a registering node already holds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RecoveredContainer {
+    pub status: ContainerStatus,
+    pub size: Resource,
+    pub priority: i32,
+    pub request_id: i64,
+    pub created: Time,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum NodeAction {
+    #[default]
+    Normal,
+    /// Register again, keeping the containers.
+    Resync,
+    Shutdown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeWelcome {
+    pub action: NodeAction,
+    pub diagnostics: String,
+    pub container_key: Option<MasterKey>,
+    pub node_key: Option<MasterKey>,
+    /// Changes when the manager restarts, which voids unused container tokens.
+    pub manager_identifier: u64,
+    pub version: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeHealth {
+    pub healthy: bool,
+    pub report: String,
+    pub checked: Time,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Heartbeat {
+    pub node: NodeId,
+    /// The id of the last reply that the node saw; 0 after registering.
+    pub response_id: i32,
+    /// Every container that the node holds, ended ones included until it may forget them.
+    pub containers: Vec<ContainerStatus>,
+    pub health: NodeHealth,
+    pub container_key_id: Option<i32>,
+    pub node_key_id: Option<i32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct HeartbeatReply {
+    pub response_id: i32,
+    pub action: NodeAction,
+    pub diagnostics: String,
+    /// Present when the node's is out of date.
+    pub container_key: Option<MasterKey>,
+    pub node_key: Option<MasterKey>,
+    pub containers_to_stop: Vec<ContainerId>,
+    pub containers_to_forget: Vec<ContainerId>,
+    pub ended_apps: Vec<AppId>,
+    pub next_heartbeat: Duration,
+}
