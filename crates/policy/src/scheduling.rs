@@ -9,6 +9,8 @@
 
 use std::time::Duration;
 
+use crate::Fault;
+
 /// Orders siblings: the smallest goes first, compared from the left. Tied apps go in order of
 /// arrival and tied queues in order of name. Infinities are allowed; NaN fails the call.
 pub type Key = [f64; 3];
@@ -19,21 +21,17 @@ pub const NODE_SHORTLIST: usize = 8;
 /// The most containers that [`SchedulingPolicy::score_victims`] is shown at once.
 pub const VICTIM_SHORTLIST: usize = 256;
 
-/// A call failed, and the policy may have lost all that it was told.
-///
-/// The scheduler carries on with the keys it has and its own choice of nodes and victims.
-/// A moment later it starts again from [`SchedulingPolicy::describe_queues`].
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct SchedulingFault(pub String);
-
 /// Chooses the order of queues and apps and, if it wants to, nodes and preemption victims.
 ///
 /// Each method that answers appends one value per row to its empty `out`, in the rows' order.
+///
+/// After a [`Fault`] the policy may have lost all that it was told. The scheduler carries on with
+/// the keys it has and its own choice of nodes and victims. A moment later it starts again from
+/// [`SchedulingPolicy::describe_queues`].
 pub trait SchedulingPolicy: Send {
     /// Adds queues, or replaces those whose ids are known. Parents come before their children.
     /// This is the first call, and it is repeated when the configuration changes.
-    fn describe_queues(&mut self, queues: &[QueueFacts]) -> Result<(), SchedulingFault>;
+    fn describe_queues(&mut self, queues: &[QueueFacts]) -> Result<(), Fault>;
 
     /// What the policy wants to do for the children of `queue`, once that has been described.
     /// The answer can differ between queues, so that each subtree can have its own policy.
@@ -41,15 +39,15 @@ pub trait SchedulingPolicy: Send {
 
     /// Adds apps, or replaces those whose ids are known: an id is used again after its app ends,
     /// and an app is described again after it moves. Needs [`Interests::reads_apps`].
-    fn describe_apps(&mut self, apps: &[AppFacts]) -> Result<(), SchedulingFault>;
+    fn describe_apps(&mut self, apps: &[AppFacts]) -> Result<(), Fault>;
 
     /// Adds or replaces nodes, each just before its first shortlist.
-    fn describe_nodes(&mut self, nodes: &[NodeFacts]) -> Result<(), SchedulingFault>;
+    fn describe_nodes(&mut self, nodes: &[NodeFacts]) -> Result<(), Fault>;
 
     /// Gives a key to each queue and app that changed since the last call. A placement costs
     /// at most one call. Rows that have nothing to place, or no sibling to compete with, may
     /// be left out.
-    fn keys(&mut self, now: f64, rows: &[Row], out: &mut Vec<Key>) -> Result<(), SchedulingFault>;
+    fn keys(&mut self, now: f64, rows: &[Row], out: &mut Vec<Key>) -> Result<(), Fault>;
 
     /// Scores nodes for one container; the smallest score wins, and the earlier row wins a tie.
     /// All have room and the same locality. The list holds both the emptiest and the fullest
@@ -60,7 +58,7 @@ pub trait SchedulingPolicy: Send {
         ask: &AskRow,
         nodes: &[NodeRow],
         out: &mut Vec<f64>,
-    ) -> Result<(), SchedulingFault>;
+    ) -> Result<(), Fault>;
 
     /// Scores containers of the leaf `queue`, which must give some up; the smallest score is
     /// taken first, and the earlier row on a tie. They come in YARN's order, which equal scores
@@ -72,7 +70,7 @@ pub trait SchedulingPolicy: Send {
         queue: u32,
         victims: &[VictimRow],
         out: &mut Vec<f64>,
-    ) -> Result<(), SchedulingFault>;
+    ) -> Result<(), Fault>;
 }
 
 /// The optional calls that a policy wants. One that wants none pays for none.
