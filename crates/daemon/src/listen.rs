@@ -1,0 +1,17 @@
+use std::io::ErrorKind;
+
+use anyhow::{Result, anyhow};
+use tokio::net::TcpListener;
+
+/// Binds `address`. The error names `setting` as the thing to change.
+pub async fn listen(address: &str, setting: &str) -> Result<TcpListener> {
+    TcpListener::bind(address).await.map_err(|error| match error.kind() {
+        ErrorKind::AddrInUse => anyhow!(
+            "cannot listen on {address}: the port is in use; stop the program that holds it, \
+             or choose another with `{setting}`"
+        ),
+        _ => anyhow!(
+            "cannot listen on {address}: {error}; set `{setting}` to an address of this host"
+        ),
+    })
+}

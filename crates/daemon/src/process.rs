@@ -1,0 +1,35 @@
+//! Set-up that a process does once.
+
+use std::io::{IsTerminal, stderr};
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::EnvFilter;
+
+/// Logs to stderr. `CREEL_LOG` filters, and `CREEL_LOG_FORMAT=json` writes JSON lines.
+pub fn init_logging() {
+    let filter = EnvFilter::builder()
+        .with_default_directive(LevelFilter::INFO.into())
+        .with_env_var("CREEL_LOG")
+        .from_env_lossy();
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
+    if std::env::var("CREEL_LOG_FORMAT").is_ok_and(|format| format == "json") {
+        logs.json().flatten_event(true).init();
+    } else {
+        logs.with_ansi(stderr().is_terminal()).with_target(false).init();
+    }
+}
+
+/// A token that SIGINT or SIGTERM cancels.
+pub fn stop_on_signal() -> std::io::Result<CancellationToken> {
+    let stop = CancellationToken::new();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signal, stop) = (signal(kind)?, stop.clone());
+        tokio::spawn(async move {
+            signal.recv().await;
+            stop.cancel();
+        });
+    }
+    Ok(stop)
+}
