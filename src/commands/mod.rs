@@ -1,0 +1,35 @@
+//! One module for each subcommand.
+
+use anyhow::Result;
+
+use crate::role;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Run a router
+    Router(role::Args),
+    /// Run a subcluster's ResourceManager
+    Manager(role::Args),
+    /// Run a NodeManager
+    Node(role::Args),
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Router(args) => {
+                args.run(async |_, _| anyhow::bail!("the router is not built yet"))
+            }
+            Self::Manager(args) => {
+                args.run(async |_, _| anyhow::bail!("the manager is not built yet"))
+            }
+            Self::Node(args) => args.run(async |_, _| anyhow::bail!("the node is not built yet")),
+        }
+    }
+}
+
+/// Runs a short-lived command on one thread, which starts faster than a pool.
+#[allow(dead_code)]
+fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(command)
+}

@@ -1,0 +1,34 @@
+//! What `creel router`, `creel manager` and `creel node` share.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use creel_config::Config;
+use tokio_util::sync::CancellationToken;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The settings
+    #[arg(long, value_name = "FILE")]
+    config: PathBuf,
+}
+
+impl Args {
+    /// Runs a role until it fails or is told to stop.
+    pub fn run(
+        self,
+        role: impl AsyncFnOnce(Config, CancellationToken) -> Result<()>,
+    ) -> Result<()> {
+        creel_daemon::init_logging();
+        let config = Config::load(&self.config)?;
+        for warning in &config.warnings {
+            tracing::warn!("{warning}");
+        }
+        let runtime = tokio::runtime::Runtime::new()?;
+        let outcome =
+            runtime.block_on(async { role(config, creel_daemon::stop_on_signal()?).await });
+        // A slow disk or plugin must not hold up the exit.
+        runtime.shutdown_background();
+        outcome
+    }
+}
