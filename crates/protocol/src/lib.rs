@@ -1,1 +1,27 @@
+//! YARN on the wire: Hadoop IPC version 9, SASL, tokens and messages, for servers and clients.
+//!
+//! Domain types go in and come out. No other crate sees a protobuf type.
 
+#[macro_use]
+mod wire;
+
+mod caller;
+pub mod calls;
+mod credentials;
+mod exception;
+mod ipc;
+mod method;
+mod secret;
+mod tokens;
+
+pub use caller::{Authenticator, Call, Caller};
+pub use calls::{Kill, Outcomes, QueueInfo, QueueQuery, StartContainer, Statuses};
+pub use credentials::Credentials;
+pub use ipc::{Client, Dispatcher, Identity, serve};
+pub use method::Method;
+#[doc(hidden)]
+pub use method::{Body, NATIVE_PROTOCOL};
+pub use secret::{MASTER_TOKEN_KIND, Secret};
+pub use tokens::{ContainerTokenId, NodeTokenId};
+
+type Result<T, E = creel_model::YarnError> = std::result::Result<T, E>;

@@ -1,0 +1,160 @@
+//! YARN's methods, each with the domain types that it takes and gives.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use creel_model::{
+    Allocation, AppFilter, AppId, AppReport, AttemptId, AttemptReport, ClusterMetrics, ContainerId,
+    ContainerReport, ContainerStatus, Heartbeat, HeartbeatReply, LaunchContext, MasterExit,
+    MasterRegistration, MasterWelcome, NewApp, NodeId, NodeRegistration, NodeReport, NodeState,
+    NodeWelcome, QueueReport, Submission, Time, Token, YarnError,
+};
+
+use crate::Body;
+use crate::wire::{Flag, Many, MaybeOne, One, Texts};
+use crate::wire::{
+    client::*, ids::*, launch::*, master::*, queue::*, report::*, submission::*, tracker::*,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Kill {
+    pub app: AppId,
+    pub diagnostics: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct QueueQuery {
+    pub name: String,
+    pub apps: bool,
+    pub children: bool,
+    /// With `children`, asks for all descendants.
+    pub recursive: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct QueueInfo {
+    pub report: QueueReport,
+    pub children: Vec<QueueInfo>,
+    pub apps: Vec<AppReport>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StartContainer {
+    pub token: Token,
+    pub launch: LaunchContext,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outcomes {
+    pub succeeded: Vec<ContainerId>,
+    pub failed: Vec<(ContainerId, YarnError)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Statuses {
+    pub found: Vec<ContainerStatus>,
+    pub failed: Vec<(ContainerId, YarnError)>,
+}
+
+/// Declares a protocol's methods: `Marker "name": Request as Message => Response as Message;`
+macro_rules! protocol {
+    ($protocol:literal $(
+        $(#[$doc:meta])* $name:ident $text:literal:
+        $request:ty as $request_proto:ty => $response:ty as $response_proto:ty;
+    )+) => {$(
+        crate::declare_method!(
+            $(#[$doc])* pub $name($protocol, $text):
+            $request [Body::from_proto::<$request_proto, _>, Body::into_proto::<$request_proto, _>] =>
+            $response [Body::from_proto::<$response_proto, _>, Body::into_proto::<$response_proto, _>]
+        );
+    )+};
+}
+
+protocol! {
+    "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
+
+    GetNewApplication "getNewApplication":
+        () as () => NewApp as NewAppProto;
+    SubmitApplication "submitApplication":
+        Submission as One<SubmissionProto> => () as ();
+    GetApplicationReport "getApplicationReport":
+        AppId as One<AppIdProto> => AppReport as One<AppReportProto>;
+    GetApplications "getApplications":
+        AppFilter as AppFilterProto => Vec<AppReport> as Many<AppReportProto>;
+    /// Clients repeat it until the answer is true.
+    ForceKillApplication "forceKillApplication":
+        Kill as KillProto => bool as Flag;
+    GetApplicationAttempts "getApplicationAttempts":
+        AppId as One<AppIdProto> => Vec<AttemptReport> as Many<AttemptReportProto>;
+    GetApplicationAttemptReport "getApplicationAttemptReport":
+        AttemptId as One<AttemptIdProto> => AttemptReport as One<AttemptReportProto>;
+    FailApplicationAttempt "failApplicationAttempt":
+        AttemptId as One<AttemptIdProto> => () as ();
+    GetContainers "getContainers":
+        AttemptId as One<AttemptIdProto> => Vec<ContainerReport> as Many<ContainerReportProto>;
+    GetContainerReport "getContainerReport":
+        ContainerId as One<ContainerIdProto> => ContainerReport as One<ContainerReportProto>;
+    /// An empty set asks for nodes in every state.
+    GetClusterNodes "getClusterNodes":
+        BTreeSet<NodeState> as NodeStatesProto => Vec<NodeReport> as Many<NodeReportProto>;
+    GetClusterMetrics "getClusterMetrics":
+        () as () => ClusterMetrics as One<ClusterMetricsProto>;
+    /// Each label, and whether it is exclusive.
+    GetClusterNodeLabels "getClusterNodeLabels":
+        () as () => BTreeMap<String, bool> as ClusterLabelsProto;
+    /// The named resources. Memory and vcores are implied.
+    GetResourceTypeInfo "getResourceTypeInfo":
+        () as () => Vec<String> as ResourceTypesProto;
+    GetQueueInfo "getQueueInfo":
+        QueueQuery as QueueQueryProto => Option<QueueInfo> as MaybeOne<QueueInfoProto>;
+    MoveApplicationAcrossQueues "moveApplicationAcrossQueues":
+        (AppId, String) as MoveProto => () as ();
+    UpdateApplicationPriority "updateApplicationPriority":
+        (AppId, i32) as NewPriorityProto => i32 as One<PriorityProto>;
+    /// Sets when the app's lifetime runs out.
+    UpdateApplicationTimeouts "updateApplicationTimeouts":
+        (AppId, Time) as NewExpiryProto => Time as One<ExpiryProto>;
+}
+
+protocol! {
+    "org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB"
+
+    /// For one subcluster, or for all.
+    RefreshQueues "refreshQueues":
+        Option<String> as SubclusterProto => () as ();
+    GetGroupsForUser "getGroupsForUser":
+        String as UserProto => Vec<String> as Texts;
+}
+
+protocol! {
+    "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB"
+
+    RegisterApplicationMaster "registerApplicationMaster":
+        MasterRegistration as MasterRegistrationProto => MasterWelcome as MasterWelcomeProto;
+    Allocate "allocate":
+        creel_model::Allocate as AllocateProto => Allocation as AllocationProto;
+    /// Masters repeat it until the answer is true.
+    FinishApplicationMaster "finishApplicationMaster":
+        MasterExit as MasterExitProto => bool as Flag;
+}
+
+protocol! {
+    "org.apache.hadoop.yarn.server.api.ResourceTrackerPB"
+
+    RegisterNodeManager "registerNodeManager":
+        NodeRegistration as NodeRegistrationProto => NodeWelcome as NodeWelcomeProto;
+    NodeHeartbeat "nodeHeartbeat":
+        Heartbeat as HeartbeatProto => HeartbeatReply as HeartbeatReplyProto;
+    UnRegisterNodeManager "unRegisterNodeManager":
+        NodeId as One<NodeIdProto> => () as ();
+}
+
+protocol! {
+    "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB"
+
+    StartContainers "startContainers":
+        Vec<StartContainer> as Many<StartContainerProto> => Outcomes as StartedProto;
+    StopContainers "stopContainers":
+        Vec<ContainerId> as Many<ContainerIdProto> => Outcomes as StoppedProto;
+    GetContainerStatuses "getContainerStatuses":
+        Vec<ContainerId> as Many<ContainerIdProto> => Statuses as StatusesProto;
+}

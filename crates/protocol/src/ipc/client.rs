@@ -1,0 +1,101 @@
+//! Calls to one server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use creel_model::{ErrorKind, Token};
+use tokio::sync::Mutex;
+use tokio::time::{Instant, timeout_at};
+
+use super::connection::Connection;
+use crate::{Caller, Method, Result};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+/// An older connection is replaced, since a server may be about to close it as idle.
+/// Stock servers do that after 20 seconds.
+const MAX_IDLE: Duration = Duration::from_secs(15);
+
+/// Who a client says that it is.
+#[derive(Clone, Debug)]
+pub enum Identity {
+    User(String),
+    Token(Token),
+}
+
+/// Connects when first used, and again after a failure. Clones share the connection.
+///
+/// No call is repeated. If the server cannot be reached or does not answer in time, the error is
+/// [`ErrorKind::Unavailable`], and the call may or may not have taken effect.
+#[derive(Clone)]
+pub struct Client {
+    server: Arc<Server>,
+    timeout: Duration,
+}
+
+struct Server {
+    address: String,
+    identity: Identity,
+    /// With the time when it was last used.
+    connection: Mutex<Option<(Arc<Connection>, Instant)>>,
+}
+
+impl Client {
+    /// `address` is `host:port`.
+    pub fn new(address: impl Into<String>, identity: Identity) -> Self {
+        let server = Server { address: address.into(), identity, connection: Mutex::default() };
+        Self { server: Arc::new(server), timeout: DEFAULT_TIMEOUT }
+    }
+
+    /// Sets how long each call may take, connecting included.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    pub async fn call<M: Method>(&self, request: M::Request) -> Result<M::Response> {
+        self.send::<M>(None, request).await
+    }
+
+    /// Makes a call on another's behalf. Only a holder of the daemon token may.
+    pub async fn relay<M: Method>(
+        &self,
+        caller: &Caller,
+        request: M::Request,
+    ) -> Result<M::Response> {
+        self.send::<M>(Some(caller.clone()), request).await
+    }
+
+    async fn send<M: Method>(
+        &self,
+        caller: Option<Caller>,
+        request: M::Request,
+    ) -> Result<M::Response> {
+        let request = M::encode_request(request)?;
+        let deadline = Instant::now() + self.timeout;
+        let too_slow = |_| {
+            let (address, waited) =
+                (&self.server.address, humantime::format_duration(self.timeout));
+            ErrorKind::Unavailable
+                .because(format!("{address} did not answer {} in {waited}", M::NAME))
+        };
+        let connection =
+            timeout_at(deadline, self.server.connect(M::PROTOCOL)).await.map_err(too_slow)??;
+        let reply =
+            timeout_at(deadline, connection.call(M::PROTOCOL, M::NAME, caller, request)).await;
+        // The host may have vanished without closing the connection.
+        M::decode_response(reply.inspect_err(|_| connection.retire()).map_err(too_slow)??)
+    }
+}
+
+impl Server {
+    async fn connect(&self, protocol: &str) -> Result<Arc<Connection>> {
+        let mut slot = self.connection.lock().await;
+        let connection = match slot.take() {
+            Some((open, used)) if open.takes_calls() && used.elapsed() < MAX_IDLE => open,
+            _ => {
+                Arc::new(Box::pin(Connection::open(&self.address, &self.identity, protocol)).await?)
+            }
+        };
+        *slot = Some((connection.clone(), Instant::now()));
+        Ok(connection)
+    }
+}

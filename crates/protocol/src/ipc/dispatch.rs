@@ -1,0 +1,69 @@
+//! Finds the handler for a call, and turns its result into a reply.
+
+use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use creel_model::ErrorKind;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::frame::FrameBuilder;
+use super::headers::{Detail, MethodHeader, ResponseHeader};
+use crate::{Body, Call, Method, Result};
+
+type Handler<S> = Box<dyn Fn(Arc<S>, Call, Body) -> BoxFuture<'static, Result<Body>> + Send + Sync>;
+
+/// The methods that a server answers. Each handler decides which callers it serves.
+pub struct Dispatcher<S> {
+    state: Arc<S>,
+    protocols: HashMap<&'static str, HashMap<&'static str, Handler<S>>>,
+}
+
+impl<S: Send + Sync + 'static> Dispatcher<S> {
+    pub fn new(state: Arc<S>) -> Self {
+        Self { state, protocols: HashMap::new() }
+    }
+
+    /// A handler runs to its end even if the caller goes away.
+    pub fn on<M: Method, F>(
+        mut self,
+        handler: impl Fn(Arc<S>, Call, M::Request) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<M::Response>> + Send + 'static,
+    {
+        let handler: Handler<S> = Box::new(move |state, call, body| {
+            let response = M::decode_request(body).map(|request| handler(state, call, request));
+            async move { M::encode_response(response?.await?) }.boxed()
+        });
+        self.protocols.entry(M::PROTOCOL).or_default().insert(M::NAME, handler);
+        self
+    }
+
+    /// Gives the reply's whole frame.
+    pub(super) async fn answer(
+        &self,
+        reply: ResponseHeader,
+        MethodHeader { method, protocol, .. }: MethodHeader,
+        call: Call,
+        body: Body,
+    ) -> Vec<u8> {
+        let Some(methods) = self.protocols.get(protocol.as_str()) else {
+            let message = format!("Unknown protocol: {protocol} is not served on this port");
+            return reply.refuse(Detail::NoSuchProtocol, ErrorKind::Unsupported.because(message));
+        };
+        let Some(handler) = methods.get(method.as_str()) else {
+            let message = format!("Unknown method {method}: Creel does not serve it in {protocol}");
+            return reply.refuse(Detail::NoSuchMethod, ErrorKind::Unsupported.because(message));
+        };
+        let handling = AssertUnwindSafe(async { handler(self.state.clone(), call, body).await });
+        let result = handling.catch_unwind().await.unwrap_or_else(|_| {
+            Err(ErrorKind::Refused.because(format!("{method} hit a bug; see the server's log")))
+        });
+        match result {
+            Ok(Body(response)) => FrameBuilder::new(&reply).bytes(&response).finish(),
+            Err(error) => reply.refuse(Detail::Application, error),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! What one peer may cost a server.
+
+use std::time::Duration;
+
+/// The largest frame before the peer has said who it is.
+pub(super) const MAX_HANDSHAKE_FRAME: usize = 16 << 10;
+/// The largest reply that a client reads. Java's clients have the same limit.
+pub(super) const MAX_REPLY_FRAME: usize = 128 << 20;
+pub(super) const MAX_USER_NAME: usize = 255;
+/// Error messages may quote a request, and are abridged to this.
+pub(super) const MAX_ERROR_MESSAGE: usize = 16 << 10;
+
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub connections: usize,
+    pub handshake: Duration,
+    /// How long a connection may go without a whole frame while no call is in flight.
+    /// Java's clients ping each minute.
+    pub idle: Duration,
+    pub client: Allowance,
+    /// A router carries all its callers over one connection.
+    pub daemon: Allowance,
+}
+
+/// The limits on one connection.
+#[derive(Clone, Copy)]
+pub(super) struct Allowance {
+    pub frame_bytes: usize,
+    pub calls_in_flight: usize,
+}
+
+pub(super) const LIMITS: Limits = Limits {
+    connections: 50_000,
+    handshake: Duration::from_secs(20),
+    idle: Duration::from_secs(180),
+    client: Allowance { frame_bytes: 8 << 20, calls_in_flight: 1024 },
+    daemon: Allowance { frame_bytes: 64 << 20, calls_in_flight: 32_768 },
+};

@@ -1,0 +1,106 @@
+//! What makes a type a remote method.
+
+use bytes::Bytes;
+use creel_model::ErrorKind;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Result;
+use crate::wire::{self, Wire};
+
+/// Creel's own calls. Only a connection made with the daemon token may use it.
+pub const NATIVE_PROTOCOL: &str = "creel.Native";
+
+/// A marker type that names a call and its types. See [`calls`](crate::calls).
+pub trait Method: 'static {
+    const PROTOCOL: &str;
+    const NAME: &str;
+    type Request: Send + 'static;
+    type Response: Send + 'static;
+
+    #[doc(hidden)]
+    fn encode_request(request: Self::Request) -> Result<Body>;
+    #[doc(hidden)]
+    fn decode_request(body: Body) -> Result<Self::Request>;
+    #[doc(hidden)]
+    fn encode_response(response: Self::Response) -> Result<Body>;
+    #[doc(hidden)]
+    fn decode_response(body: Body) -> Result<Self::Response>;
+}
+
+/// An encoded request or response.
+#[derive(Debug)]
+pub struct Body(pub Bytes);
+
+impl Body {
+    pub fn from_json<T: Serialize>(value: T) -> Result<Self> {
+        serde_json::to_vec(&value)
+            .map(|json| Self(json.into()))
+            .map_err(|error| ErrorKind::Refused.because(format!("cannot write JSON: {error}")))
+    }
+
+    pub fn into_json<T: DeserializeOwned>(self) -> Result<T> {
+        serde_json::from_slice(&self.0).map_err(wire::malformed)
+    }
+
+    pub(crate) fn from_proto<W: Wire<D> + prost::Message, D>(value: D) -> Result<Self> {
+        Ok(Self(W::pack(value).encode_to_vec().into()))
+    }
+
+    pub(crate) fn into_proto<W: Wire<D> + prost::Message + Default, D>(self) -> Result<D> {
+        W::decode(self.0).map_err(wire::malformed)?.unpack()
+    }
+}
+
+/// Declares a call between Creel's daemons, whose request and response travel as JSON:
+/// `native_method!(pub RenewLease: LeaseRequest => Lease);`
+#[macro_export]
+macro_rules! native_method {
+    ($(#[$doc:meta])* $visibility:vis $name:ident: $request:ty => $response:ty) => {
+        $crate::declare_method!(
+            $(#[$doc])* $visibility $name($crate::NATIVE_PROTOCOL, stringify!($name)):
+            $request [$crate::Body::from_json, $crate::Body::into_json] =>
+            $response [$crate::Body::from_json, $crate::Body::into_json]
+        );
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! declare_method {
+    (
+        $(#[$doc:meta])* $visibility:vis $name:ident($protocol:expr, $text:expr):
+        $request:ty [$encode_request:expr, $decode_request:expr] =>
+        $response:ty [$encode_response:expr, $decode_response:expr]
+    ) => {
+        $(#[$doc])*
+        $visibility struct $name;
+
+        const _: () = {
+            type CodecResult<T> = ::std::result::Result<T, ::creel_model::YarnError>;
+
+            impl $crate::Method for $name {
+                const PROTOCOL: &str = $protocol;
+                const NAME: &str = $text;
+                type Request = $request;
+                type Response = $response;
+
+                fn encode_request(request: $request) -> CodecResult<$crate::Body> {
+                    $encode_request(request)
+                }
+
+                fn decode_request(body: $crate::Body) -> CodecResult<$request> {
+                    $decode_request(body)
+                }
+
+                fn encode_response(response: $response) -> CodecResult<$crate::Body> {
+                    $encode_response(response)
+                }
+
+                fn decode_response(body: $crate::Body) -> CodecResult<$response> {
+                    $decode_response(body)
+                }
+            }
+        };
+    };
+}

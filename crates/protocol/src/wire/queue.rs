@@ -1,0 +1,105 @@
+//! Queues. YARN's message holds less than a [`QueueReport`], so the report rides along whole.
+
+use creel_model::QueueReport;
+
+use super::pack;
+use super::report::AppReportProto;
+use super::resource::ResourceProto;
+use crate::{QueueInfo, QueueQuery};
+
+mirror! {
+    QueueQueryProto for QueueQuery {
+        1 => name: String,
+        2 => apps: bool,
+        3 => children: bool,
+        4 => recursive: bool,
+    }
+
+    QueueInfoProto for QueueInfo {
+        6 => children: Vec<QueueInfoProto>,
+        7 => apps: Vec<AppReportProto>,
+        1000 => report: QueueReportProto,
+    } + |QueueInfo { report, .. }| {
+        1 => name: String = report.path.rsplit('.').next().unwrap_or_default().into(),
+        2 => capacity: f32 = report.guaranteed_share as f32,
+        3 => maximum_capacity: f32 = report.maximum_share as f32,
+        4 => current_capacity: f32 = used_of_guarantee(report),
+        5 => state: i32 = pack(report.state),
+        8 => labels: Vec<String> = pack(report.labels.clone()),
+        9 => default_label: Option<String> = report.default_label.clone(),
+        10 => statistics: StatisticsProto = statistics(report),
+        11 => preemption_disabled: bool = !report.preemptable,
+        14 => weight: f32 = report.weight.unwrap_or(-1.0) as f32,
+        15 => path: String = report.path.clone(),
+    }
+
+    QueueReportProto for QueueReport {
+        1 => path: String,
+        2 => leaf: bool,
+        3 => state: i32,
+        4 => guaranteed_share: f64,
+        5 => maximum_share: f64,
+        6 => weight: Option<f64>,
+        7 => guaranteed: ResourceProto,
+        8 => maximum: ResourceProto,
+        9 => maximum_allocation: ResourceProto,
+        10 => used: ResourceProto,
+        11 => reserved: ResourceProto,
+        12 => pending: ResourceProto,
+        13 => containers: i64,
+        14 => reserved_containers: i64,
+        15 => pending_containers: i64,
+        16 => running_apps: i64,
+        17 => pending_apps: i64,
+        18 => active_users: i64,
+        19 => labels: Vec<String>,
+        20 => default_label: Option<String>,
+        21 => preemptable: bool,
+    }
+}
+
+message! {
+    StatisticsProto {
+        2 => running_apps: i64,
+        3 => pending_apps: i64,
+        7 => active_users: i64,
+        8 => available_mb: i64,
+        9 => used_mb: i64,
+        10 => pending_mb: i64,
+        11 => reserved_mb: i64,
+        12 => available_vcores: i64,
+        13 => used_vcores: i64,
+        14 => pending_vcores: i64,
+        15 => reserved_vcores: i64,
+        16 => containers: i64,
+        17 => pending_containers: i64,
+        18 => reserved_containers: i64,
+    }
+}
+
+/// The largest fraction of its guarantee that a queue uses of any resource.
+fn used_of_guarantee(queue: &QueueReport) -> f32 {
+    let guaranteed = queue.guaranteed.amounts().filter(|(_, amount)| *amount > 0);
+    guaranteed.map(|(name, amount)| queue.used.get(name) as f32 / amount as f32).fold(0.0, f32::max)
+}
+
+fn statistics(queue: &QueueReport) -> StatisticsProto {
+    let mut available = queue.maximum.clone();
+    available -= &queue.used;
+    StatisticsProto {
+        running_apps: queue.running_apps.into(),
+        pending_apps: queue.pending_apps.into(),
+        active_users: queue.active_users.into(),
+        available_mb: pack(available.memory_mb),
+        used_mb: pack(queue.used.memory_mb),
+        pending_mb: pack(queue.pending.memory_mb),
+        reserved_mb: pack(queue.reserved.memory_mb),
+        available_vcores: pack(available.vcores),
+        used_vcores: pack(queue.used.vcores),
+        pending_vcores: pack(queue.pending.vcores),
+        reserved_vcores: pack(queue.reserved.vcores),
+        containers: queue.containers.into(),
+        pending_containers: pack(queue.pending_containers),
+        reserved_containers: queue.reserved_containers.into(),
+    }
+}

@@ -1,0 +1,161 @@
+//! What a node and its manager say to each other.
+
+use bytes::Bytes;
+use creel_model::{
+    ContainerStatus, ErrorKind, Heartbeat, HeartbeatReply, MasterKey, NodeHealth, NodeRegistration,
+    NodeWelcome, RecoveredContainer,
+};
+
+use super::client::LabelProto;
+use super::container::ContainerStatusProto;
+use super::ids::{AppIdProto, ContainerIdProto, NodeIdProto, PriorityProto};
+use super::resource::ResourceProto;
+use super::{Wire, pack};
+use crate::Result;
+
+mirror! {
+    MasterKeyProto for MasterKey {
+        1 => id: i32,
+        2 => bytes: Bytes,
+    }
+
+    NodeRegistrationProto for NodeRegistration {
+        1 => node: NodeIdProto,
+        3 => http_port: i32,
+        4 => capacity: ResourceProto,
+        5 => version: String,
+        6 => containers: Vec<RecoveredProto>,
+        7 => apps: Vec<AppIdProto>,
+        8 => label: NodeLabelsProto,
+        1000 => rack: Option<String>,
+    }
+
+    NodeWelcomeProto for NodeWelcome {
+        1 => container_key: Option<MasterKeyProto>,
+        2 => node_key: Option<MasterKeyProto>,
+        3 => action: i32,
+        4 => manager_identifier: i64,
+        5 => diagnostics: String,
+        6 => version: String,
+    }
+
+    NodeHealthProto for NodeHealth {
+        1 => healthy: bool,
+        2 => report: String,
+        3 => checked: i64,
+    }
+
+    HeartbeatReplyProto for HeartbeatReply {
+        1 => response_id: i32,
+        2 => container_key: Option<MasterKeyProto>,
+        3 => node_key: Option<MasterKeyProto>,
+        4 => action: i32,
+        5 => containers_to_stop: Vec<ContainerIdProto>,
+        6 => ended_apps: Vec<AppIdProto>,
+        7 => next_heartbeat: i64,
+        8 => diagnostics: String,
+        9 => containers_to_forget: Vec<ContainerIdProto>,
+    }
+}
+
+wrapper!(KeyIdProto(1 => i32) for i32;);
+
+message! {
+    NodeLabelsProto {
+        1 => labels: Vec<LabelProto>,
+    }
+
+    RecoveredProto {
+        1 => id: ContainerIdProto,
+        2 => state: i32,
+        3 => size: ResourceProto,
+        4 => priority: PriorityProto,
+        5 => diagnostics: String,
+        6 => exit: i32,
+        7 => created: i64,
+        11 => request_id: i64 = "-1",
+    }
+
+    HeartbeatProto {
+        1 => status: NodeStatusProto,
+        2 => container_key_id: Option<KeyIdProto>,
+        3 => node_key_id: Option<KeyIdProto>,
+    }
+
+    NodeStatusProto {
+        1 => node: NodeIdProto,
+        2 => response_id: i32,
+        3 => containers: Vec<ContainerStatusProto>,
+        4 => health: NodeHealthProto,
+    }
+}
+
+impl Wire<Option<String>> for NodeLabelsProto {
+    fn pack(label: Option<String>) -> Self {
+        Self { labels: label.into_iter().map(|name| pack((name, true))).collect() }
+    }
+
+    fn unpack(mut self) -> Result<Option<String>> {
+        if self.labels.len() > 1 {
+            return Err(ErrorKind::Refused.because("a node can have one label at most"));
+        }
+        Ok(self.labels.pop().map(|label| label.name))
+    }
+}
+
+impl Wire<RecoveredContainer> for RecoveredProto {
+    fn pack(container: RecoveredContainer) -> Self {
+        Self {
+            id: pack(container.status.id),
+            state: pack(container.status.state),
+            size: pack(container.size),
+            priority: pack(container.priority),
+            diagnostics: container.status.diagnostics,
+            exit: pack(container.status.exit),
+            created: pack(container.created),
+            request_id: container.request_id,
+        }
+    }
+
+    fn unpack(self) -> Result<RecoveredContainer> {
+        Ok(RecoveredContainer {
+            status: ContainerStatus {
+                id: field!(self.id),
+                state: field!(self.state),
+                exit: field!(self.exit),
+                diagnostics: self.diagnostics,
+            },
+            size: field!(self.size),
+            priority: field!(self.priority),
+            request_id: self.request_id,
+            created: field!(self.created),
+        })
+    }
+}
+
+impl Wire<Heartbeat> for HeartbeatProto {
+    fn pack(beat: Heartbeat) -> Self {
+        Self {
+            status: NodeStatusProto {
+                node: pack(beat.node),
+                response_id: beat.response_id,
+                containers: pack(beat.containers),
+                health: pack(beat.health),
+            },
+            container_key_id: pack(beat.container_key_id),
+            node_key_id: pack(beat.node_key_id),
+        }
+    }
+
+    fn unpack(self) -> Result<Heartbeat> {
+        let status = self.status;
+        Ok(Heartbeat {
+            node: field!(status.node),
+            response_id: status.response_id,
+            containers: field!(status.containers),
+            health: field!(status.health),
+            container_key_id: field!(self.container_key_id),
+            node_key_id: field!(self.node_key_id),
+        })
+    }
+}
