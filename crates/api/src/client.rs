@@ -1,0 +1,157 @@
+//! A client of the router's HTTP API.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use creel_model::AppId;
+use nix::unistd::{Uid, User};
+use reqwest::{Method, RequestBuilder, Response, Url};
+use serde::de::DeserializeOwned;
+
+use crate::up_file::{self, UpFile};
+use crate::views::{App, ContainerLogs, Failure, Info, Logs, Node, Queue, Subcluster, Why};
+
+/// States who is calling. A page on another origin cannot send it.
+pub const USER_HEADER: &str = "x-creel-user";
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const READ_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// The name that Hadoop's clients would state: `HADOOP_USER_NAME`, or the account's.
+pub fn current_user() -> String {
+    let stated = std::env::var("HADOOP_USER_NAME").ok().filter(|name| !name.is_empty());
+    stated.unwrap_or_else(|| {
+        let account = User::from_uid(Uid::current()).ok().flatten();
+        account.map_or_else(|| Uid::current().to_string(), |account| account.name)
+    })
+}
+
+/// For Creel's own daemons, which speak plain HTTP and never redirect.
+pub fn http_client() -> Result<reqwest::Client> {
+    let _already_installed = rustls::crypto::ring::default_provider().install_default();
+    let builder = reqwest::Client::builder().no_proxy().tls_certs_only([]);
+    let builder = builder.redirect(reqwest::redirect::Policy::none());
+    Ok(builder.connect_timeout(CONNECT_TIMEOUT).read_timeout(READ_TIMEOUT).build()?)
+}
+
+#[derive(Clone)]
+pub struct Api {
+    http: reqwest::Client,
+    base: Url,
+    token: Option<String>,
+}
+
+impl Api {
+    pub fn new(url: &str, token: Option<String>) -> Result<Self> {
+        let base = Url::parse(url).ok().filter(|url| url.scheme() == "http");
+        let base = base.with_context(|| {
+            format!("{url:?} is not a router's URL; write one such as http://127.0.0.1:8088")
+        })?;
+        Ok(Self { http: http_client()?, base, token })
+    }
+
+    /// The federation that `creel up` runs in `dir`, as its administrator if the token is readable.
+    pub fn in_dir(dir: &Path) -> Result<Self> {
+        let path = dir.join(up_file::NAME);
+        ensure!(
+            path.exists(),
+            "no federation is running in {}; start one with `creel up`, or point at one with \
+             CREEL_DIR or --url",
+            dir.display()
+        );
+        let unreadable = || format!("cannot read {}", path.display());
+        let up: UpFile = serde_json::from_slice(&fs::read(&path).with_context(unreadable)?)
+            .with_context(unreadable)?;
+        let router = up.routers.first().with_context(unreadable)?;
+        let token = fs::read_to_string(dir.join(up_file::ADMIN_TOKEN)).ok();
+        Self::new(&router.http, token.map(|token| token.trim().into()))
+    }
+
+    /// `host:port` for YARN's protocols.
+    pub async fn rpc_address(&self) -> Result<String> {
+        let info: Info = self.get(&["info"]).await?;
+        Ok(format!("{}:{}", self.base.host_str().unwrap_or_default(), info.rpc_port))
+    }
+
+    pub async fn apps(&self) -> Result<Vec<App>> {
+        self.get(&["apps"]).await
+    }
+
+    pub async fn app(&self, app: AppId) -> Result<App> {
+        self.get(&["apps", &app.to_string()]).await
+    }
+
+    pub async fn nodes(&self) -> Result<Vec<Node>> {
+        self.get(&["nodes"]).await
+    }
+
+    pub async fn queues(&self) -> Result<Vec<Queue>> {
+        self.get(&["queues"]).await
+    }
+
+    pub async fn subclusters(&self) -> Result<Vec<Subcluster>> {
+        self.get(&["subclusters"]).await
+    }
+
+    pub async fn why(&self, app: AppId) -> Result<Why> {
+        self.get(&["apps", &app.to_string(), "why"]).await
+    }
+
+    /// Returns the app as it then stands.
+    pub async fn kill(&self, app: AppId) -> Result<App> {
+        let request = self.request(Method::POST, &["apps", &app.to_string(), "kill"]);
+        Ok(self.send(request).await?.json().await?)
+    }
+
+    pub async fn logs(&self, app: AppId) -> Result<Logs> {
+        self.get(&["apps", &app.to_string(), "logs"]).await
+    }
+
+    /// One log file from byte `offset`, to be read in chunks.
+    pub async fn log_file(&self, of: &ContainerLogs, file: &str, offset: u64) -> Result<Response> {
+        let request =
+            self.request(Method::GET, &["containers", &of.container.to_string(), "logs", file]);
+        self.send(request.query(&[("node", &of.node), ("offset", &offset.to_string())])).await
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
+        let reply = self.send(self.request(Method::GET, path)).await?;
+        reply
+            .json()
+            .await
+            .with_context(|| format!("{} did not answer as a Creel router does", self.base))
+    }
+
+    /// A request for `path` under `/api/v1`, with the caller's name and credential.
+    pub fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        let mut url = self.base.clone();
+        url.path_segments_mut()
+            .expect("an http URL has a path")
+            .pop_if_empty()
+            .extend(["api", "v1"])
+            .extend(path);
+        let request = self.http.request(method, url).header(USER_HEADER, current_user().as_bytes());
+        match &self.token {
+            Some(token) => request.bearer_auth(token),
+            None => request,
+        }
+    }
+
+    /// Turns a refusal into an error with the router's own words.
+    pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let reply = request.send().await.map_err(|error| {
+            let cause = anyhow!(error).root_cause().to_string();
+            anyhow!("cannot reach the router at {} ({cause}); is it running?", self.base)
+        })?;
+        let status = reply.status();
+        if status.is_success() {
+            return Ok(reply);
+        }
+        match reply.json::<Failure>().await {
+            Ok(failure) => bail!(failure.error),
+            Err(_) => bail!("{} answered {status}; is it a Creel router?", self.base),
+        }
+    }
+}

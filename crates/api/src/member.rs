@@ -1,0 +1,61 @@
+//! What a router asks of a Creel manager that YARN's client protocol has no call for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use creel_model::{AppId, AppState, Explanation, QueueReport, Resource, Submission, Time};
+use creel_protocol::native_method;
+use serde::{Deserialize, Serialize};
+
+native_method!(pub GetStatus: () => Status);
+native_method!(pub Deliver: Delivery => ());
+native_method!(pub GetActiveApps: () => BTreeMap<AppId, AppState>);
+native_method!(pub Explain: AppId => Option<Explanation>);
+// The HTTP addresses of the nodes that ran an app's containers.
+native_method!(pub GetLogNodes: AppId => BTreeSet<String>);
+// Whether `refreshQueues` would succeed.
+native_method!(pub CheckQueues: () => ());
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    pub subcluster: Option<String>,
+    /// Nodes that can take containers.
+    pub nodes: u32,
+    pub capacity: Resource,
+    pub used: Resource,
+    pub maximum_allocation: Resource,
+    pub running_apps: u32,
+    pub pending_apps: u32,
+    /// Each node label, and whether it is exclusive.
+    pub node_labels: BTreeMap<String, bool>,
+    pub resource_names: Vec<String>,
+    /// Parents first.
+    pub queues: Vec<QueueReport>,
+}
+
+/// A submission that has passed the gate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    pub submission: Submission,
+    pub user: String,
+    pub groups: Vec<String>,
+    pub submitted: Time,
+}
+
+/// The stored size of a delivery. The rest of a record's room is for attempts and diagnostics.
+const LARGEST_DELIVERY: usize = 512 * 1024;
+
+impl Delivery {
+    /// Refuses at the door what a store would refuse later.
+    pub fn check_size(&self) -> Result<(), creel_model::YarnError> {
+        let size = serde_json::to_vec(self).map_or(usize::MAX, |stored| stored.len());
+        if size <= LARGEST_DELIVERY {
+            return Ok(());
+        }
+        Err(creel_model::ErrorKind::Refused.because(format!(
+            "the submission takes {size} bytes, with {} files to localise, and the limit is \
+             {LARGEST_DELIVERY}; put many small files in one archive, such as `spark.yarn.archive`",
+            self.submission.master_launch.resources.len()
+        )))
+    }
+}

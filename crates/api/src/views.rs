@@ -1,0 +1,163 @@
+//! The JSON of the router's HTTP API and of `--json`. Scripts rely on these names.
+//! Times are milliseconds since the Unix epoch.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use creel_model::{
+    AppId, AppReport, AppState, ContainerId, Explanation, FinalStatus, NodeId, NodeReport,
+    NodeState, QueueReport, Resource, Time,
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Info {
+    pub version: String,
+    /// The router's RPC port, on the host that served this.
+    pub rpc_port: u16,
+}
+
+/// The body of every reply that is not a success.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub error: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct App {
+    pub id: AppId,
+    pub name: String,
+    #[serde(rename = "type")]
+    pub app_type: String,
+    pub user: String,
+    pub queue: String,
+    pub subcluster: String,
+    pub state: AppState,
+    pub final_status: FinalStatus,
+    pub priority: i32,
+    pub tags: BTreeSet<String>,
+    pub progress: f32,
+    /// The number of the latest attempt.
+    pub attempt: Option<u32>,
+    pub containers: u32,
+    pub used: Resource,
+    pub submitted: Time,
+    pub finished: Option<Time>,
+    pub diagnostics: String,
+}
+
+impl App {
+    pub fn new(subcluster: &str, report: AppReport) -> Self {
+        Self {
+            id: report.id,
+            name: report.name,
+            app_type: report.app_type,
+            user: report.user,
+            queue: report.queue,
+            subcluster: subcluster.into(),
+            state: report.state,
+            final_status: report.final_status,
+            priority: report.priority,
+            tags: report.tags,
+            progress: report.progress,
+            attempt: report.attempt.map(|attempt| attempt.number),
+            containers: report.usage.containers,
+            used: report.usage.used,
+            submitted: report.submitted,
+            finished: report.finished,
+            diagnostics: report.diagnostics,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Node {
+    pub id: NodeId,
+    pub subcluster: String,
+    pub state: NodeState,
+    pub http: String,
+    pub rack: String,
+    pub label: Option<String>,
+    pub containers: u32,
+    pub used: Resource,
+    pub capacity: Resource,
+    pub health_report: String,
+}
+
+impl Node {
+    pub fn new(subcluster: &str, report: NodeReport) -> Self {
+        Self {
+            id: report.id,
+            subcluster: subcluster.into(),
+            state: report.state,
+            http: format!("http://{}", report.http),
+            rack: report.rack,
+            label: report.label,
+            containers: report.containers,
+            used: report.used,
+            capacity: report.capacity,
+            health_report: report.health_report,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Queue {
+    pub subcluster: String,
+    #[serde(flatten)]
+    pub report: QueueReport,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Subcluster {
+    pub name: String,
+    pub state: SubclusterState,
+    /// Why it is unreachable. The figures are then the last ones heard.
+    pub problem: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    pub nodes: u32,
+    pub used: Resource,
+    pub capacity: Resource,
+    pub running_apps: u32,
+    pub pending_apps: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum SubclusterState {
+    Running,
+    Unreachable,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Why {
+    pub id: AppId,
+    pub subcluster: String,
+    pub queue: String,
+    pub state: AppState,
+    pub waiting: bool,
+    #[serde(flatten)]
+    pub explanation: Explanation,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Logs {
+    /// In the order that they were granted.
+    pub containers: Vec<ContainerLogs>,
+    /// Nodes that may hold more, each with the reason that it could not be read.
+    pub unreachable: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ContainerLogs {
+    pub container: ContainerId,
+    /// The `host:port` of its node's HTTP server. A node leaves this out of its own reply.
+    #[serde(default)]
+    pub node: String,
+    pub files: Vec<LogFile>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LogFile {
+    pub name: String,
+    pub bytes: u64,
+}
