@@ -96,3 +96,45 @@ impl Session {
 fn md5_hex(input: impl AsRef<[u8]>) -> String {
     hex::encode(Md5::digest(input))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::Secret;
+
+    #[test]
+    fn a_challenge_is_answered_as_java_answers_it() {
+        let token =
+            Token { identifier: "who".into(), password: "secret".into(), ..Token::default() };
+        let client_nonce = "k2ViLslGH2N6XY6hOOKHQ18tXHhMk0DmGaLiHGrD";
+        let (response, _) = respond(challenge("abc").as_bytes(), &token, client_nonce).unwrap();
+        assert_eq!(
+            directive(response.as_bytes(), "response"),
+            Ok("d846bc18c246d5ff167218c6d5e3b73d")
+        );
+    }
+
+    #[test]
+    fn an_answer_is_good_for_its_own_challenge_only() {
+        let secret = Secret::new("s");
+        let (response, proof) =
+            respond(challenge("one").as_bytes(), &secret.daemon_token(), "c").unwrap();
+        assert_eq!(verify(response.as_bytes(), "one", &secret), Ok((Caller::Daemon, proof)));
+        assert_eq!(
+            verify(response.as_bytes(), "two", &secret).unwrap_err().kind,
+            ErrorKind::InvalidToken
+        );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn made_up_answers_are_refused(answer in "((username|cnonce|response)=\"?.{0,8}\"?,){0,5}") {
+            prop_assert!(verify(answer.as_bytes(), "n", &Secret::new("s")).is_err());
+        }
+    }
+}

@@ -190,3 +190,6 @@ impl Peer {
         Ok((Call { caller, relayed, peer: self.address }, permit))
     }
 }
+
+#[cfg(test)]
+mod tests;
