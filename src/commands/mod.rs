@@ -1,5 +1,7 @@
 //! One module for each subcommand.
 
+mod supervisor;
+
 use anyhow::Result;
 
 use crate::role;
@@ -12,6 +14,9 @@ pub enum Command {
     Manager(role::Args),
     /// Run a NodeManager
     Node(role::Args),
+    /// Hold a node's containers; `creel node` starts this itself
+    #[command(hide = true)]
+    Supervisor(supervisor::Args),
 }
 
 impl Command {
@@ -23,7 +28,8 @@ impl Command {
             Self::Manager(args) => {
                 args.run(async |_, _| anyhow::bail!("the manager is not built yet"))
             }
-            Self::Node(args) => args.run(async |_, _| anyhow::bail!("the node is not built yet")),
+            Self::Node(args) => args.run(creel_node::run),
+            Self::Supervisor(args) => args.run(),
         }
     }
 }

@@ -132,6 +132,8 @@ pub struct NodeSettings {
     pub rack: Option<String>,
     /// Variables that containers inherit from the node.
     pub inherited_environment: Vec<String>,
+    /// Past this size, localised files that no container uses are dropped.
+    pub cache_size: Mebibytes,
     /// How long an ended app's logs are kept.
     #[serde(with = "humantime_serde")]
     pub log_retention: Duration,
@@ -165,6 +167,7 @@ impl Default for NodeSettings {
             label: None,
             rack: None,
             inherited_environment: INHERITED_ENVIRONMENT.map(String::from).into(),
+            cache_size: Mebibytes(10 << 10),
             log_retention: Duration::from_hours(72),
         }
     }

@@ -1,1 +1,21 @@
+//! The NodeManager: it localises and launches containers, reports them, and serves their logs.
+//!
+//! `lifecycle` decides, `shell` acts, and the `supervisor` process owns the containers.
 
+mod access;
+mod clerk;
+mod daemon;
+mod folders;
+mod launch;
+mod ledger;
+mod lifecycle;
+mod localise;
+mod logs;
+mod metrics;
+mod rpc;
+mod shell;
+mod supervisor;
+mod tracker;
+
+pub use daemon::run;
+pub use supervisor::{stop_containers, supervise};

@@ -1,0 +1,153 @@
+//! Puts the node together and runs it.
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use creel_config::{Config, NodeSettings};
+use creel_daemon::{DataDir, Metrics, http, listen, now};
+use creel_model::{ContainerStatus, NodeId, NodeRegistration};
+use creel_protocol::{Client, Identity};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use tracing::warn;
+
+use crate::access::Access;
+use crate::folders::{Folders, ids_in};
+use crate::launch::{Launcher, Surroundings};
+use crate::lifecycle::Node;
+use crate::localise::Cache;
+use crate::metrics::NodeMetrics;
+use crate::rpc::Service;
+use crate::shell::{Handle, Shell};
+use crate::supervisor::{Link, Reports, stop_containers};
+use crate::tracker::Tracker;
+use crate::{ledger, logs};
+
+const TIDY_INTERVAL: Duration = Duration::from_mins(1);
+/// Between tries at replacing a supervisor, and the least between two tidyings.
+const PAUSE: Duration = Duration::from_secs(1);
+
+/// Runs a node until `stop`, which leaves its containers running, or until its manager orders a
+/// shutdown, which ends them and is an error.
+pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
+    let settings = config.node;
+    ensure!(!settings.managers.is_empty(), "`node.managers` is empty; list at least one address");
+    let data_dir = DataDir::lock(&settings.data_dir)?;
+    let folders = Folders::create(data_dir.path())?;
+    let rpc = listen(&settings.rpc, "node.rpc").await?;
+    let web = listen(&settings.http, "node.http").await?;
+    let introduction = introduce(&settings, rpc.local_addr()?, web.local_addr()?)?;
+    let NodeRegistration { node: id, http_port, .. } = &introduction;
+    let program = std::env::current_exe().context("cannot find this program's own file")?;
+
+    let registry = Metrics::default();
+    let metrics = NodeMetrics::new(&registry);
+    let inherit = &settings.inherited_environment;
+    let launcher = Launcher {
+        cache: Cache::open(folders.clone(), settings.cache_size, metrics.cache.clone())?.into(),
+        surroundings: Surroundings::new(&folders, id, *http_port, &program, inherit)?,
+        folders: folders.clone(),
+    };
+    let restored = Node::restore(ids_in(&folders.apps())?, ledger::read_all(&folders)?);
+    let node = Shell::spawn(restored, launcher, metrics.clone(), &registry);
+    let supervision = Supervision { folders: &folders, program: &program, node: &node };
+    let reports = supervision.connect().await?;
+
+    let access = Arc::new(Access::new(id.clone()));
+    let service = Service { access: access.clone(), node: node.clone() };
+    tokio::spawn(creel_protocol::serve(rpc, service.dispatcher(), access.clone(), stop.clone()));
+    tokio::spawn(http::serve(web, logs::http::routes(folders.clone()), registry, stop.clone()));
+    let managers = settings.managers.iter().map(|address| {
+        (address.to_string(), Client::new(address.to_string(), Identity::User("yarn".into())))
+    });
+    let mut tracker =
+        Tracker::new(managers.collect(), introduction, access, node.clone(), metrics.clone());
+
+    let shutdown_reason = tokio::select! {
+        () = stop.cancelled() => None,
+        reason = tracker.run() => Some(reason?),
+        Err(error) = supervision.follow(reports, &metrics) => return Err(error),
+        Err(error) = tidy(&node, settings.log_retention) => return Err(error),
+    };
+    if let Some(reason) = shutdown_reason {
+        stop_containers(folders.root()).await?;
+        bail!("the manager told this node to shut down: {reason}");
+    }
+    tracker.leave_if_idle().await;
+    node.clerk.settle().await;
+    Ok(())
+}
+
+fn introduce(
+    settings: &NodeSettings,
+    rpc: SocketAddr,
+    web: SocketAddr,
+) -> Result<NodeRegistration> {
+    let host = match (&settings.host, settings.rpc.rsplit_once(':')) {
+        (Some(host), _) => host.clone(),
+        (None, Some((host, _))) if !rpc.ip().is_unspecified() => host.into(),
+        (None, _) => nix::unistd::gethostname()?.to_string_lossy().into_owned(),
+    };
+    Ok(NodeRegistration {
+        node: NodeId { host: host.into(), port: rpc.port() },
+        http_port: web.port(),
+        capacity: settings.capacity(),
+        version: env!("CARGO_PKG_VERSION").into(),
+        label: settings.label.clone(),
+        rack: settings.rack.clone(),
+        containers: Vec::new(),
+        apps: Vec::new(),
+    })
+}
+
+/// Carries the supervisor's news to the lifecycle.
+struct Supervision<'a> {
+    folders: &'a Folders,
+    program: &'a Path,
+    node: &'a Handle,
+}
+
+impl Supervision<'_> {
+    async fn connect(&self) -> Result<Reports> {
+        let Link { containers, orders, reports } =
+            Link::establish(self.folders, self.program).await?;
+        self.node.attach(orders, self.diagnose(containers).await?).await?;
+        Ok(reports)
+    }
+
+    async fn follow(&self, mut reports: Reports, metrics: &NodeMetrics) -> Result<Infallible> {
+        loop {
+            while let Some(status) = reports.next().await {
+                let statuses = self.diagnose(vec![status]).await?;
+                self.node.with(|node| statuses.into_iter().for_each(|s| node.exited(s))).await?;
+            }
+            warn!("the supervisor has gone; starting another");
+            metrics.supervisor_losses.inc();
+            reports = loop {
+                match self.connect().await {
+                    Ok(reports) => break reports,
+                    Err(error) => warn!("{error:#}"),
+                }
+                sleep(PAUSE).await;
+            };
+        }
+    }
+
+    async fn diagnose(&self, statuses: Vec<ContainerStatus>) -> Result<Vec<ContainerStatus>> {
+        let folders = self.folders.clone();
+        let diagnosed = statuses.into_iter().map(move |status| logs::diagnose(&folders, status));
+        Ok(tokio::task::spawn_blocking(|| diagnosed.collect()).await?)
+    }
+}
+
+async fn tidy(node: &Handle, log_retention: Duration) -> Result<Infallible> {
+    loop {
+        node.with(|node| node.expire(now())).await?;
+        node.clerk.assign(move |at| logs::remove_expired(at, log_retention)).await.await?;
+        sleep(log_retention.clamp(PAUSE, TIDY_INTERVAL)).await;
+    }
+}

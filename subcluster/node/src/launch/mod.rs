@@ -1,0 +1,118 @@
+//! Getting a container ready to run: its files, links, credentials and launch script.
+
+mod java;
+mod script;
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use creel_model::{LaunchContext, LocalResource};
+use creel_protocol::Credentials;
+use futures_util::future::try_join_all;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::script::Surroundings;
+use crate::folders::{Folders, stays_inside};
+use crate::ledger::Record;
+use crate::localise::{Cache, CacheKey};
+use crate::supervisor::Launch;
+
+/// YARN's clients quote their commands for this shell.
+pub(crate) const SHELL: &str = "/bin/bash";
+const SCRIPT_FILE: &str = "launch_container.sh";
+const TOKEN_FILE: &str = "container_tokens";
+const MAX_RESOURCES: usize = 20_000;
+
+pub(crate) struct Launcher {
+    pub folders: Folders,
+    pub cache: Arc<Cache>,
+    pub surroundings: Surroundings,
+}
+
+impl Launcher {
+    /// Fills the container's folder, which must exist.
+    pub async fn prepare(
+        self: Arc<Self>,
+        record: Record,
+        context: LaunchContext,
+        cancel: CancellationToken,
+    ) -> anyhow::Result<Launch> {
+        ensure!(
+            context.resources.len() <= MAX_RESOURCES,
+            "the container names {} local resources, and the limit is {MAX_RESOURCES}; pack them \
+             into an archive",
+            context.resources.len()
+        );
+        let script = self.surroundings.script(&record, &context)?;
+        let wanted = context.resources.iter().zip(&record.resources);
+        let links = wanted.map(|((name, resource), key)| self.localise(name, resource, key));
+        let links = cancel.run_until_cancelled(try_join_all(links)).await.context("stopped")??;
+        let credentials = match context.credentials.is_empty() {
+            true => Credentials::default().encode(),
+            false => context.credentials,
+        };
+        let id = record.id;
+        let (work, logs) = (self.folders.work(id), self.folders.container_logs(id));
+        let launch = Launch {
+            id,
+            script: work.join(SCRIPT_FILE),
+            stdout: logs.join("stdout"),
+            stderr: logs.join("stderr"),
+        };
+        let furnish = move || {
+            write_own_files(&work, &script, &credentials)
+                .context("cannot write to the node's data folder")?;
+            link_resources(&work, &links)
+        };
+        tokio::task::spawn_blocking(furnish).await??;
+        Ok(launch)
+    }
+
+    async fn localise(
+        &self,
+        name: &str,
+        resource: &LocalResource,
+        key: &CacheKey,
+    ) -> anyhow::Result<Link> {
+        let path = Path::new(name);
+        ensure!(
+            stays_inside(path) && path.file_name().is_some(),
+            "the local resource name {name:?} leads outside the container's folder; use a \
+             relative name with no `..`"
+        );
+        let copy = self.cache.localise(key, resource).await;
+        let copy = copy.with_context(|| format!("cannot localise {}", resource.url))?;
+        Ok(Link { name: path.components().collect(), copy })
+    }
+}
+
+struct Link {
+    name: PathBuf,
+    copy: PathBuf,
+}
+
+fn write_own_files(work: &Path, script: &str, credentials: &[u8]) -> io::Result<()> {
+    for (name, bytes) in [(SCRIPT_FILE, script.as_bytes()), (TOKEN_FILE, credentials)] {
+        let mut private = OpenOptions::new();
+        private.write(true).create_new(true).mode(0o600).open(work.join(name))?.write_all(bytes)?;
+    }
+    fs::create_dir(work.join("tmp"))
+}
+
+/// Every folder is made before any link, so that no link is made through another.
+fn link_resources(work: &Path, links: &[Link]) -> anyhow::Result<()> {
+    let clash = |name: &Path| {
+        format!("cannot make the link {name:?} in the container's folder; give it another name")
+    };
+    for Link { name, .. } in links {
+        fs::create_dir_all(work.join(name).with_file_name("")).with_context(|| clash(name))?;
+    }
+    for Link { name, copy } in links {
+        symlink(copy, work.join(name)).with_context(|| clash(name))?;
+    }
+    Ok(())
+}

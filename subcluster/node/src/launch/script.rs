@@ -1,0 +1,189 @@
+//! The launch script: an `export` for each variable, then the command.
+//!
+//! What the application supplies goes between double quotes unescaped, as in YARN, since clients
+//! count on the shell expanding it. What the node supplies is quoted as plain text.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
+use std::path::Path;
+
+use anyhow::ensure;
+use creel_model::{LaunchContext, NodeId};
+
+use super::{SHELL, TOKEN_FILE, java};
+use crate::folders::Folders;
+use crate::ledger::Record;
+
+/// The data folder by another name: the script's parent is a keeper, which works there.
+const DATA_FOLDER_ALIAS: &str = "/proc/$PPID/cwd";
+
+/// What is the same for every container on a node.
+pub(crate) struct Surroundings {
+    /// The node's folders as containers are told of them.
+    folders: Folders,
+    /// Defaults that a container may override, and facts that it may not.
+    inherited: Vec<(String, String)>,
+    facts: [(&'static str, String); 4],
+    add_opens: &'static str,
+}
+
+impl Surroundings {
+    pub fn new(
+        folders: &Folders,
+        node: &NodeId,
+        http_port: u16,
+        program: &Path,
+        inherit: &[String],
+    ) -> anyhow::Result<Self> {
+        let java_home = java::home();
+        let mut inherited = Vec::new();
+        for name in inherit {
+            ensure!(is_name(name), "{name:?} in `node.inherited-environment` {NOT_A_NAME}");
+            let value = match name.as_str() {
+                "JAVA_HOME" => java_home.as_ref().map(|home| home.display().to_string()),
+                _ => env::var(name).ok(),
+            };
+            inherited.extend(value.map(|value| (name.clone(), value)));
+        }
+        // Clients leave these paths unquoted, and join them with commas and colons.
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-+@".contains(c);
+        let is_plain = folders.root().to_string_lossy().chars().all(is_plain);
+        Ok(Self {
+            folders: if is_plain { folders.clone() } else { Folders::at(DATA_FOLDER_ALIAS) },
+            inherited,
+            facts: [
+                ("NM_HOST", node.host.to_string()),
+                ("NM_PORT", node.port.to_string()),
+                ("NM_HTTP_PORT", http_port.to_string()),
+                ("CREEL_BIN", program.display().to_string()),
+            ],
+            add_opens: java::add_opens(java_home.as_deref()),
+        })
+    }
+
+    pub(super) fn script(
+        &self,
+        record: &Record,
+        context: &LaunchContext,
+    ) -> anyhow::Result<String> {
+        ensure!(!context.commands.is_empty(), "the container has no command; give it one");
+        let own = self.own_variables(record);
+        let logs = self.folders.container_logs(record.id).display().to_string();
+        let expand = |text: &str| {
+            let text = text.replace("<LOG_DIR>", &logs).replace("<CPS>", ":");
+            text.replace("<ADD_OPENS>", self.add_opens).replace("{{", "$").replace("}}", "")
+        };
+        let mut theirs = BTreeMap::new();
+        for (name, value) in &context.environment {
+            ensure!(is_name(name), "{name:?} in the container's environment {NOT_A_NAME}");
+            if own.iter().all(|(reserved, _)| reserved != name) {
+                theirs.insert(name.as_str(), expand(value));
+            }
+        }
+        let home = ("HOME", expanding(self.folders.work(record.id).display()));
+        let inherited = self.inherited.iter().map(|(name, value)| (name.as_str(), literal(value)));
+        let ordered = dependencies_first(&theirs).into_iter();
+        let exports: String = [home]
+            .into_iter()
+            .chain(inherited)
+            .chain(own)
+            .chain(ordered.map(|name| (name, expanding(&theirs[name]))))
+            .map(|(name, word)| format!("export {name}={word}\n"))
+            .collect();
+        let command = expanding(expand(&context.commands.join(" ")));
+        Ok(format!("set -e\n{exports}exec {SHELL} -c {command}\n"))
+    }
+
+    /// Each value is a shell word.
+    fn own_variables(&self, Record { id, user, .. }: &Record) -> Vec<(&str, String)> {
+        let (app, work) = (self.folders.app(id.app()), self.folders.work(*id));
+        let mut variables = vec![
+            ("CONTAINER_ID", id.to_string()),
+            ("USER", literal(user)),
+            ("LOGNAME", literal(user)),
+            ("JVM_PID", "$$".into()),
+            ("PWD", expanding(work.display())),
+            ("LOCAL_DIRS", expanding(app.display())),
+            ("LOCAL_USER_DIRS", expanding(app.display())),
+            ("LOG_DIRS", expanding(self.folders.container_logs(*id).display())),
+            ("HADOOP_TOKEN_FILE_LOCATION", expanding(work.join(TOKEN_FILE).display())),
+        ];
+        variables.extend(self.facts.iter().map(|(name, value)| (*name, literal(value))));
+        variables
+    }
+}
+
+fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+fn expanding(text: impl std::fmt::Display) -> String {
+    format!("\"{text}\"")
+}
+
+const NOT_A_NAME: &str = "cannot name a shell variable; use only letters, digits and `_`";
+
+fn is_name_part(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(is_name_part)
+}
+
+/// The names in `$NAME`, `${NAME...}` and `${#NAME}`.
+fn references(value: &str) -> impl Iterator<Item = &str> {
+    let after_dollars = value.split('$').skip(1).map(|rest| rest.trim_start_matches(['{', '#']));
+    after_dollars.filter_map(|rest| rest.split(|c| !is_name_part(c)).next())
+}
+
+/// Orders variables so that each follows those that it refers to. A cycle is cut where it closes.
+fn dependencies_first<'a>(variables: &'a BTreeMap<&'a str, String>) -> Vec<&'a str> {
+    enum Step<'a> {
+        Visit(&'a str),
+        Emit(&'a str),
+    }
+    let (mut ordered, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut steps: Vec<_> = variables.keys().rev().map(|name| Step::Visit(name)).collect();
+    while let Some(step) = steps.pop() {
+        match step {
+            Step::Emit(name) => ordered.push(name),
+            Step::Visit(name) if variables.contains_key(name) && seen.insert(name) => {
+                steps.push(Step::Emit(name));
+                steps.extend(references(&variables[name]).map(Step::Visit));
+            }
+            Step::Visit(_) => {}
+        }
+    }
+    ordered
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn variables_follow_those_that_they_refer_to() {
+        let variables = [("A", "$C:${B:-$D}:$A"), ("B", "$C"), ("C", "$PATH"), ("D", "$A")];
+        let variables = variables.map(|(name, value)| (name, value.to_owned())).into();
+        assert_eq!(dependencies_first(&variables), ["D", "C", "B", "A"]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), cases: 32, ..Default::default()
+        })]
+
+        #[test]
+        fn the_shell_reads_a_literal_back_unchanged(text in "[a'\"$`\\\\ \n;(é]{0,12}") {
+            let print = format!("printf %s {}", literal(&text));
+            let output = Command::new(SHELL).args(["-c", &print]).output()?;
+            prop_assert_eq!(String::from_utf8(output.stdout)?, text);
+        }
+    }
+}

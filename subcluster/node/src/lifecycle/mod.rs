@@ -1,0 +1,310 @@
+//! The life of each container and app on a node. No I/O or clock: calls in, [`Effect`]s out.
+//!
+//! ```text
+//! start ─► Preparing ──────► Running ──────► Ended ─► forgotten
+//!              │ stop           │ stop         ▲
+//!              ▼                ▼              │
+//!          Cancelling        Stopping ─────────┤
+//!              └───────────────────────────────┘
+//! ```
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use creel_model::{
+    AppId, ContainerId, ContainerState, ContainerStatus, ErrorKind, ExitStatus, LaunchContext,
+    Time, YarnError,
+};
+
+use crate::ledger::Record;
+use crate::supervisor::{Launch, Order};
+
+/// Running ones, and ended ones that the manager has yet to acknowledge.
+pub(crate) const MAX_CONTAINERS: usize = 10_000;
+/// Containers that are remembered only so that their tokens cannot be used again.
+const MAX_SPENT: usize = 1_000_000;
+/// How long a token that the node never saw is taken to stay valid. YARN's last ten minutes.
+const TOKEN_LIFETIME: Duration = Duration::from_mins(30);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Phase {
+    /// Its files are being localised.
+    Preparing,
+    /// Stopped while preparing; it will end with this status.
+    Cancelling(ContainerStatus),
+    Running,
+    Stopping(ContainerStatus),
+    Ended(ContainerStatus),
+}
+
+impl Phase {
+    pub const NAMES: [&str; 4] = ["preparing", "running", "stopping", "ended"];
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Preparing => "preparing",
+            Self::Running => "running",
+            Self::Cancelling(_) | Self::Stopping(_) => "stopping",
+            Self::Ended(_) => "ended",
+        }
+    }
+
+    /// As in YARN, a container is RUNNING from its start until it is COMPLETE.
+    pub fn status(&self, id: ContainerId) -> ContainerStatus {
+        match self {
+            Self::Ended(status) => status.clone(),
+            _ => ContainerStatus::running(id),
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Effect {
+    /// Record the container and localise its files, then call [`Node::prepared`].
+    Prepare(Record, Box<LaunchContext>),
+    /// Cut a preparation short. It still calls [`Node::prepared`].
+    Cancel(ContainerId),
+    Tell(Order),
+    /// Free the container's files, and report its end at once.
+    Release(ContainerStatus),
+    Save(Record),
+    Expunge(ContainerId),
+    RemoveApp(AppId),
+}
+
+struct Spent {
+    until: Time,
+    /// If not, the manager took it back before its start arrived.
+    started: bool,
+}
+
+enum App {
+    /// It has a folder here. `attempt` is the newest seen.
+    Live {
+        attempt: u32,
+    },
+    /// Over, but for containers that are still being stopped.
+    Ending {
+        attempt: u32,
+        until: Time,
+    },
+    Removed {
+        attempt: u32,
+        until: Time,
+    },
+}
+
+#[derive(Default)]
+pub(crate) struct Node {
+    held: BTreeMap<ContainerId, (Record, Phase)>,
+    spent: BTreeMap<ContainerId, Spent>,
+    apps: BTreeMap<AppId, App>,
+    effects: Vec<Effect>,
+}
+
+impl Node {
+    /// The node as the last daemon left it. [`Self::reconcile`] tells which containers still run.
+    pub fn restore(apps: Vec<AppId>, records: Vec<Record>) -> Self {
+        let apps = apps.into_iter().map(|app| (app, App::Live { attempt: 0 })).collect();
+        let mut node = Self { apps, ..Self::default() };
+        for record in records {
+            if record.forgotten {
+                node.spent.insert(record.id, Spent { until: record.expires, started: true });
+            } else {
+                node.hold(record, Phase::Running);
+            }
+        }
+        node
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
+    }
+
+    pub fn containers(&self) -> impl Iterator<Item = &(Record, Phase)> {
+        self.held.values()
+    }
+
+    /// The apps that have files here.
+    pub fn apps(&self) -> impl Iterator<Item = AppId> {
+        self.apps.iter().filter(|(_, app)| !matches!(app, App::Removed { .. })).map(|(id, _)| *id)
+    }
+
+    pub fn status(&self, id: ContainerId) -> Option<ContainerStatus> {
+        self.held.get(&id).map(|(_, phase)| phase.status(id))
+    }
+
+    /// Whether a start of this container has taken effect, however long ago it ended.
+    pub fn has_started(&self, id: ContainerId) -> bool {
+        self.held.contains_key(&id) || self.spent.get(&id).is_some_and(|spent| spent.started)
+    }
+
+    /// A repeated start succeeds, and does nothing.
+    pub fn start(&mut self, record: Record, launch: LaunchContext) -> Result<(), YarnError> {
+        let id = record.id;
+        if self.has_started(id) {
+            return Ok(());
+        }
+        let app_is_over = self.apps.get(&id.app()).is_some_and(|app| match app {
+            App::Live { .. } => false,
+            App::Ending { attempt, .. } | App::Removed { attempt, .. } => {
+                id.attempt.number <= *attempt
+            }
+        });
+        if app_is_over || self.spent.contains_key(&id) {
+            let why = format!("{id} was taken back before it started; ask for another container");
+            return Err(ErrorKind::Refused.because(why));
+        }
+        if self.held.len() >= MAX_CONTAINERS || self.spent.len() >= MAX_SPENT {
+            return Err(ErrorKind::Unavailable.because(format!(
+                "this node is at its limit of {MAX_CONTAINERS} containers held or {MAX_SPENT} \
+                 lately ended; try again shortly"
+            )));
+        }
+        self.effects.push(Effect::Prepare(record.clone(), launch.into()));
+        self.hold(record, Phase::Preparing);
+        Ok(())
+    }
+
+    fn hold(&mut self, record: Record, phase: Phase) {
+        let app = self.apps.entry(record.id.app()).or_insert(App::Live { attempt: 0 });
+        let (App::Live { attempt } | App::Ending { attempt, .. } | App::Removed { attempt, .. }) =
+            *app;
+        *app = App::Live { attempt: attempt.max(record.id.attempt.number) };
+        self.held.insert(record.id, (record, phase));
+    }
+
+    pub fn prepared(&mut self, id: ContainerId, outcome: Result<Launch, String>) {
+        let Some((_, phase)) = self.held.get_mut(&id) else { return };
+        match (phase.clone(), outcome) {
+            (Phase::Preparing, Ok(launch)) => {
+                *phase = Phase::Running;
+                self.effects.push(Effect::Tell(Order::Launch(launch)));
+            }
+            (Phase::Preparing, Err(why)) => {
+                self.end(ContainerStatus::complete(id, ExitStatus::UNKNOWN, why));
+            }
+            (Phase::Cancelling(verdict), _) => self.end(verdict),
+            (Phase::Running | Phase::Stopping(_) | Phase::Ended(_), _) => {}
+        }
+    }
+
+    /// Ends a container, to be reported with `verdict`. The first verdict stands.
+    pub fn stop(&mut self, verdict: ContainerStatus) {
+        let Some((_, phase)) = self.held.get_mut(&verdict.id) else { return };
+        match phase {
+            Phase::Preparing => {
+                self.effects.push(Effect::Cancel(verdict.id));
+                *phase = Phase::Cancelling(verdict);
+            }
+            Phase::Running => {
+                self.effects.push(Effect::Tell(Order::Stop(verdict.clone())));
+                *phase = Phase::Stopping(verdict);
+            }
+            Phase::Cancelling(_) | Phase::Stopping(_) | Phase::Ended(_) => {}
+        }
+    }
+
+    /// The manager has taken a container back, perhaps ahead of its start.
+    pub fn revoke(&mut self, id: ContainerId, now: Time) {
+        if !self.has_started(id) && self.spent.len() < MAX_SPENT {
+            self.spent.insert(id, Spent { until: now + TOKEN_LIFETIME, started: false });
+        }
+        let why = "The ResourceManager stopped the container.";
+        self.stop(ContainerStatus::complete(id, ExitStatus::KILLED_BY_MANAGER, why));
+    }
+
+    /// The supervisor reports that all of a container's processes have gone.
+    pub fn exited(&mut self, status: ContainerStatus) {
+        match self.held.get(&status.id) {
+            Some((_, Phase::Running | Phase::Stopping(_))) => self.end(status),
+            Some((_, Phase::Preparing | Phase::Cancelling(_) | Phase::Ended(_))) => {}
+            None => self.effects.push(Effect::Tell(Order::Forget(status.id))),
+        }
+    }
+
+    /// Squares the books with a supervisor that has just been reached. Orders sent before may
+    /// have been lost.
+    pub fn reconcile(&mut self, supervised: Vec<ContainerStatus>) {
+        let mut supervised: BTreeMap<_, _> = supervised.into_iter().map(|s| (s.id, s)).collect();
+        let lost = |id, why| ContainerStatus::complete(id, ExitStatus::ABORTED, why);
+        let phases = self.held.iter().map(|(id, (_, phase))| (*id, phase.clone()));
+        for (id, phase) in phases.collect::<Vec<_>>() {
+            match (phase, supervised.remove(&id)) {
+                (_, Some(status)) if status.state == ContainerState::Complete => {
+                    self.exited(status)
+                }
+                (Phase::Running, None) => self.end(lost(id, LOST)),
+                (Phase::Stopping(verdict), None) => self.end(verdict),
+                (Phase::Stopping(verdict), Some(_)) => {
+                    self.effects.push(Effect::Tell(Order::Stop(verdict)));
+                }
+                _ => {}
+            }
+        }
+        for (id, stranger) in supervised {
+            self.effects.push(Effect::Tell(match stranger.state {
+                ContainerState::Complete => Order::Forget(id),
+                _ => Order::Stop(lost(id, "The node has no record of the container.")),
+            }));
+        }
+    }
+
+    fn end(&mut self, status: ContainerStatus) {
+        let id = status.id;
+        if let Some((_, phase)) = self.held.get_mut(&id) {
+            *phase = Phase::Ended(status.clone());
+            self.effects.push(Effect::Release(status));
+            self.remove_app_if_over(id.app());
+        }
+    }
+
+    /// The manager has learnt how a container ended.
+    pub fn forget(&mut self, id: ContainerId) {
+        let has_ended = |_: &_, (_, phase): &mut _| matches!(phase, Phase::Ended(_));
+        if let Some((_, (record, _))) = self.held.extract_if(id..=id, has_ended).next() {
+            self.spent.insert(id, Spent { until: record.expires, started: true });
+            self.effects.push(Effect::Save(Record { forgotten: true, ..record }));
+            self.effects.push(Effect::Tell(Order::Forget(id)));
+        }
+    }
+
+    pub fn end_app(&mut self, id: AppId, now: Time) {
+        let Some(app @ &mut App::Live { attempt }) = self.apps.get_mut(&id) else { return };
+        *app = App::Ending { attempt, until: now + TOKEN_LIFETIME };
+        for container in self.live_containers(id).collect::<Vec<_>>() {
+            let (exit, why) = (ExitStatus::KILLED_AFTER_APP_ENDED, "Its application has ended.");
+            self.stop(ContainerStatus::complete(container, exit, why));
+        }
+        self.remove_app_if_over(id);
+    }
+
+    fn remove_app_if_over(&mut self, id: AppId) {
+        if let Some(&App::Ending { attempt, until }) = self.apps.get(&id)
+            && self.live_containers(id).next().is_none()
+        {
+            self.apps.insert(id, App::Removed { attempt, until });
+            self.effects.push(Effect::RemoveApp(id));
+        }
+    }
+
+    fn live_containers(&self, app: AppId) -> impl Iterator<Item = ContainerId> {
+        let from_first = self.held.range(app.attempt(0).container(0, 0)..);
+        let of_app = from_first.take_while(move |(id, _)| id.app() == app);
+        of_app.filter(|(_, (_, phase))| !matches!(phase, Phase::Ended(_))).map(|(id, _)| *id)
+    }
+
+    /// Drops what was kept only to refuse tokens that have now expired.
+    pub fn expire(&mut self, now: Time) {
+        let expired = self.spent.extract_if(.., |_, spent| spent.until < now);
+        let recorded = expired.filter(|(_, spent)| spent.started);
+        self.effects.extend(recorded.map(|(id, _)| Effect::Expunge(id)));
+        self.apps.retain(|_, app| !matches!(app, App::Removed { until, .. } if *until < now));
+    }
+}
+
+const LOST: &str = "The container was lost: its node's supervisor died, or the node restarted \
+                    before launching it.";

@@ -1,0 +1,161 @@
+use std::collections::BTreeSet;
+
+use creel_model::Resource;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+const APP: AppId = AppId { cluster_timestamp: 1, sequence: 1 };
+const EXPIRY: Time = Time(1000);
+
+fn id(sequence: u64) -> ContainerId {
+    APP.attempt(1).container(0, sequence)
+}
+
+fn record(id: ContainerId) -> Record {
+    Record {
+        id,
+        user: "ada".into(),
+        size: Resource::new(128, 1),
+        priority: 0,
+        request_id: 0,
+        created: Time(0),
+        expires: EXPIRY,
+        resources: Vec::new(),
+        forgotten: false,
+    }
+}
+
+fn launch(id: ContainerId) -> Launch {
+    Launch { id, script: "script".into(), stdout: "out".into(), stderr: "err".into() }
+}
+
+fn ended(id: ContainerId, code: i32) -> ContainerStatus {
+    ContainerStatus::complete(id, ExitStatus(code), "")
+}
+
+fn start(node: &mut Node, id: ContainerId) -> Result<(), YarnError> {
+    node.start(record(id), LaunchContext::default())
+}
+
+#[test]
+fn a_container_stopped_while_preparing_is_never_launched() {
+    let mut node = Node::default();
+    start(&mut node, id(1)).unwrap();
+    node.take_effects();
+    node.stop(ended(id(1), -105));
+    node.prepared(id(1), Ok(launch(id(1))));
+    assert_eq!(node.take_effects(), [Effect::Cancel(id(1)), Effect::Release(ended(id(1), -105))]);
+}
+
+#[test]
+fn a_start_that_comes_after_its_revocation_is_refused() {
+    let mut node = Node::default();
+    node.revoke(id(1), Time(0));
+    assert_eq!(start(&mut node, id(1)).unwrap_err().kind, ErrorKind::Refused);
+}
+
+#[test]
+fn an_ended_app_takes_containers_of_later_attempts_only() {
+    let mut node = Node::restore(Vec::new(), vec![record(id(1))]);
+    node.end_app(APP, Time(0));
+    assert_eq!(start(&mut node, id(2)).unwrap_err().kind, ErrorKind::Refused);
+    assert_eq!(start(&mut node, APP.attempt(2).container(0, 1)), Ok(()));
+    node.exited(ended(id(1), -107));
+    assert!(!node.take_effects().contains(&Effect::RemoveApp(APP)));
+}
+
+#[test]
+fn a_restarted_daemon_takes_the_supervisors_word() {
+    let mut node = Node::restore(vec![APP], [1, 2, 3].map(id).map(record).into());
+    node.reconcile(vec![ContainerStatus::running(id(1)), ended(id(2), 7), ended(id(4), 0)]);
+    let exits = [1, 2, 3].map(|n| node.status(id(n)).unwrap().exit);
+    assert_eq!(exits, [ExitStatus::UNKNOWN, ExitStatus(7), ExitStatus::ABORTED]);
+    assert!(node.take_effects().contains(&Effect::Tell(Order::Forget(id(4)))));
+}
+
+#[test]
+fn a_forgotten_container_is_remembered_until_its_token_expires() {
+    let mut node = Node::restore(Vec::new(), vec![Record { forgotten: true, ..record(id(1)) }]);
+    node.expire(EXPIRY);
+    assert_eq!((start(&mut node, id(1)), node.take_effects()), (Ok(()), Vec::new()));
+    node.expire(EXPIRY + Duration::from_millis(1));
+    assert_eq!(node.take_effects(), [Effect::Expunge(id(1))]);
+}
+
+#[test]
+fn a_full_node_asks_for_a_retry() {
+    let records = (1..=MAX_CONTAINERS as u64).map(id).map(record);
+    let mut node = Node::restore(Vec::new(), records.collect());
+    assert_eq!(start(&mut node, id(0)).unwrap_err().kind, ErrorKind::Unavailable);
+}
+
+/// What the effects have done to the world around the node.
+#[derive(Default)]
+struct World {
+    preparing: BTreeSet<ContainerId>,
+    running: BTreeSet<ContainerId>,
+    started: BTreeSet<ContainerId>,
+    released: BTreeSet<ContainerId>,
+}
+
+impl World {
+    fn apply(&mut self, node: &mut Node) {
+        for effect in node.take_effects() {
+            match effect {
+                Effect::Prepare(Record { id, .. }, _) => {
+                    assert!(self.started.insert(id), "{id} started twice");
+                    self.preparing.insert(id);
+                }
+                Effect::Tell(Order::Launch(Launch { id, .. })) => {
+                    assert!(!self.released.contains(&id) && self.running.insert(id));
+                }
+                Effect::Release(ContainerStatus { id, .. }) => {
+                    assert!(!self.preparing.contains(&id) && !self.running.contains(&id));
+                    assert!(self.released.insert(id), "{id} ended twice");
+                }
+                Effect::RemoveApp(_) => assert_eq!(self.started, self.released),
+                _ => {}
+            }
+        }
+    }
+
+    fn step(&mut self, node: &mut Node, action: u8, id: ContainerId) {
+        match action {
+            0..3 => drop(start(node, id)),
+            3..6 if self.preparing.remove(&id) => node.prepared(id, Ok(launch(id))),
+            6 if self.preparing.remove(&id) => node.prepared(id, Err("no file".into())),
+            7 | 8 if self.running.remove(&id) => node.exited(ended(id, 0)),
+            9 => node.stop(ended(id, -105)),
+            10 => node.revoke(id, Time(0)),
+            11 => node.forget(id),
+            12 => node.end_app(APP, Time(0)),
+            13 => {
+                self.running.remove(&id);
+                node.reconcile(
+                    self.running.iter().copied().map(ContainerStatus::running).collect(),
+                );
+            }
+            _ => {}
+        }
+        self.apply(node);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn in_any_order_of_events_a_container_starts_once_and_ends_once(
+        steps in prop::collection::vec((0..14u8, 1..5u64), 0..80),
+    ) {
+        let (mut node, mut world) = (Node::default(), World::default());
+        let finish = (1..5).flat_map(|sequence| [(3, sequence), (7, sequence), (11, sequence)]);
+        for (action, sequence) in steps.into_iter().chain([(12, 0)]).chain(finish) {
+            world.step(&mut node, action, id(sequence));
+        }
+        prop_assert_eq!(world.started, world.released);
+        prop_assert_eq!((node.containers().count(), node.apps().count()), (0, 0));
+    }
+}

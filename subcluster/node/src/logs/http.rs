@@ -1,0 +1,104 @@
+//! The routes that serve logs.
+
+use std::io::{self, ErrorKind, Seek, SeekFrom};
+
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::{Json, Router};
+use creel_model::{AppId, ContainerId};
+use serde::{Deserialize, Serialize};
+use tokio::io::AsyncReadExt;
+use tokio_util::io::ReaderStream;
+
+use crate::folders::{Folders, ids_in};
+
+const CHUNK_BYTES: usize = 64 << 10;
+
+pub(crate) fn routes(folders: Folders) -> Router {
+    Router::new()
+        .route("/api/v1/apps/{app}/logs", get(app_logs))
+        .route("/api/v1/containers/{id}/logs", get(container_logs))
+        .route("/api/v1/containers/{id}/logs/{file}", get(log_file))
+        .with_state(folders)
+}
+
+type Reply<T> = Result<T, (StatusCode, String)>;
+
+#[derive(Serialize)]
+struct ContainerLogs {
+    container: ContainerId,
+    files: Vec<LogFile>,
+}
+
+#[derive(Serialize)]
+struct LogFile {
+    name: String,
+    bytes: u64,
+}
+
+#[derive(Deserialize)]
+struct Position {
+    #[serde(default)]
+    offset: u64,
+}
+
+async fn app_logs(
+    State(folders): State<Folders>,
+    Path(app): Path<AppId>,
+) -> Reply<Json<Vec<ContainerLogs>>> {
+    let listing = read(format!("logs of {app}"), move || {
+        let containers = match ids_in(&folders.app_logs(app)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            found => found?,
+        };
+        let logs =
+            |container| Some(ContainerLogs { container, files: files(&folders, container).ok()? });
+        Ok(containers.into_iter().filter_map(logs).collect())
+    });
+    listing.await.map(Json)
+}
+
+async fn container_logs(
+    State(folders): State<Folders>,
+    Path(id): Path<ContainerId>,
+) -> Reply<Json<Vec<LogFile>>> {
+    read(format!("logs of {id}"), move || files(&folders, id)).await.map(Json)
+}
+
+async fn log_file(
+    State(folders): State<Folders>,
+    Path((id, name)): Path<(ContainerId, String)>,
+    Query(Position { offset }): Query<Position>,
+) -> Reply<impl IntoResponse> {
+    let rest = read(format!("log {name:?} of {id}"), move || {
+        let (mut file, length) = super::open(&folders, id, &name)?;
+        let start = file.seek(SeekFrom::Start(offset.min(length)))?;
+        Ok(tokio::fs::File::from_std(file).take(length - start))
+    });
+    let body = Body::from_stream(ReaderStream::with_capacity(rest.await?, CHUNK_BYTES));
+    Ok(([(CONTENT_TYPE, "text/plain; charset=utf-8"), (X_CONTENT_TYPE_OPTIONS, "nosniff")], body))
+}
+
+fn files(folders: &Folders, id: ContainerId) -> io::Result<Vec<LogFile>> {
+    let files = super::list(folders, id)?.into_iter();
+    Ok(files.map(|(name, metadata)| LogFile { name, bytes: metadata.len() }).collect())
+}
+
+async fn read<T: Send + 'static>(
+    subject: String,
+    from_disk: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> Reply<T> {
+    let result = tokio::task::spawn_blocking(from_disk).await.map_err(io::Error::other).flatten();
+    result.map_err(|error| {
+        let is_link = error.raw_os_error() == Some(libc::ELOOP);
+        if is_link || matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidInput) {
+            (StatusCode::NOT_FOUND, format!("this node has no {subject}\n"))
+        } else {
+            (StatusCode::INTERNAL_SERVER_ERROR, format!("cannot read the {subject}: {error}\n"))
+        }
+    })
+}

@@ -1,0 +1,86 @@
+use creel_daemon::Metrics;
+use creel_model::{ExitStatus, Resource};
+use prometheus::{Gauge, GaugeVec, Histogram, IntCounter, IntCounterVec};
+
+use crate::lifecycle::{Node, Phase};
+
+#[derive(Clone)]
+pub(crate) struct NodeMetrics {
+    containers: GaugeVec,
+    allocated: GaugeVec,
+    ended: IntCounterVec,
+    pub preparation_seconds: Histogram,
+    pub supervisor_losses: IntCounter,
+    pub manager_contact: Gauge,
+    pub cache: CacheMetrics,
+}
+
+#[derive(Clone)]
+pub(crate) struct CacheMetrics {
+    pub bytes: Gauge,
+    pub fetches: IntCounter,
+}
+
+const NO_LABELS: &[&str] = &[];
+
+impl NodeMetrics {
+    pub fn new(metrics: &Metrics) -> Self {
+        let gauge = |name, help| metrics.gauge(name, help, &[]).with_label_values(NO_LABELS);
+        let counter = |name, help| metrics.counter(name, help, &[]).with_label_values(NO_LABELS);
+        Self {
+            containers: metrics.gauge("creel_node_containers", "Containers held.", &["phase"]),
+            allocated: metrics.gauge(
+                "creel_node_allocated",
+                "Resources granted to the containers that have not ended.",
+                &["resource"],
+            ),
+            ended: metrics.counter(
+                "creel_node_containers_ended_total",
+                "Containers that have ended.",
+                &["outcome"],
+            ),
+            preparation_seconds: metrics
+                .histogram(
+                    "creel_node_preparation_seconds",
+                    "From a start request until the container's files are in place.",
+                    &[],
+                )
+                .with_label_values(NO_LABELS),
+            supervisor_losses: counter(
+                "creel_node_supervisor_losses_total",
+                "Times that the connection to the supervisor was lost.",
+            ),
+            manager_contact: gauge(
+                "creel_node_manager_contact",
+                "1 if the last call to the manager was answered, else 0.",
+            ),
+            cache: CacheMetrics {
+                bytes: gauge("creel_node_cache_bytes", "The size of the localised files."),
+                fetches: counter("creel_node_cache_fetches_total", "Resources fetched."),
+            },
+        }
+    }
+
+    pub fn observe(&self, node: &Node) {
+        for name in Phase::NAMES {
+            let count = node.containers().filter(|(_, phase)| phase.name() == name).count();
+            self.containers.with_label_values(&[name]).set(count as f64);
+        }
+        let mut allocated = Resource::default();
+        let live = node.containers().filter(|(_, phase)| !matches!(phase, Phase::Ended(_)));
+        live.for_each(|(record, _)| allocated += &record.size);
+        for name in [Resource::MEMORY, Resource::VCORES] {
+            self.allocated.with_label_values(&[name]).set(allocated.get(name) as f64);
+        }
+    }
+
+    pub fn count_end(&self, exit: ExitStatus) {
+        let outcome = match exit {
+            ExitStatus::SUCCESS => "succeeded",
+            ExitStatus::ABORTED => "aborted",
+            ExitStatus::UNKNOWN | ExitStatus(1..) => "failed",
+            _ => "stopped",
+        };
+        self.ended.with_label_values(&[outcome]).inc();
+    }
+}

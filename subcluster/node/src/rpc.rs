@@ -1,0 +1,136 @@
+//! ContainerManagementProtocol.
+
+use std::sync::Arc;
+
+use creel_daemon::now;
+use creel_model::{ContainerId, ContainerStatus, ErrorKind, ExitStatus, LaunchContext, YarnError};
+use creel_protocol::calls::{GetContainerStatuses, StartContainers, StopContainers};
+use creel_protocol::{
+    Call, ContainerTokenId, Dispatcher, NodeTokenId, Outcomes, StartContainer, Statuses,
+};
+
+use crate::access::{Access, check_app, node_client};
+use crate::ledger::Record;
+use crate::lifecycle::Node;
+use crate::localise::CacheKey;
+use crate::shell::Handle;
+
+pub(crate) struct Service {
+    pub access: Arc<Access>,
+    pub node: Handle,
+}
+
+impl Service {
+    pub fn dispatcher(self) -> Dispatcher<Self> {
+        Dispatcher::new(Arc::new(self))
+            .on::<StartContainers, _>(Self::start_containers)
+            .on::<StopContainers, _>(Self::stop_containers)
+            .on::<GetContainerStatuses, _>(Self::statuses)
+    }
+
+    async fn start_containers(
+        self: Arc<Self>,
+        call: Call,
+        requests: Vec<StartContainer>,
+    ) -> Result<Outcomes, YarnError> {
+        let caller = node_client(call.caller)?;
+        let verify = |request: &StartContainer| self.access.verify(&request.token);
+        let grants: Vec<_> = requests.iter().map(verify).collect::<Result<_, _>>()?;
+        let mut outcomes = Outcomes::default();
+        for (grant, request) in grants.into_iter().zip(requests) {
+            let id = grant.container;
+            match self.start(&caller, grant, request.launch).await {
+                Ok(()) => outcomes.succeeded.push(id),
+                // Clients retry only a call that fails as a whole.
+                Err(error) if error.kind == ErrorKind::Unavailable => return Err(error),
+                Err(error) => outcomes.failed.push((id, error)),
+            }
+        }
+        // The ledger holds a start before it is acknowledged.
+        self.node.clerk.settle().await;
+        Ok(outcomes)
+    }
+
+    async fn start(
+        &self,
+        caller: &NodeTokenId,
+        grant: ContainerTokenId,
+        launch: LaunchContext,
+    ) -> Result<(), YarnError> {
+        self.access.check_holder(caller, &grant)?;
+        if let Some(service) = launch.service_data.keys().next() {
+            return Err(ErrorKind::Refused.because(format!(
+                "this node has no auxiliary service {service:?}; run the application without it"
+            )));
+        }
+        let freshness = self.access.check_fresh(&grant, now());
+        let id = grant.container;
+        let key = |resource| CacheKey::new(resource, &grant.user, id.app());
+        let record = Record {
+            id,
+            resources: launch.resources.values().map(key).collect(),
+            user: grant.user,
+            size: grant.size,
+            priority: grant.priority,
+            request_id: grant.request_id,
+            created: grant.created,
+            expires: grant.expires,
+            forgotten: false,
+        };
+        let started = self.node.with(move |node| match freshness {
+            // A retry succeeds even if its token has gone stale since the first try.
+            Err(stale) if !node.has_started(id) => Err(stale),
+            _ => node.start(record, launch),
+        });
+        started.await?
+    }
+
+    async fn stop_containers(
+        self: Arc<Self>,
+        call: Call,
+        ids: Vec<ContainerId>,
+    ) -> Result<Outcomes, YarnError> {
+        let (succeeded, failed) = self
+            .for_each_own(call, ids, |node, id| {
+                let why = "The ApplicationMaster stopped the container.";
+                node.stop(ContainerStatus::complete(id, ExitStatus::KILLED_BY_MASTER, why));
+                node.has_started(id).then_some(id)
+            })
+            .await?;
+        Ok(Outcomes { succeeded, failed })
+    }
+
+    async fn statuses(
+        self: Arc<Self>,
+        call: Call,
+        ids: Vec<ContainerId>,
+    ) -> Result<Statuses, YarnError> {
+        let (found, failed) = self.for_each_own(call, ids, |node, id| node.status(id)).await?;
+        Ok(Statuses { found, failed })
+    }
+
+    /// Acts on those of `ids` that are the caller's. `None` means that the node has no such one.
+    async fn for_each_own<T: Send + 'static>(
+        &self,
+        call: Call,
+        ids: Vec<ContainerId>,
+        act: fn(&mut Node, ContainerId) -> Option<T>,
+    ) -> Result<(Vec<T>, Vec<(ContainerId, YarnError)>), YarnError> {
+        let caller = node_client(call.caller)?;
+        let each = self.node.with(move |node| {
+            let (mut done, mut failed) = (Vec::new(), Vec::new());
+            for id in ids {
+                let unknown = || format!("Container {id} is not handled by this NodeManager");
+                let result = check_app(&caller, id).and_then(|()| {
+                    act(node, id).ok_or_else(|| ErrorKind::ContainerNotFound.because(unknown()))
+                });
+                match result {
+                    Ok(value) => done.push(value),
+                    Err(error) => failed.push((id, error)),
+                }
+            }
+            (done, failed)
+        });
+        each.await
+    }
+}

@@ -1,0 +1,189 @@
+//! The task that owns the lifecycle and carries out its effects.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::{fs, io};
+
+use anyhow::Context;
+use creel_daemon::{Metrics, backlog};
+use creel_model::{ContainerId, ContainerStatus, LaunchContext, YarnError};
+use tokio::sync::{Notify, mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+use tracing::{info, warn};
+
+use crate::clerk::Clerk;
+use crate::folders::Folders;
+use crate::launch::Launcher;
+use crate::ledger::{self, Record};
+use crate::lifecycle::{Effect, MAX_CONTAINERS, Node};
+use crate::localise::Pin;
+use crate::logs;
+use crate::metrics::NodeMetrics;
+use crate::supervisor::Order;
+
+/// The result of a job is handed over only once its effects are under way.
+type Job = Box<dyn FnOnce(&mut Shell) -> Answer + Send>;
+type Answer = Box<dyn FnOnce() + Send>;
+
+/// The way to the lifecycle, for every other task.
+#[derive(Clone)]
+pub(crate) struct Handle {
+    jobs: backlog::Sender<Job>,
+    /// Notified when a container ends.
+    pub news: Arc<Notify>,
+    pub clerk: Clerk,
+}
+
+impl Handle {
+    pub async fn with<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut Node) -> T + Send + 'static,
+    ) -> Result<T, YarnError> {
+        self.with_shell(|shell| call(&mut shell.node)).await
+    }
+
+    /// Sends orders to this supervisor from now on.
+    pub async fn attach(
+        &self,
+        orders: mpsc::Sender<Order>,
+        supervised: Vec<ContainerStatus>,
+    ) -> Result<(), YarnError> {
+        self.with_shell(|shell| {
+            shell.orders = Some(orders);
+            shell.node.reconcile(supervised);
+        })
+        .await
+    }
+
+    async fn with_shell<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut Shell) -> T + Send + 'static,
+    ) -> Result<T, YarnError> {
+        let (reply, result) = oneshot::channel();
+        let job = move |shell: &mut Shell| -> Answer {
+            let value = call(shell);
+            Box::new(move || drop(reply.send(value)))
+        };
+        self.jobs.send(Box::new(job)).await?;
+        result.await.map_err(|_| backlog::stopping())
+    }
+}
+
+/// What a container holds until it ends.
+struct Holdings {
+    _pins: Vec<Pin>,
+    cancel: CancellationToken,
+}
+
+pub(crate) struct Shell {
+    node: Node,
+    handle: Handle,
+    launcher: Arc<Launcher>,
+    orders: Option<mpsc::Sender<Order>>,
+    holdings: HashMap<ContainerId, Holdings>,
+    metrics: NodeMetrics,
+}
+
+impl Shell {
+    pub fn spawn(node: Node, launcher: Launcher, metrics: NodeMetrics, all: &Metrics) -> Handle {
+        let (jobs, mut inbox) = backlog::channel::<Job>("node", MAX_CONTAINERS, all);
+        let clerk = Clerk::spawn(launcher.folders.clone(), all);
+        let handle = Handle { jobs, news: Arc::default(), clerk };
+        let holdings = node.containers().map(|(record, _)| (record.id, hold(&launcher, record)));
+        let mut shell = Self {
+            holdings: holdings.collect(),
+            node,
+            handle: handle.clone(),
+            launcher: Arc::new(launcher),
+            orders: None,
+            metrics,
+        };
+        tokio::spawn(async move {
+            while let Some(job) = inbox.recv().await {
+                let answer = job(&mut shell);
+                for effect in shell.node.take_effects() {
+                    shell.perform(effect).await;
+                }
+                answer();
+            }
+        });
+        handle
+    }
+
+    async fn perform(&mut self, effect: Effect) {
+        match effect {
+            Effect::Prepare(record, context) => self.prepare(record, *context).await,
+            Effect::Cancel(id) => self.holdings.get(&id).iter().for_each(|h| h.cancel.cancel()),
+            Effect::Tell(order) => {
+                // Hanging up leads to a new connection, on which the lifecycle reconciles.
+                self.orders.take_if(|orders| orders.try_send(order).is_err());
+            }
+            Effect::Release(status) => self.release(status).await,
+            Effect::Save(record) => {
+                self.tidy("update the ledger", move |at| ledger::write(at, &record)).await;
+            }
+            Effect::Expunge(id) => {
+                self.tidy("update the ledger", move |at| ledger::remove(at, id)).await;
+            }
+            Effect::RemoveApp(app) => {
+                let cache = self.launcher.cache.clone();
+                let remove = move |at: &Folders| {
+                    let retained = logs::begin_retention(at, app);
+                    at.discard(&at.app(app));
+                    cache.trim();
+                    retained
+                };
+                self.tidy("date an ended app's logs", remove).await;
+            }
+        }
+    }
+
+    async fn prepare(&mut self, record: Record, context: LaunchContext) {
+        let id = record.id;
+        info!(container = %id, user = ?record.user, size = %record.size, "starting");
+        let holdings = hold(&self.launcher, &record);
+        let cancel = holdings.cancel.clone();
+        self.holdings.insert(id, holdings);
+        let timer = self.metrics.preparation_seconds.start_timer();
+        let admit = move |at: &Folders| -> io::Result<Record> {
+            ledger::write(at, &record)?;
+            fs::create_dir_all(at.work(id))?;
+            fs::create_dir_all(at.container_logs(id))?;
+            Ok(record)
+        };
+        let admitted = self.handle.clerk.assign(admit).await;
+        let (launcher, handle) = (self.launcher.clone(), self.handle.clone());
+        tokio::spawn(async move {
+            let prepared = async {
+                let record = admitted.await?.context("cannot write to the node's data folder")?;
+                launcher.prepare(record, context, cancel).await
+            };
+            let outcome = prepared.await.map_err(|error| format!("{error:#}"));
+            timer.observe_duration();
+            handle.with(move |node| node.prepared(id, outcome)).await
+        });
+    }
+
+    async fn release(&mut self, ContainerStatus { id, exit, diagnostics, .. }: ContainerStatus) {
+        self.handle.news.notify_one();
+        info!(container = %id, %exit, why = diagnostics.lines().next(), "ended");
+        self.metrics.count_end(exit);
+        self.holdings.remove(&id);
+        self.handle.clerk.assign(move |at| at.discard(&at.work(id))).await;
+    }
+
+    async fn tidy(
+        &self,
+        purpose: &'static str,
+        chore: impl FnOnce(&Folders) -> io::Result<()> + Send + 'static,
+    ) {
+        let logged =
+            move |at: &Folders| chore(at).map_err(|error| warn!(%error, "cannot {purpose}"));
+        self.handle.clerk.assign(logged).await;
+    }
+}
+
+fn hold(launcher: &Launcher, record: &Record) -> Holdings {
+    let pins = record.resources.iter().map(|key| launcher.cache.pin(key));
+    Holdings { _pins: pins.collect(), cancel: CancellationToken::new() }
+}

@@ -1,0 +1,34 @@
+//! The supervisor: a small process that owns a node's containers, so that they and their exit
+//! codes outlive the daemon.
+//!
+//! ```text
+//! daemon ── socket ── supervisor ─┬─ keeper ── a container's processes
+//!                                 └─ keeper ── another's
+//! ```
+
+mod keeper;
+mod link;
+mod peer;
+mod server;
+mod signals;
+mod tree;
+mod wire;
+
+use std::path::Path;
+
+pub use link::stop_containers;
+pub(crate) use link::{Link, Reports};
+pub(crate) use wire::{Launch, Order};
+
+/// Supervises the containers of the node whose data folder is `dir`, until nothing needs it.
+///
+/// It forks, so the process must have no other thread.
+pub fn supervise(dir: &Path) -> anyhow::Result<()> {
+    let Some(supervisor) = server::Supervisor::open(dir)? else {
+        return Ok(());
+    };
+    match supervisor.serve()? {
+        server::Outcome::Done => Ok(()),
+        server::Outcome::Forked(keeper) => std::process::exit(keeper.keep()),
+    }
+}

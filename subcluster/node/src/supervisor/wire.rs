@@ -1,0 +1,117 @@
+//! What the daemon and the supervisor say to each other: one JSON value a line.
+//!
+//! The supervisor sends a [`Greeting`], and then a [`ContainerStatus`] whenever a container ends.
+//! The daemon sends [`Order`]s. An upgraded daemon meets the old supervisor, so a change to any of
+//! these needs a new [`VERSION`].
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+use creel_model::{ContainerId, ContainerStatus};
+use serde::{Deserialize, Serialize};
+
+use crate::folders::path_of;
+
+const VERSION: u32 = 1;
+
+/// Far more than the greeting of a full node.
+pub(super) const MAX_MESSAGE_BYTES: usize = 16 << 20;
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Greeting {
+    version: u32,
+    pub containers: Vec<ContainerStatus>,
+}
+
+impl Greeting {
+    pub fn new(containers: Vec<ContainerStatus>) -> Self {
+        Self { version: VERSION, containers }
+    }
+
+    pub fn parse(line: &str) -> anyhow::Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let Versioned { version } = serde_json::from_str(line)?;
+        ensure!(
+            version == VERSION,
+            "the running supervisor speaks version {version} of its protocol, and this release \
+             speaks version {VERSION}; run the release that started it, or send the supervisor \
+             SIGTERM, which ends its containers"
+        );
+        Ok(serde_json::from_str(line)?)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Order {
+    Launch(Launch),
+    /// End a container, and report it with this status.
+    Stop(ContainerStatus),
+    /// Drop an ended container's status.
+    Forget(ContainerId),
+    /// End every container, then exit.
+    Exit,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Launch {
+    pub id: ContainerId,
+    /// A bash script. Its folder is the container's working folder.
+    pub script: PathBuf,
+    pub stdout: PathBuf,
+    pub stderr: PathBuf,
+}
+
+pub(super) fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    Ok(line)
+}
+
+/// A socket's address holds about a hundred bytes, so this one goes through an open folder.
+pub(super) struct SocketAddress(File);
+
+impl SocketAddress {
+    pub fn inside(folder: &Path) -> io::Result<Self> {
+        File::open(folder).map(Self)
+    }
+
+    pub fn path(&self) -> PathBuf {
+        path_of(&self.0).join("socket")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use creel_model::ExitStatus;
+
+    use super::*;
+
+    #[test]
+    fn version_1_keeps_its_spelling() {
+        let id = "container_1_0001_01_000001".parse().unwrap();
+        let status = ContainerStatus::complete(id, ExitStatus(3), "why");
+        let spelt = r#"{"id":"container_1_0001_01_000001","state":"COMPLETE","exit":3,"diagnostics":"why"}"#;
+        let greeting = Greeting::parse(&format!(r#"{{"version":1,"containers":[{spelt}]}}"#));
+        assert_eq!(greeting.unwrap().containers, std::slice::from_ref(&status));
+
+        let launch = Launch { id, script: "s".into(), stdout: "o".into(), stderr: "e".into() };
+        let orders = [Order::Launch(launch), Order::Stop(status), Order::Forget(id), Order::Exit];
+        let launch = format!(r#"{{"id":"{id}","script":"s","stdout":"o","stderr":"e"}}"#);
+        assert_eq!(
+            serde_json::to_string(&orders).unwrap(),
+            format!(r#"[{{"launch":{launch}}},{{"stop":{spelt}}},{{"forget":"{id}"}},"exit"]"#)
+        );
+    }
+
+    #[test]
+    fn a_newer_supervisor_is_refused_by_its_version() {
+        let error = Greeting::parse(r#"{"version":2,"containers":"anything"}"#).unwrap_err();
+        assert!(error.to_string().contains("speaks version 2"), "{error}");
+    }
+}

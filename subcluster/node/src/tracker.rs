@@ -1,0 +1,168 @@
+//! Registering with the manager, and heartbeats.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
+use std::time::Duration;
+
+use creel_daemon::now;
+use creel_model::{
+    Heartbeat, HeartbeatReply, NodeAction, NodeHealth, NodeRegistration, RecoveredContainer,
+    YarnError,
+};
+use creel_protocol::calls::{NodeHeartbeat, RegisterNodeManager, UnRegisterNodeManager};
+use creel_protocol::{Client, Method};
+use tokio::time::{sleep, timeout};
+use tracing::{info, warn};
+
+use crate::access::Access;
+use crate::metrics::NodeMetrics;
+use crate::shell::Handle;
+
+/// The pause after a failed call doubles from the first of these to the second.
+const FIRST_RETRY: Duration = Duration::from_millis(10);
+const SLOWEST_RETRY: Duration = Duration::from_millis(500);
+/// For a manager that names no interval.
+const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
+const FAREWELL_PATIENCE: Duration = Duration::from_secs(1);
+
+pub(crate) struct Tracker {
+    /// The one to try next comes first.
+    managers: Vec<(String, Client)>,
+    /// Who this node is. The containers and apps are filled in for each call.
+    introduction: NodeRegistration,
+    access: Arc<Access>,
+    node: Handle,
+    metrics: NodeMetrics,
+    retry: Duration,
+    /// The id of the last reply, once registered.
+    response_id: Option<i32>,
+}
+
+impl Tracker {
+    pub fn new(
+        managers: Vec<(String, Client)>,
+        introduction: NodeRegistration,
+        access: Arc<Access>,
+        node: Handle,
+        metrics: NodeMetrics,
+    ) -> Self {
+        let (retry, response_id) = (FIRST_RETRY, None);
+        Self { managers, introduction, access, node, metrics, retry, response_id }
+    }
+
+    /// Runs until the manager orders a shutdown, and returns its reason.
+    pub async fn run(&mut self) -> Result<String, YarnError> {
+        loop {
+            let step = match self.response_id {
+                None => self.register().await?,
+                Some(response_id) => self.heartbeat(response_id).await?,
+            };
+            if let Break(reason) = step {
+                return Ok(reason);
+            }
+        }
+    }
+
+    /// A node that stops with no containers says so, or it would be given work until it expired.
+    /// One with containers stays registered, since they run on and it may be back for them.
+    pub async fn leave_if_idle(&self) {
+        let is_idle = self.node.with(|node| node.containers().next().is_none()).await;
+        if self.response_id.is_some() && is_idle == Ok(true) {
+            let id = self.introduction.node.clone();
+            let farewell = self.managers[0].1.call::<UnRegisterNodeManager>(id);
+            timeout(FAREWELL_PATIENCE, farewell).await.ok();
+        }
+    }
+
+    async fn register(&mut self) -> Result<ControlFlow<String>, YarnError> {
+        let introduction = self.introduction.clone();
+        let registration = self.node.with(move |node| {
+            let containers = node.containers().map(|(record, phase)| RecoveredContainer {
+                status: phase.status(record.id),
+                size: record.size.clone(),
+                priority: record.priority,
+                request_id: record.request_id,
+                created: record.created,
+            });
+            let (containers, apps) = (containers.collect(), node.apps().collect());
+            NodeRegistration { containers, apps, ..introduction }
+        });
+        let registration = registration.await?;
+        let Some(welcome) = self.call::<RegisterNodeManager>(registration).await else {
+            return Ok(Continue(()));
+        };
+        if welcome.action == NodeAction::Shutdown {
+            return Ok(Break(welcome.diagnostics));
+        }
+        self.access.learn_keys(welcome.container_key, welcome.node_key);
+        self.access.follow_manager(welcome.manager_identifier);
+        self.response_id = Some(0);
+        info!(node = %self.introduction.node, manager = self.managers[0].0, "registered");
+        Ok(Continue(()))
+    }
+
+    async fn heartbeat(&mut self, response_id: i32) -> Result<ControlFlow<String>, YarnError> {
+        let metrics = self.metrics.clone();
+        let containers = self.node.with(move |node| {
+            metrics.observe(node);
+            node.containers().map(|(record, phase)| phase.status(record.id)).collect()
+        });
+        let (container_key_id, node_key_id) = self.access.key_ids();
+        let heartbeat = Heartbeat {
+            node: self.introduction.node.clone(),
+            response_id,
+            containers: containers.await?,
+            health: NodeHealth { healthy: true, report: String::new(), checked: now() },
+            container_key_id,
+            node_key_id,
+        };
+        let Some(reply) = self.call::<NodeHeartbeat>(heartbeat).await else {
+            // The retry may only fetch a saved reply, so another heartbeat follows it at once.
+            self.node.news.notify_one();
+            return Ok(Continue(()));
+        };
+        match reply.action {
+            NodeAction::Shutdown => return Ok(Break(reply.diagnostics)),
+            NodeAction::Resync => {
+                self.response_id = None;
+                sleep(FIRST_RETRY).await;
+            }
+            NodeAction::Normal => {
+                let interval = Some(reply.next_heartbeat).filter(|interval| !interval.is_zero());
+                self.obey(reply).await?;
+                timeout(interval.unwrap_or(DEFAULT_INTERVAL), self.node.news.notified()).await.ok();
+            }
+        }
+        Ok(Continue(()))
+    }
+
+    async fn obey(&mut self, reply: HeartbeatReply) -> Result<(), YarnError> {
+        self.response_id = Some(reply.response_id);
+        self.access.learn_keys(reply.container_key, reply.node_key);
+        let obeyed = self.node.with(move |node| {
+            reply.containers_to_stop.into_iter().for_each(|id| node.revoke(id, now()));
+            reply.containers_to_forget.into_iter().for_each(|id| node.forget(id));
+            reply.ended_apps.into_iter().for_each(|id| node.end_app(id, now()));
+        });
+        obeyed.await
+    }
+
+    /// After a failure it pauses, and turns to the next manager.
+    async fn call<M: Method>(&mut self, request: M::Request) -> Option<M::Response> {
+        let (address, client) = &self.managers[0];
+        let result = client.call::<M>(request).await;
+        self.metrics.manager_contact.set(f64::from(result.is_ok()));
+        match &result {
+            Ok(_) => self.retry = FIRST_RETRY,
+            Err(error) => {
+                if self.retry == FIRST_RETRY {
+                    warn!(manager = address, %error, "no manager in `node.managers` answers; retrying");
+                }
+                self.managers.rotate_left(1);
+                sleep(self.retry).await;
+                self.retry = (self.retry * 2).min(SLOWEST_RETRY);
+            }
+        }
+        result.ok()
+    }
+}
