@@ -5,6 +5,10 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use creel_model::abridge;
+
+/// A finding quotes values, which may be of any length.
+const MAX_FINDING_BYTES: usize = 2000;
 /// Names longer than this get no suggestion, since comparing them takes quadratic time.
 const MAX_SUGGESTION_BYTES: usize = 200;
 
@@ -38,15 +42,20 @@ impl Origin {
         Self { file: self.file.clone(), line: self.line, name: name.into() }
     }
 
-    pub(crate) fn says(&self, message: impl fmt::Display) -> String {
-        let place = match (&self.file, self.line) {
-            (Some(file), Some(line)) => format!("{}:{line}: ", file.display()),
-            (Some(file), None) => format!("{}: ", file.display()),
-            (None, Some(line)) => format!("line {line}: "),
+    /// `file:line`, or as much of it as is known.
+    pub(crate) fn place(&self) -> String {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => format!("{}:{line}", file.display()),
+            (Some(file), None) => file.display().to_string(),
+            (None, Some(line)) => format!("line {line}"),
             (None, None) => String::new(),
-        };
-        let separator = if self.name.is_empty() { "" } else { ": " };
-        format!("{place}{}{separator}{message}", self.name)
+        }
+    }
+
+    pub(crate) fn says(&self, message: impl fmt::Display) -> String {
+        let parts = [self.place(), self.name.clone(), message.to_string()];
+        let parts = parts.into_iter().filter(|part| !part.is_empty());
+        abridge(parts.collect::<Vec<_>>().join(": "), MAX_FINDING_BYTES)
     }
 
     pub(crate) fn refuses(&self, message: impl fmt::Display) -> LoadError {
@@ -67,6 +76,14 @@ impl Findings {
         if self.seen.insert(finding.clone()) {
             self.warnings.push(finding);
         }
+    }
+
+    pub(crate) fn adopt(&mut self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| self.warn(&Origin::default(), warning));
+    }
+
+    pub(crate) fn has_errors(&self) -> bool {
+        !self.errors.is_empty()
     }
 
     /// Records a failure as an error.

@@ -20,7 +20,33 @@ pub struct Entitlement {
     pub maximum_share: f64,
 }
 
+/// A queue's fractions of the unlabelled nodes. `None` if it depends on the cluster's size or load.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FixedShares {
+    pub guaranteed: Option<f64>,
+    pub maximum: Option<f64>,
+}
+
 impl QueueConfig {
+    /// The shares that the configuration alone decides, for every declared queue.
+    pub fn fixed_shares(&self) -> BTreeMap<String, FixedShares> {
+        // A share is fixed if a tiny and a vast cluster agree on it. Powers of two scale exactly.
+        let [tiny, vast] =
+            [1, 1 << 40].map(|size| self.entitlements("", &Resource::new(size, size)));
+        let fixed = |one: f64, other: f64| (one == other).then(|| (one * 1e12).round() / 1e12);
+        let shares = tiny.into_iter().zip(vast.into_values()).map(|((path, tiny), vast)| {
+            let guaranteed = match self.scheduler {
+                SchedulerKind::Fair => (path == "root").then_some(1.0),
+                _ => fixed(tiny.guaranteed_share, vast.guaranteed_share),
+            };
+            (
+                path,
+                FixedShares { guaranteed, maximum: fixed(tiny.maximum_share, vast.maximum_share) },
+            )
+        });
+        shares.collect()
+    }
+
     /// The entitlement of every declared queue, where the nodes with `label` add up to `total`.
     pub fn entitlements(&self, label: &str, total: &Resource) -> BTreeMap<String, Entitlement> {
         let mut all = BTreeMap::from([("root".to_owned(), self.root_entitlement(label, total))]);

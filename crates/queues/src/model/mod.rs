@@ -12,7 +12,7 @@ pub use cluster::{
     Calculator, CapacityPreemption, Dialect, FairPreemption, Locality, Preemption, QueueConfig,
     SchedulerKind,
 };
-pub use entitlement::Entitlement;
+pub use entitlement::{Entitlement, FixedShares};
 pub use queue::{
     AppCounts, AppLimit, AutoCreation, CreationStyle, Order, Partition, Queue, Starvation, State,
 };

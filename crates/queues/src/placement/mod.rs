@@ -5,7 +5,9 @@ mod rule;
 mod target;
 
 use creel_model::{ErrorKind, YarnError, abridge};
+pub(crate) use rule::PLACEHOLDERS;
 pub use rule::{Action, Fallback, Matcher, Rule};
+pub(crate) use target::full_path;
 use target::{Miss, Target};
 
 use crate::{Queue, QueueConfig, SchedulerKind, Setting};
@@ -55,15 +57,24 @@ impl QueueConfig {
     /// The queues to create so that the leaf at `path` exists, whatever the rules say: for a
     /// recovered app, or for a created queue that outlives a refresh.
     pub fn restore(&self, path: &str, view: &dyn QueueView) -> Result<Placed, YarnError> {
-        let target = Target { config: self, view, create: true, create_parent: true };
-        target.find(path).map_err(|miss| ErrorKind::Refused.because(miss.reason))
+        self.find_leaf(path, true, true, view)
+            .map_err(|miss| ErrorKind::Refused.because(miss.reason))
+    }
+
+    pub(crate) fn find_leaf(
+        &self,
+        name: &str,
+        create: bool,
+        create_parent: bool,
+        view: &dyn QueueView,
+    ) -> Result<Placed, Miss> {
+        Target { config: self, view, create, create_parent }.find(name)
     }
 
     fn apply_rules(&self, app: Applicant, view: &dyn QueueView) -> Result<Placed, String> {
         let fair = self.scheduler == SchedulerKind::Fair;
-        let find = |path: &str, create, create_parent| {
-            Target { config: self, view, create, create_parent }.find(path)
-        };
+        let find =
+            |name: &str, create, create_parent| self.find_leaf(name, create, create_parent, view);
         if self.scheduler == SchedulerKind::Fifo {
             return Ok(Placed::Existing("root.default".into()));
         }

@@ -4,6 +4,9 @@ use super::target::Miss;
 use super::{Applicant, QueueView};
 use crate::{QueueConfig, SchedulerKind};
 
+pub(crate) const PLACEHOLDERS: [&str; 6] =
+    ["%user", "%primary_group", "%secondary_group", "%application", "%specified", "%default"];
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rule {
     pub matcher: Matcher,

@@ -5,8 +5,8 @@ use crate::findings::did_you_mean;
 use crate::{CreationStyle, Queue, QueueConfig, SchedulerKind, Setting};
 
 /// Why a name leads to no leaf.
-pub(super) struct Miss {
-    pub(super) reason: String,
+pub(crate) struct Miss {
+    pub(crate) reason: String,
     /// Whether the fair scheduler stops here instead of trying the next rule.
     pub(super) fatal: bool,
 }
@@ -30,7 +30,7 @@ pub(super) struct Target<'a> {
 
 /// The fair scheduler reads a short name as a child of the root; the capacity scheduler finds it
 /// anywhere in the tree.
-pub(super) fn full_path(
+pub(crate) fn full_path(
     name: &str,
     config: &QueueConfig,
     view: &dyn QueueView,

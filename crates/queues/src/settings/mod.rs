@@ -1,11 +1,12 @@
 //! Every setting that Creel acts on, with its name in each format.
 
 mod names;
+pub(crate) mod scalars;
 mod table;
 
 pub(crate) use names::{CAPACITY_PREFIX, allocation_name, capacity_key};
 pub use table::Setting;
-pub(crate) use table::{Level, Row};
+pub(crate) use table::{HadoopNames, Level, Row};
 
 /// What a setting's value looks like.
 #[derive(Clone, Copy, Debug, PartialEq)]
