@@ -1,0 +1,28 @@
+use reqwest::header::CONTENT_TYPE;
+
+pub struct Page {
+    pub status: u16,
+    pub content_type: String,
+    pub body: String,
+}
+
+#[track_caller]
+pub fn get(url: &str) -> Page {
+    let fetch = async {
+        let client = creel_api::http_client()?;
+        let reply = client.get(url).send().await?;
+        let content_type = reply.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let (status, content_type) = (reply.status().as_u16(), content_type.unwrap_or("").into());
+        anyhow::Ok(Page { status, content_type, body: reply.text().await? })
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(fetch).expect(url)
+}
+
+/// One series of the daemon at `base`, such as `creel_event_backlog{queue="node"}`.
+#[track_caller]
+pub fn metric(base: &str, series: &str) -> f64 {
+    let page = get(&format!("{base}/metrics")).body;
+    let value = page.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
+    value.unwrap_or_else(|| panic!("no {series} in:\n{page}")).parse().unwrap()
+}

@@ -1,0 +1,25 @@
+//! Real processes in a temporary folder, which are all ended when a test is.
+
+mod http;
+mod job;
+mod processes;
+mod sandbox;
+mod wait;
+
+pub use http::{get, metric};
+pub use job::{Job, Run};
+pub use processes::{is_alive, parent_of, processes_with, resident_mib, signal};
+pub use sandbox::Sandbox;
+pub use wait::{eventually, wait_until};
+
+/// Asserts that a text holds each of some phrases.
+macro_rules! assert_mentions {
+    ($text:expr, $($phrase:expr),+ $(,)?) => {{
+        let text = $text.to_string();
+        $(
+            let phrase = $phrase.to_string();
+            assert!(text.contains(&phrase), "expected {phrase:?} in:\n{text}");
+        )+
+    }};
+}
+pub(crate) use assert_mentions;

@@ -1,0 +1,38 @@
+use std::fs;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+/// The live processes whose environment has `name` set to `value`.
+pub fn processes_with(name: &str, value: &str) -> Vec<u32> {
+    let wanted = format!("{name}={value}");
+    let has_it = |pid: &u32| {
+        let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        environment.split(|byte| *byte == 0).any(|variable| variable == wanted.as_bytes())
+    };
+    let names = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.file_name());
+    names.filter_map(|name| name.to_str()?.parse().ok()).filter(has_it).collect()
+}
+
+pub fn is_alive(pid: u32) -> bool {
+    status(pid, "State").is_some_and(|state| state != "Z" && state != "X")
+}
+
+pub fn parent_of(pid: u32) -> u32 {
+    status(pid, "PPid").expect("a live process").parse().unwrap()
+}
+
+pub fn resident_mib(pid: u32) -> u64 {
+    status(pid, "VmRSS").expect("a live process").parse::<u64>().unwrap() / 1024
+}
+
+/// Does nothing to a process that has already gone.
+pub fn signal(pid: u32, signal: Signal) {
+    kill(Pid::from_raw(pid as i32), signal).ok();
+}
+
+fn status(pid: u32, field: &str) -> Option<String> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let rest = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))?;
+    rest.split_whitespace().next().map(String::from)
+}

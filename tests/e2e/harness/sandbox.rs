@@ -1,0 +1,90 @@
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use super::job::excerpt;
+use super::wait::within;
+use super::{processes_with, signal};
+
+/// Marks every process that a sandbox starts, and those that they start in turn.
+const MARK: &str = "CREEL_TEST_SANDBOX";
+const EXIT_PATIENCE: Duration = Duration::from_secs(20);
+
+/// A temporary folder. When dropped it ends its processes, and after a failure shows its logs.
+pub struct Sandbox {
+    root: PathBuf,
+    _folder: TempDir,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let folder = TempDir::with_prefix("creel-").unwrap();
+        Self { root: folder.path().canonicalize().unwrap(), _folder: folder }
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.root.join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        path
+    }
+
+    /// A command that runs in the folder, with next to nothing in its environment.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        let passed = ["PATH", "HOME", "CREEL_LOG", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
+        let passed = passed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+        command.current_dir(&self.root).env_clear().envs(passed).env(MARK, &self.root);
+        command
+    }
+
+    pub fn creel(&self, args: &[&str]) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_creel"));
+        command.args(args);
+        command
+    }
+
+    /// Every process started here, but for containers, which get an environment of their own.
+    pub fn processes(&self) -> Vec<u32> {
+        processes_with(MARK, self.root.to_str().unwrap())
+    }
+
+    fn show_logs(&self) {
+        for file in WalkDir::new(&self.root).sort_by_file_name().into_iter().flatten() {
+            let name = file.file_name().to_string_lossy();
+            if (name.ends_with("log") || name == "stderr" || name == "stdout")
+                && file.file_type().is_file()
+                && let Ok(bytes @ [_, ..]) = fs::read(file.path()).as_deref()
+            {
+                let text = excerpt(&String::from_utf8_lossy(bytes));
+                eprintln!("--- {}\n{text}", file.path().display());
+            }
+        }
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.show_logs();
+        }
+        // SIGTERM goes first, since it lets keepers end their containers.
+        for with in [Signal::SIGTERM, Signal::SIGKILL] {
+            within(EXIT_PATIENCE, || {
+                let left = self.processes();
+                left.iter().for_each(|pid| signal(*pid, with));
+                left.is_empty().then_some(())
+            });
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! End-to-end tests: the real binary, real clients, and real processes killed.
+
+mod harness;
+mod node;
