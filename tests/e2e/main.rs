@@ -1,4 +1,9 @@
 //! End-to-end tests: the real binary, real clients, and real processes killed.
 
+mod bad_input;
 mod harness;
+mod install;
 mod node;
+mod restarts;
+mod spark;
+mod yarn_cli;

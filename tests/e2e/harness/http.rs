@@ -15,8 +15,7 @@ pub fn get(url: &str) -> Page {
         let (status, content_type) = (reply.status().as_u16(), content_type.unwrap_or("").into());
         anyhow::Ok(Page { status, content_type, body: reply.text().await? })
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(fetch).expect(url)
+    super::block_on(fetch).expect(url)
 }
 
 /// One series of the daemon at `base`, such as `creel_event_backlog{queue="node"}`.

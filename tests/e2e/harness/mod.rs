@@ -1,14 +1,18 @@
 //! Real processes in a temporary folder, which are all ended when a test is.
 
+mod clients;
+mod federation;
 mod http;
 mod job;
 mod processes;
 mod sandbox;
 mod wait;
 
+pub use clients::{Spark, heavy_turn};
+pub use federation::Federation;
 pub use http::{get, metric};
 pub use job::{Job, Run};
-pub use processes::{is_alive, parent_of, processes_with, resident_mib, signal};
+pub use processes::{is_alive, parent_of, resident_mib, signal};
 pub use sandbox::Sandbox;
 pub use wait::{eventually, wait_until};
 
@@ -23,3 +27,7 @@ macro_rules! assert_mentions {
     }};
 }
 pub(crate) use assert_mentions;
+
+fn block_on<T>(future: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(future)
+}

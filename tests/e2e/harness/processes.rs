@@ -3,12 +3,13 @@ use std::fs;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-/// The live processes whose environment has `name` set to `value`.
-pub fn processes_with(name: &str, value: &str) -> Vec<u32> {
-    let wanted = format!("{name}={value}");
+/// The live processes whose environment has a value for `name` that passes `test`.
+pub(super) fn processes_with(name: &str, test: impl Fn(&str) -> bool) -> Vec<u32> {
     let has_it = |pid: &u32| {
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        environment.split(|byte| *byte == 0).any(|variable| variable == wanted.as_bytes())
+        let environment = String::from_utf8_lossy(&environment);
+        let mut variables = environment.split('\0').filter_map(|variable| variable.split_once('='));
+        variables.any(|(key, value)| key == name && test(value))
     };
     let names = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.file_name());
     names.filter_map(|name| name.to_str()?.parse().ok()).filter(has_it).collect()

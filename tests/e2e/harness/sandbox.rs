@@ -9,8 +9,8 @@ use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use super::job::excerpt;
+use super::processes::{processes_with, signal};
 use super::wait::within;
-use super::{processes_with, signal};
 
 /// Marks every process that a sandbox starts, and those that they start in turn.
 const MARK: &str = "CREEL_TEST_SANDBOX";
@@ -42,7 +42,7 @@ impl Sandbox {
     /// A command that runs in the folder, with next to nothing in its environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        let passed = ["PATH", "HOME", "CREEL_LOG", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
+        let passed = ["PATH", "HOME", "CREEL_LOG"];
         let passed = passed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
         command.current_dir(&self.root).env_clear().envs(passed).env(MARK, &self.root);
         command
@@ -56,7 +56,15 @@ impl Sandbox {
 
     /// Every process started here, but for containers, which get an environment of their own.
     pub fn processes(&self) -> Vec<u32> {
-        processes_with(MARK, self.root.to_str().unwrap())
+        processes_with(MARK, |folder| self.root == Path::new(folder))
+    }
+
+    /// The processes of one container, or of all of an app's.
+    pub fn processes_of(&self, id: impl ToString) -> Vec<u32> {
+        let id = id.to_string();
+        processes_with("LOG_DIRS", |logs| {
+            Path::new(logs).starts_with(&self.root) && logs.contains(&id)
+        })
     }
 
     fn show_logs(&self) {
