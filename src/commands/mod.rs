@@ -1,5 +1,7 @@
 //! One module for each subcommand.
 
+mod check;
+mod import;
 mod supervisor;
 
 use anyhow::Result;
@@ -14,6 +16,10 @@ pub enum Command {
     Manager(role::Args),
     /// Run a NodeManager
     Node(role::Args),
+    /// Check a creel.toml, a queue file or a yarn-site.xml, and show its queues
+    Check(check::Args),
+    /// Print Hadoop's XML settings as a creel.toml
+    Import(import::Args),
     /// Hold a node's containers; `creel node` starts this itself
     #[command(hide = true)]
     Supervisor(supervisor::Args),
@@ -29,6 +35,8 @@ impl Command {
                 args.run(async |_, _| anyhow::bail!("the manager is not built yet"))
             }
             Self::Node(args) => args.run(creel_node::run),
+            Self::Check(args) => args.run(),
+            Self::Import(args) => args.run(),
             Self::Supervisor(args) => args.run(),
         }
     }

@@ -1,12 +1,13 @@
 //! Reads a file and its includes into one table.
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
+use creel_queues::{FileKind, Properties};
 use toml::{Table, Value};
 
 use crate::Config;
+use crate::site::Site;
 
 const DEEPEST_INCLUDE: usize = 8;
 
@@ -19,21 +20,52 @@ const PATHS: [(&[&str], &str); 5] = [
     (&["node", "data-dir"], "data/node"),
 ];
 
+/// Every setting that holds a path and has no default.
+const OPTIONAL_PATHS: [&[&str]; 4] =
+    [&["yarn-site"], &["queues", "file"], &["topology", "table"], &["topology", "script"]];
+
 #[derive(Default)]
 pub(crate) struct Layers {
-    pub merged: Table,
+    pub path: PathBuf,
+    /// What the files say, those of Hadoop included.
+    pub written: Table,
+    /// The TOML files, the one that wins last.
+    pub texts: Vec<(PathBuf, String)>,
+    pub site: Option<Properties>,
+    pub warnings: Vec<String>,
 }
 
 pub(crate) fn read(path: &Path) -> Result<Layers> {
-    let mut layers = Layers { merged: default_paths(path) };
+    let mut layers = Layers { path: path.into(), ..Layers::default() };
     layers.add_file(path, DEEPEST_INCLUDE)?;
+    if let Some(file) = layers.written.get("yarn-site").and_then(Value::as_str) {
+        let Site { properties, mut settings, warnings } =
+            Site::read(file.as_ref(), &layers.written)?;
+        merge(&mut settings, layers.written);
+        layers = Layers { written: settings, site: Some(properties), warnings, ..layers };
+    }
     Ok(layers)
 }
 
 impl Layers {
+    pub(crate) fn with_defaults(&self) -> Table {
+        let mut table = default_paths(&self.path);
+        merge(&mut table, self.written.clone());
+        table
+    }
+
     fn add_file(&mut self, path: &Path, depth_left: usize) -> Result<()> {
+        let key = match FileKind::of(path)? {
+            FileKind::Toml(text) => return self.add_toml(path, text, depth_left),
+            FileKind::YarnSite => "yarn-site",
+            FileKind::Queues => "queues.file",
+        };
+        merge(&mut self.written, nested(key, path.to_string_lossy().into_owned().into()));
+        Ok(())
+    }
+
+    fn add_toml(&mut self, path: &Path, text: String, depth_left: usize) -> Result<()> {
         let shown = path.display();
-        let text = fs::read_to_string(path).with_context(|| format!("cannot read {shown}"))?;
         // Each file is checked alone, while an error can still point at its line.
         let alone: Config = toml::from_str(&text).map_err(|error| anyhow!("{shown}: {error}"))?;
         if let Some(include) = &alone.include {
@@ -45,7 +77,8 @@ impl Layers {
         }
         let mut table: Table = text.parse()?;
         anchor_paths(&mut table, path);
-        merge(&mut self.merged, table);
+        merge(&mut self.written, table);
+        self.texts.push((path.into(), text));
         Ok(())
     }
 }
@@ -53,15 +86,14 @@ impl Layers {
 fn default_paths(file: &Path) -> Table {
     let mut table = Table::new();
     for (keys, default) in PATHS {
-        let setting = format!("{} = {default:?}", keys.join("."));
-        merge(&mut table, setting.parse().expect("defaults are valid TOML"));
+        merge(&mut table, nested(&keys.join("."), default.into()));
     }
     anchor_paths(&mut table, file);
     table
 }
 
 fn anchor_paths(table: &mut Table, file: &Path) {
-    for (keys, _) in PATHS {
+    for keys in PATHS.map(|(keys, _)| keys).into_iter().chain(OPTIONAL_PATHS) {
         let first = table.get_mut(keys[0]);
         let value =
             first.and_then(|first| keys[1..].iter().try_fold(first, |at, key| at.get_mut(key)));
@@ -71,7 +103,16 @@ fn anchor_paths(table: &mut Table, file: &Path) {
     }
 }
 
-fn merge(under: &mut Table, over: Table) {
+/// A table that holds `value` under a dotted key.
+pub(crate) fn nested(key: &str, value: Value) -> Table {
+    let (key, value) = match key.split_once('.') {
+        Some((first, rest)) => (first, nested(rest, value).into()),
+        None => (key, value),
+    };
+    Table::from_iter([(key.into(), value)])
+}
+
+pub(crate) fn merge(under: &mut Table, over: Table) {
     for (key, value) in over {
         match (under.get_mut(&key), value) {
             (Some(Value::Table(under)), Value::Table(over)) => merge(under, over),

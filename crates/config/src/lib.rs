@@ -4,16 +4,21 @@ mod address;
 mod federation;
 mod layers;
 mod roles;
+mod site;
+mod topology;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use creel_queues::{Imported, Loaded, Properties, QueueSettings};
 use serde::Deserialize;
 
 pub use address::Address;
 pub use federation::{Failover, FailoverMode, Federation, Limits, SubclusterSettings};
+use layers::Layers;
 pub use roles::{ManagerSettings, NodeSettings, RouterSettings};
+pub use topology::Topology;
 
 /// Settings with their includes applied and their paths made absolute.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -21,8 +26,12 @@ pub use roles::{ManagerSettings, NodeSettings, RouterSettings};
 pub struct Config {
     /// Another file, whose settings this one overrides.
     include: Option<PathBuf>,
+    /// A `yarn-site.xml`, whose settings these files override.
+    yarn_site: Option<PathBuf>,
     /// Routers and managers of one federation need the same text in this file.
     pub secret_file: PathBuf,
+    queues: QueueSettings,
+    pub topology: Topology,
     pub limits: Limits,
     pub failover: Failover,
     pub federation: Federation,
@@ -30,6 +39,8 @@ pub struct Config {
     pub router: RouterSettings,
     pub manager: ManagerSettings,
     pub node: NodeSettings,
+    #[serde(skip)]
+    site: Option<Properties>,
     /// The file that was loaded.
     #[serde(skip)]
     pub path: PathBuf,
@@ -39,13 +50,42 @@ pub struct Config {
 }
 
 impl Config {
+    /// Loads a `creel.toml`, a `yarn-site.xml` or one of Hadoop's queue files.
     pub fn load(path: &Path) -> Result<Self> {
-        let path = std::path::absolute(path)?;
-        let layers = layers::read(&path)?;
-        let warnings = federation::idle_settings(&layers.merged);
-        let config = Self { path, warnings, ..layers.merged.try_into()? };
+        Self::from_layers(&layers::read(&std::path::absolute(path)?)?)
+    }
+
+    /// Reads the queue file, if there is one, and checks the queues.
+    pub fn load_queues(&self) -> Result<Loaded> {
+        Ok(self.queues.load(self.folder(), self.site.as_ref())?)
+    }
+
+    /// What [`Self::load`] reads from `path`, as one `creel.toml` that needs no XML.
+    pub fn import(path: &Path) -> Result<Imported> {
+        let layers = layers::read(&std::path::absolute(path)?)?;
+        let config = Self::from_layers(&layers)?;
+        let queues = config.queues.import(config.folder(), config.site.as_ref())?;
+        let mut others = layers.written;
+        others.retain(|key, _| !["include", "yarn-site", "queues"].contains(&key));
+        let toml = format!("{others}\n{}", queues.toml).trim_start().into();
+        Ok(Imported { toml, warnings: [config.warnings, queues.warnings].concat() })
+    }
+
+    fn from_layers(layers: &Layers) -> Result<Self> {
+        let mut config = Self {
+            path: layers.path.clone(),
+            site: layers.site.clone(),
+            warnings: [federation::idle_settings(&layers.written), layers.warnings.clone()]
+                .concat(),
+            ..layers.with_defaults().try_into()?
+        };
+        layers.texts.iter().for_each(|(path, text)| config.queues.note_source(path, text));
         config.validate()?;
         Ok(config)
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
     }
 
     fn validate(&self) -> Result<()> {

@@ -16,8 +16,8 @@ mod settings;
 mod source;
 
 pub use findings::{LoadError, did_you_mean};
-pub use hadoop::{Properties, is_scheduler_property, is_site_file};
-pub use load::{Imported, Loaded, QueueSettings, load_file, load_text};
+pub use hadoop::{Properties, is_scheduler_property};
+pub use load::{FileKind, Imported, Loaded, QueueSettings, load_file, load_text};
 pub use model::{
     Acl, Amount, Amounts, AppCounts, AppLimit, AutoCreation, Calculator, CapacityPreemption,
     Ceiling, CreationStyle, Dialect, Entitlement, FairPreemption, FixedShares, Locality, Order,

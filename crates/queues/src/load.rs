@@ -35,6 +35,27 @@ pub struct QueueSettings {
     lines: Lines,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    YarnSite,
+    /// A `capacity-scheduler.xml` or a fair allocation file.
+    Queues,
+    /// With its text.
+    Toml(String),
+}
+
+impl FileKind {
+    /// Tells a file's kind by its content.
+    pub fn of(path: &Path) -> Result<Self, LoadError> {
+        let source = Source::read(path)?;
+        Ok(match source.is_xml() {
+            false => Self::Toml(source.into_toml()?),
+            true if hadoop::is_site(&source)? => Self::YarnSite,
+            true => Self::Queues,
+        })
+    }
+}
+
 /// Loads a `capacity-scheduler.xml`, a fair allocation file, or TOML with a `[queues]` table.
 pub fn load_file(path: &Path, site: Option<&Properties>) -> Result<Loaded, LoadError> {
     finish(|findings| read(&Source::read(path)?, site, findings)).map(|(loaded, _)| loaded)
@@ -47,12 +68,6 @@ pub fn load_text(text: &str, site: Option<&Properties>) -> Result<Loaded, LoadEr
 }
 
 impl QueueSettings {
-    /// Settings that only name a queue file.
-    pub fn naming(file: &Path) -> Self {
-        let file = file.to_string_lossy().into_owned();
-        Self { table: Table::from_iter([("file".into(), file.into())]), lines: Lines::default() }
-    }
-
     /// Tells of a TOML file that the table came from, so that errors can point at its lines.
     /// A later file overrides an earlier one.
     pub fn note_source(&mut self, path: &Path, text: &str) {

@@ -38,7 +38,18 @@ impl Source {
     }
 
     pub(crate) fn is_xml(&self) -> bool {
-        self.text.trim_start().starts_with('<')
+        let named_so =
+            self.origin.file.as_ref().is_some_and(|it| it.extension() == Some("xml".as_ref()));
+        // An empty file is valid TOML, but under this name it is a mishap.
+        self.text.trim_start().chars().next().map_or(named_so, |first| first == '<')
+    }
+
+    /// TOML must be Unicode throughout, where XML may have other text in its comments.
+    pub(crate) fn into_toml(self) -> Result<String, LoadError> {
+        match self.text.find(char::REPLACEMENT_CHARACTER) {
+            Some(offset) => Err(self.origin_at(offset).refuses(NOT_UTF8)),
+            None => Ok(self.text),
+        }
     }
 
     /// The line that holds the byte at `offset`.

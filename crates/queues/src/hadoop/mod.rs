@@ -11,8 +11,6 @@ mod unread;
 mod values;
 mod xml;
 
-use std::path::Path;
-
 pub use properties::Properties;
 use reader::Reader;
 pub(crate) use site::scheduler_of;
@@ -21,6 +19,7 @@ use xml::Element;
 
 use crate::draft::Draft;
 use crate::findings::Findings;
+use crate::settings::CAPACITY_PREFIX;
 use crate::source::Source;
 use crate::{LoadError, SchedulerKind};
 
@@ -99,13 +98,13 @@ pub(crate) fn read_site_only(
     Reader::read_cluster_only(site, scheduler, findings)
 }
 
-/// Whether a file is a `yarn-site.xml` rather than a queue file or TOML.
-pub fn is_site_file(path: &Path) -> bool {
-    Properties::load(path).is_ok_and(|properties| {
-        let for_daemons =
-            |name: &str| !is_scheduler_property(name) || name == site::SCHEDULER_CLASS;
-        let has_queues = properties.get(ROOT_QUEUES).is_some();
-        path.ends_with("yarn-site.xml")
-            || (!has_queues && properties.names("yarn.").any(for_daemons))
-    })
+/// Whether XML is a `yarn-site.xml` rather than a queue file.
+pub(crate) fn is_site(source: &Source) -> Result<bool, LoadError> {
+    let root = Element::parse(source)?;
+    let properties = Properties::from_element(&root);
+    let for_daemons = |name: &str| !is_scheduler_property(name) || name == site::SCHEDULER_CLASS;
+    let named_so = source.origin.file.as_ref().is_some_and(|it| it.ends_with("yarn-site.xml"));
+    let has_queues = properties.names(CAPACITY_PREFIX).next().is_some();
+    Ok(root.name == "configuration"
+        && (named_so || (!has_queues && properties.names("yarn.").any(for_daemons))))
 }

@@ -55,6 +55,13 @@ impl Properties {
         layered
     }
 
+    /// Supplies a value that other properties may refer to, unless the file sets it.
+    pub fn set_default(&mut self, name: &str, value: &str) {
+        let property =
+            Property { value: value.into(), is_final: false, origin: self.origin.named(name) };
+        self.by_name.entry(name.into()).or_insert(property);
+    }
+
     /// The value, with references to properties and to `${env.NAME}` filled in.
     pub fn get(&self, name: &str) -> Option<String> {
         let mut value = self.by_name.get(name)?.value.clone();

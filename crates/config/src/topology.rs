@@ -1,0 +1,77 @@
+//! Which rack a host is in, by Hadoop's two means.
+
+use std::fs;
+use std::io::Read;
+use std::net::ToSocketAddrs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+const SCRIPT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_SCRIPT_OUTPUT_BYTES: u64 = 4096;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Topology {
+    /// Lines of a host's name or address, and its rack.
+    pub table: Option<PathBuf>,
+    /// A program that is given an address and prints its rack. It is asked about hosts that the
+    /// table lacks.
+    pub script: Option<PathBuf>,
+}
+
+impl Topology {
+    /// Blocks on DNS, the disk and the script.
+    pub fn rack_of(&self, host: &str) -> Result<Option<String>> {
+        if self.table.is_none() && self.script.is_none() {
+            return Ok(None);
+        }
+        ensure!(!host.starts_with('-'), "{host:?} is not a host name");
+        // Hadoop asks about addresses, so that is what existing scripts expect.
+        let resolved =
+            (host, 0).to_socket_addrs().into_iter().flatten().min_by_key(|it| it.is_ipv6());
+        let address = resolved.map_or(host.into(), |it| it.ip().to_string());
+        let listed =
+            self.table.as_deref().map(|table| look_up(table, [host, &address])).transpose()?;
+        match (listed.flatten(), &self.script) {
+            (None, Some(script)) => ask(script, &address)
+                .with_context(|| {
+                    format!("the topology script {} gave no rack for {host}", script.display())
+                })
+                .map(Some),
+            (listed, _) => Ok(listed),
+        }
+    }
+}
+
+fn look_up(table: &Path, names: [&str; 2]) -> Result<Option<String>> {
+    let text = fs::read_to_string(table)
+        .with_context(|| format!("cannot read the topology table {}", table.display()))?;
+    let mut rows = text.trim_start_matches('\u{feff}').lines().rev().map(str::split_whitespace);
+    Ok(rows.find_map(|mut row| {
+        row.next().filter(|host| names.contains(host)).and(row.next().map(String::from))
+    }))
+}
+
+fn ask(script: &Path, address: &str) -> Result<String> {
+    let mut command = Command::new(script);
+    let mut child = command.arg(address).stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
+    let mut output =
+        child.stdout.take().context("its output is not piped")?.take(MAX_SCRIPT_OUTPUT_BYTES);
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let mut text = String::new();
+        sender.send(output.read_to_string(&mut text).map(|_| text))
+    });
+    let answer = receiver.recv_timeout(SCRIPT_TIMEOUT);
+    child.kill()?;
+    child.wait()?;
+    let text = answer.with_context(|| format!("it ran for over {SCRIPT_TIMEOUT:?}"))??;
+    let rack = text.split_whitespace().next().filter(|rack| rack.starts_with('/'));
+    Ok(rack.with_context(|| format!("it printed {text:?}, not a path such as /rack1"))?.into())
+}
