@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
 use crate::access::Access;
+use crate::lifecycle::Node;
 use crate::metrics::NodeMetrics;
 use crate::shell::Handle;
 
@@ -76,7 +77,7 @@ impl Tracker {
 
     async fn register(&mut self) -> Result<ControlFlow<String>, YarnError> {
         let introduction = self.introduction.clone();
-        let registration = self.node.with(move |node| {
+        let registration = self.survey(move |node| {
             let containers = node.containers().map(|(record, phase)| RecoveredContainer {
                 status: phase.status(record.id),
                 size: record.size.clone(),
@@ -102,9 +103,7 @@ impl Tracker {
     }
 
     async fn heartbeat(&mut self, response_id: i32) -> Result<ControlFlow<String>, YarnError> {
-        let metrics = self.metrics.clone();
-        let containers = self.node.with(move |node| {
-            metrics.observe(node);
+        let containers = self.survey(|node| {
             node.containers().map(|(record, phase)| phase.status(record.id)).collect()
         });
         let (container_key_id, node_key_id) = self.access.key_ids();
@@ -134,6 +133,19 @@ impl Tracker {
             }
         }
         Ok(Continue(()))
+    }
+
+    /// Reads the node for the manager, and brings the gauges up to date on the way.
+    async fn survey<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Node) -> T + Send + 'static,
+    ) -> Result<T, YarnError> {
+        let metrics = self.metrics.clone();
+        let surveyed = self.node.with(move |node| {
+            metrics.observe(node);
+            read(node)
+        });
+        surveyed.await
     }
 
     async fn obey(&mut self, reply: HeartbeatReply) -> Result<(), YarnError> {

@@ -1,13 +1,6 @@
 //! The life of each container and app on a node. No I/O or clock: calls in, [`Effect`]s out.
-//!
-//! ```text
-//! start ─► Preparing ──────► Running ──────► Ended ─► forgotten
-//!              │ stop           │ stop         ▲
-//!              ▼                ▼              │
-//!          Cancelling        Stopping ─────────┤
-//!              └───────────────────────────────┘
-//! ```
 
+mod phase;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +12,7 @@ use creel_model::{
     Time, YarnError,
 };
 
+pub(crate) use self::phase::Phase;
 use crate::ledger::Record;
 use crate::supervisor::{Launch, Order};
 
@@ -28,38 +22,8 @@ pub(crate) const MAX_CONTAINERS: usize = 10_000;
 const MAX_SPENT: usize = 1_000_000;
 /// How long a token that the node never saw is taken to stay valid. YARN's last ten minutes.
 const TOKEN_LIFETIME: Duration = Duration::from_mins(30);
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Phase {
-    /// Its files are being localised.
-    Preparing,
-    /// Stopped while preparing; it will end with this status.
-    Cancelling(ContainerStatus),
-    Running,
-    Stopping(ContainerStatus),
-    Ended(ContainerStatus),
-}
-
-impl Phase {
-    pub const NAMES: [&str; 4] = ["preparing", "running", "stopping", "ended"];
-
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Preparing => "preparing",
-            Self::Running => "running",
-            Self::Cancelling(_) | Self::Stopping(_) => "stopping",
-            Self::Ended(_) => "ended",
-        }
-    }
-
-    /// As in YARN, a container is RUNNING from its start until it is COMPLETE.
-    pub fn status(&self, id: ContainerId) -> ContainerStatus {
-        match self {
-            Self::Ended(status) => status.clone(),
-            _ => ContainerStatus::running(id),
-        }
-    }
-}
+const LOST: &str = "The container was lost: its node's supervisor died, or the node restarted \
+                    before launching it.";
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Effect {
@@ -305,6 +269,3 @@ impl Node {
         self.apps.retain(|_, app| !matches!(app, App::Removed { until, .. } if *until < now));
     }
 }
-
-const LOST: &str = "The container was lost: its node's supervisor died, or the node restarted \
-                    before launching it.";

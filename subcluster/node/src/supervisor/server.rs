@@ -97,7 +97,9 @@ impl Supervisor {
             if !self.signals.requests_to_end().is_empty() || abandoned {
                 self.exit();
             }
-            // Before greeting anyone, so that a greeting counts the last daemon's last orders.
+            // Orders are read between accepting and greeting, so that a new daemon's greeting
+            // counts the last orders of the one before.
+            let newcomer = self.listener.accept().and_then(|(stream, _)| Peer::new(stream));
             let orders: Vec<Order> = self.peers.iter_mut().flat_map(Peer::receive).collect();
             for order in orders {
                 if let Some(keeper) = self.obey(order) {
@@ -105,7 +107,7 @@ impl Supervisor {
                 }
             }
             self.reap();
-            self.greet();
+            newcomer.into_iter().for_each(|peer| self.greet(peer));
             self.peers.iter_mut().for_each(Peer::flush);
             self.peers.retain(|peer| peer.open);
         }
@@ -127,15 +129,13 @@ impl Supervisor {
         self.signals.wait(self.peers.iter().map(Peer::interest).chain([listener]), limit)
     }
 
-    fn greet(&mut self) {
-        while let Ok(mut peer) = self.listener.accept().and_then(|(stream, _)| Peer::new(stream)) {
-            let running = self.running.values().map(|held| ContainerStatus::running(held.id));
-            peer.send(&Greeting::new(running.chain(self.ended.values().cloned()).collect()));
-            if self.peers.len() < MAX_PEERS {
-                self.peers.push(peer);
-            }
-            self.expects_daemon_until = Instant::now();
+    fn greet(&mut self, mut peer: Peer) {
+        let running = self.running.values().map(|held| ContainerStatus::running(held.id));
+        peer.send(&Greeting::new(running.chain(self.ended.values().cloned()).collect()));
+        if self.peers.len() < MAX_PEERS {
+            self.peers.push(peer);
         }
+        self.expects_daemon_until = Instant::now();
     }
 
     fn obey(&mut self, order: Order) -> Option<Keeper> {
