@@ -1,1 +1,133 @@
+//! The federation router: one address in front of every subcluster.
 
+mod home;
+mod homes;
+mod http;
+mod member;
+mod merged;
+mod metrics;
+mod placement;
+mod reconciler;
+mod refresh;
+mod rpc;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use creel_api::AppIds;
+use creel_config::Config;
+use creel_daemon::{DataDir, Metrics, listen, now, read_or_create_secret};
+use creel_model::{ErrorKind, Time, YarnError};
+use creel_plugin_host::Host;
+use creel_policy::RoutingPolicy;
+use creel_protocol::{Secret, serve};
+use creel_store::{Embedded, Record, Store};
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use crate::homes::Homes;
+use crate::member::Member;
+
+/// How long start-up waits to hear from its members, so that the first calls find them.
+const FIRST_CONTACT: Duration = Duration::from_secs(1);
+
+struct Router {
+    members: BTreeMap<String, Member>,
+    homes: Homes,
+    ids: AppIds,
+    routing: Mutex<Box<dyn RoutingPolicy>>,
+}
+
+impl Router {
+    fn member(&self, name: &str) -> Result<&Member, YarnError> {
+        self.members.get(name).ok_or_else(|| {
+            let known: Vec<_> = self.members.keys().map(String::as_str).collect();
+            ErrorKind::Refused.because(format!(
+                "there is no subcluster {name:?}; this federation has {}",
+                known.join(", ")
+            ))
+        })
+    }
+
+    async fn poll_members(&self) {
+        join_all(self.members.values().map(Member::poll)).await;
+    }
+}
+
+/// Serves until `stop`.
+pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
+    check_members(&config)?;
+    let settings = &config.router;
+    let data = DataDir::lock(&settings.data_dir)?;
+    let mut rpc = vec![listen(&settings.rpc, "router.rpc").await?];
+    for address in &settings.extra_rpc {
+        rpc.push(listen(address, "router.extra-rpc").await?);
+    }
+    let web = listen(&settings.http, "router.http").await?;
+
+    let secret = Arc::new(Secret::new(read_or_create_secret(&config.secret_file)?));
+    let admin_token = read_or_create_secret(&settings.admin_token_file)?;
+    let store: Arc<dyn Store> = Arc::new(Embedded::open(&data.path().join("store.redb"))?);
+    let members = config.subclusters.iter();
+    let router = Arc::new(Router {
+        members: members
+            .map(|(name, settings)| (name.clone(), Member::new(name, settings, &secret)))
+            .collect(),
+        ids: AppIds::from(unused_timestamp(store.as_ref()).await?),
+        homes: Homes::load(store, config.limits.ended_apps.get()).await?,
+        routing: Mutex::new(Host::new()?.bundled_routing("least-loaded")?),
+    });
+    let metrics = Metrics::default();
+    metrics::register(&metrics, router.clone());
+    let _ = tokio::time::timeout(FIRST_CONTACT, router.poll_members()).await;
+
+    let routes = http::routes(router.clone(), rpc[0].local_addr()?.port(), admin_token)?;
+    tokio::spawn(creel_daemon::http::serve(web, routes, metrics, stop.clone()));
+    for listener in rpc {
+        tokio::spawn(serve(listener, rpc::calls(router.clone()), secret.clone(), stop.clone()));
+    }
+    tracing::info!(rpc = %settings.rpc, http = %settings.http, "router ready");
+    let tending = router
+        .members
+        .values()
+        .map(async |member| tokio::join!(member.watch(), router.reconcile(member)));
+    stop.run_until_cancelled(join_all(tending)).await;
+    Ok(())
+}
+
+fn check_members(config: &Config) -> Result<()> {
+    const EXAMPLE: &str = "managers = [\"127.0.0.1:8132\"]";
+    let file = config.path.display();
+    ensure!(
+        !config.subclusters.is_empty(),
+        "{file} names no subcluster; add `[subclusters.east]` with `{EXAMPLE}`"
+    );
+    for (name, settings) in &config.subclusters {
+        ensure!(
+            !settings.managers.is_empty(),
+            "{file}: `subclusters.{name}` names no manager; add `{EXAMPLE}`"
+        );
+    }
+    Ok(())
+}
+
+/// The timestamp in the last ids issued.
+#[derive(Serialize, Deserialize)]
+struct IdStamp(Time);
+
+impl Record for IdStamp {
+    const FOLDER: &str = "router";
+    const VERSION: u32 = 1;
+}
+
+/// Later than any earlier start's, even if the clock has gone back.
+async fn unused_timestamp(store: &(dyn Store + 'static)) -> Result<Time> {
+    const NAME: &str = "id-stamp";
+    let last = store.read::<IdStamp>(NAME).await?.map_or(0, |stamp| stamp.0.0);
+    let stamp = IdStamp(now().max(Time(last + 1)));
+    store.put(NAME, &stamp).await?;
+    Ok(stamp.0)
+}

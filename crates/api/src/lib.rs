@@ -1,9 +1,13 @@
 //! Creel's own interfaces, beside YARN's: the router's HTTP API, and the calls that a router
 //! makes to its members.
 
+mod app_ids;
 mod client;
 pub mod member;
+mod queue_tree;
 pub mod up_file;
 pub mod views;
 
+pub use app_ids::AppIds;
 pub use client::{Api, USER_HEADER, current_user, http_client};
+pub use queue_tree::{find_queue, queue_info};

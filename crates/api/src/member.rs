@@ -2,18 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use creel_model::{AppId, AppState, Explanation, QueueReport, Resource, Submission, Time};
-use creel_protocol::native_method;
+use creel_model::{
+    AppId, AppState, ErrorKind, Explanation, QueueReport, Resource, Submission, Time, YarnError,
+};
+use creel_protocol::{Credentials, native_method};
 use serde::{Deserialize, Serialize};
 
 native_method!(pub GetStatus: () => Status);
 native_method!(pub Deliver: Delivery => ());
 native_method!(pub GetActiveApps: () => BTreeMap<AppId, AppState>);
 native_method!(pub Explain: AppId => Option<Explanation>);
-// The HTTP addresses of the nodes that ran an app's containers.
-native_method!(pub GetLogNodes: AppId => BTreeSet<String>);
-// Whether `refreshQueues` would succeed.
-native_method!(pub CheckQueues: () => ());
+native_method!(
+    /// The HTTP addresses of the nodes that ran an app's containers.
+    pub GetLogNodes: AppId => BTreeSet<String>
+);
+native_method!(
+    /// Whether `refreshQueues` would succeed.
+    pub CheckQueues: () => ()
+);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -44,15 +50,27 @@ pub struct Delivery {
 
 /// The stored size of a delivery. The rest of a record's room is for attempts and diagnostics.
 const LARGEST_DELIVERY: usize = 512 * 1024;
+/// These are in every report, for as long as the app is remembered.
+const LONGEST_DESCRIPTION: usize = 16 * 1024;
 
 impl Delivery {
-    /// Refuses at the door what a store would refuse later.
-    pub fn check_size(&self) -> Result<(), creel_model::YarnError> {
+    /// Refuses at the door what a store or a launch would refuse later.
+    pub fn check(&self) -> Result<(), YarnError> {
+        Credentials::decode(&self.submission.master_launch.credentials)?;
+        let Submission { name, app_type, queue, tags, .. } = &self.submission;
+        let texts = [name, app_type, queue, &self.user].into_iter().chain(tags);
+        let described: usize = texts.map(String::len).sum();
+        if described > LONGEST_DESCRIPTION {
+            return Err(ErrorKind::Refused.because(format!(
+                "the application's name, type, queue, user and tags take {described} bytes, and \
+                 the limit is {LONGEST_DESCRIPTION}; shorten them"
+            )));
+        }
         let size = serde_json::to_vec(self).map_or(usize::MAX, |stored| stored.len());
         if size <= LARGEST_DELIVERY {
             return Ok(());
         }
-        Err(creel_model::ErrorKind::Refused.because(format!(
+        Err(ErrorKind::Refused.because(format!(
             "the submission takes {size} bytes, with {} files to localise, and the limit is \
              {LARGEST_DELIVERY}; put many small files in one archive, such as `spark.yarn.archive`",
             self.submission.master_launch.resources.len()

@@ -16,14 +16,11 @@ pub fn channel<T: Send + 'static>(
 ) -> (Sender<T>, Receiver<T>) {
     let (sender, receiver) = mpsc::channel(limit);
     let oldest = Arc::new(AtomicU64::default());
-    let depth_gauge = metrics.backlog_depth.with_label_values(&[name]);
-    let age_gauge = metrics.backlog_age.with_label_values(&[name]);
+    let gauges = metrics.backlog(name);
     let (watched, watched_oldest) = (sender.downgrade(), oldest.clone());
     metrics.before_scrape(move || {
         let depth = watched.upgrade().map_or(0, |sender| limit - sender.capacity());
-        let age = now() - Time(watched_oldest.load(Relaxed));
-        depth_gauge.set(depth as f64);
-        age_gauge.set(if depth == 0 { 0.0 } else { age.as_secs_f64() });
+        gauges.set(depth, now() - Time(watched_oldest.load(Relaxed)));
     });
     (Sender { name, sender, oldest: oldest.clone() }, Receiver { receiver, oldest })
 }

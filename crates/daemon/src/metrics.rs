@@ -1,8 +1,9 @@
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use prometheus::core::Collector;
 use prometheus::{
-    GaugeVec, HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry, TextEncoder,
+    Gauge, GaugeVec, HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry, TextEncoder,
 };
 
 type Refresh = Box<dyn Fn() + Send>;
@@ -12,8 +13,8 @@ type Refresh = Box<dyn Fn() + Send>;
 pub struct Metrics {
     registry: Registry,
     refreshers: Arc<Mutex<Vec<Refresh>>>,
-    pub(crate) backlog_depth: GaugeVec,
-    pub(crate) backlog_age: GaugeVec,
+    backlog_depth: GaugeVec,
+    backlog_age: GaugeVec,
 }
 
 impl Default for Metrics {
@@ -50,6 +51,13 @@ impl Metrics {
         register(&self.registry, HistogramVec::new(HistogramOpts::new(name, help), labels))
     }
 
+    /// The gauges for one internal queue.
+    pub fn backlog(&self, queue: &str) -> Backlog {
+        let [depth, age] =
+            [&self.backlog_depth, &self.backlog_age].map(|gauge| gauge.with_label_values(&[queue]));
+        Backlog { depth, age }
+    }
+
     /// Runs `refresh` before each scrape, to set gauges from a snapshot.
     pub fn before_scrape(&self, refresh: impl Fn() + Send + 'static) {
         self.refreshers.lock().unwrap_or_else(PoisonError::into_inner).push(Box::new(refresh));
@@ -61,6 +69,18 @@ impl Metrics {
         let refreshers = self.refreshers.lock().unwrap_or_else(PoisonError::into_inner);
         refreshers.iter().for_each(|refresh| refresh());
         TextEncoder.encode_to_string(&self.registry.gather()).expect("gathered metrics encode")
+    }
+}
+
+pub struct Backlog {
+    depth: Gauge,
+    age: Gauge,
+}
+
+impl Backlog {
+    pub fn set(&self, depth: usize, oldest: Duration) {
+        self.depth.set(depth as f64);
+        self.age.set(if depth == 0 { 0.0 } else { oldest.as_secs_f64() });
     }
 }
 

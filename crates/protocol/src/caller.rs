@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use creel_model::{AttemptId, Blob};
+use creel_model::{AttemptId, Blob, ErrorKind};
 
 use crate::{NodeTokenId, Result};
 
@@ -16,6 +16,22 @@ pub enum Caller {
     NodeClient(NodeTokenId),
     /// Another of this deployment's daemons.
     Daemon,
+}
+
+impl Caller {
+    pub fn attempt(&self) -> Result<AttemptId> {
+        match self {
+            Self::Master(attempt) => Ok(*attempt),
+            _ => Err(ErrorKind::AccessDenied.because("this call needs an ApplicationMaster's token")),
+        }
+    }
+
+    pub fn user(&self) -> Result<&str> {
+        match self {
+            Self::User(name) => Ok(name),
+            _ => Err(ErrorKind::AccessDenied.because("this call needs a user's name, not a token")),
+        }
+    }
 }
 
 /// What a handler knows about a call, besides the request.

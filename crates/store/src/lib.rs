@@ -26,12 +26,15 @@ pub enum StoreError {
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 
+/// A key and its value.
+pub type Entry = (String, Vec<u8>);
+
 /// Bytes under keys of the form `folder/name`.
 pub trait Store: Send + Sync {
     fn get(&self, key: String) -> BoxFuture<'static, Result<Option<Vec<u8>>>>;
 
     /// Every key and value in `folder`, in key order.
-    fn list(&self, folder: &str) -> BoxFuture<'static, Result<Vec<(String, Vec<u8>)>>>;
+    fn list(&self, folder: &str) -> BoxFuture<'static, Result<Vec<Entry>>>;
 
     /// Applies all of `writes` or none. Commits take effect in the order of these calls, polled
     /// or not, and the future resolves once this one is durable.

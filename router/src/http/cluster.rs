@@ -1,0 +1,54 @@
+//! Subclusters, nodes and queues.
+
+use std::collections::BTreeSet;
+
+use axum::Json;
+use creel_api::views::{Info, Node, Queue, Subcluster, SubclusterState};
+
+use super::State;
+use crate::member::Member;
+
+pub(super) async fn info(web: State) -> Json<Info> {
+    Json(Info { version: env!("CARGO_PKG_VERSION").into(), rpc_port: web.rpc_port })
+}
+
+pub(super) async fn subclusters(web: State) -> Json<Vec<Subcluster>> {
+    web.router.poll_present_members().await;
+    Json(web.router.members.values().map(subcluster).collect())
+}
+
+fn subcluster(member: &Member) -> Subcluster {
+    let contact = member.contact();
+    let status = &contact.status;
+    Subcluster {
+        name: member.name.clone(),
+        state: contact
+            .problem
+            .as_ref()
+            .map_or(SubclusterState::Running, |_| SubclusterState::Unreachable),
+        problem: contact.problem.clone(),
+        labels: member.labels.clone(),
+        nodes: status.nodes,
+        used: status.used.clone(),
+        capacity: status.capacity.clone(),
+        running_apps: status.running_apps,
+        pending_apps: status.pending_apps,
+    }
+}
+
+pub(super) async fn nodes(web: State) -> Json<Vec<Node>> {
+    let nodes = web.router.nodes(BTreeSet::new()).await;
+    Json(nodes.into_iter().map(|(subcluster, node)| Node::new(subcluster, node)).collect())
+}
+
+pub(super) async fn queues(web: State) -> Json<Vec<Queue>> {
+    web.router.poll_present_members().await;
+    let mut queues = Vec::new();
+    for member in web.router.members.values().filter(|member| member.is_present()) {
+        let reports = member.contact().status.queues.clone();
+        queues.extend(
+            reports.into_iter().map(|report| Queue { subcluster: member.name.clone(), report }),
+        );
+    }
+    Json(queues)
+}

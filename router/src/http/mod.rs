@@ -1,0 +1,88 @@
+//! Creel's own API, under `/api/v1`.
+
+mod apps;
+mod cluster;
+mod identity;
+mod logs;
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::{FromRequestParts, Path};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use creel_api::views::Failure;
+use creel_model::{ErrorKind, YarnError};
+use serde::de::DeserializeOwned;
+
+use crate::Router;
+
+struct Web {
+    router: Arc<Router>,
+    rpc_port: u16,
+    admin_token: String,
+    /// For nodes' logs.
+    client: reqwest::Client,
+}
+
+type State = axum::extract::State<Arc<Web>>;
+type Reply<T> = Result<Json<T>, Problem>;
+
+pub(crate) fn routes(
+    router: Arc<Router>,
+    rpc_port: u16,
+    admin_token: String,
+) -> anyhow::Result<axum::Router> {
+    let web = Web { router, rpc_port, admin_token, client: creel_api::http_client()? };
+    let api = axum::Router::new()
+        .route("/info", get(cluster::info))
+        .route("/subclusters", get(cluster::subclusters))
+        .route("/nodes", get(cluster::nodes))
+        .route("/queues", get(cluster::queues))
+        .route("/apps", get(apps::list))
+        .route("/apps/{app}", get(apps::one))
+        .route("/apps/{app}/why", get(apps::why))
+        .route("/apps/{app}/kill", post(apps::kill))
+        .route("/apps/{app}/logs", get(logs::list))
+        .route("/containers/{container}/logs/{file}", get(logs::file));
+    let unknown = async || {
+        Problem(StatusCode::NOT_FOUND, "this router serves /api/v1, /metrics and /healthz".into())
+    };
+    Ok(axum::Router::new().nest("/api/v1", api).fallback(unknown).with_state(Arc::new(web)))
+}
+
+struct Problem(StatusCode, String);
+
+impl From<YarnError> for Problem {
+    fn from(error: YarnError) -> Self {
+        let status = match error.kind {
+            ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            ErrorKind::AccessDenied | ErrorKind::InvalidToken => StatusCode::FORBIDDEN,
+            ErrorKind::AppNotFound | ErrorKind::AttemptNotFound | ErrorKind::ContainerNotFound => {
+                StatusCode::NOT_FOUND
+            }
+            _ => StatusCode::BAD_REQUEST,
+        };
+        Self(status, error.message)
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        (self.0, Json(Failure { error: self.1 })).into_response()
+    }
+}
+
+/// A route's parameters. A malformed one is refused in the API's own shape.
+struct Named<T>(T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Named<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let path = Path::from_request_parts(parts, state).await;
+        path.map(|Path(named)| Self(named)).map_err(|bad| Problem(bad.status(), bad.body_text()))
+    }
+}

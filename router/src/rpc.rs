@@ -1,0 +1,85 @@
+//! YARN's client, ApplicationMaster and admin protocols, on one port.
+
+use std::sync::Arc;
+
+use creel_api::queue_info;
+use creel_model::{AppFilter, AppId, AppState, YarnError};
+use creel_protocol::calls::*;
+use creel_protocol::{Call, Dispatcher, Method};
+
+use crate::Router;
+
+pub(crate) fn calls(router: Arc<Router>) -> Dispatcher<Router> {
+    Dispatcher::new(router)
+        .on::<GetNewApplication, _>(async |router, _, ()| router.new_app())
+        .on::<SubmitApplication, _>(async |router, call, app| {
+            router.submit(call.caller.user()?, app).await
+        })
+        .on::<ForceKillApplication, _>(async |router, call, kill| {
+            router.kill(&call.caller, kill).await
+        })
+        .on::<GetApplicationReport, _>(async |router, call, app| {
+            Ok(router.report(&call.caller, app).await?.1)
+        })
+        .on::<GetApplications, _>(async |router, call, filter| {
+            Ok(reports(router.apps(&call.caller, filter).await))
+        })
+        .on::<GetClusterNodes, _>(async |router, _, states| Ok(reports(router.nodes(states).await)))
+        .on::<GetClusterMetrics, _>(async |router, _, ()| Ok(router.cluster_metrics().await))
+        .on::<GetClusterNodeLabels, _>(async |router, _, ()| Ok(router.node_labels()))
+        .on::<GetResourceTypeInfo, _>(async |router, _, ()| Ok(router.resource_names()))
+        .on::<GetQueueInfo, _>(get_queue_info)
+        .on::<RefreshQueues, _>(async |router, call, only| {
+            router.refresh_queues(&call.caller, only).await
+        })
+        .forward::<GetApplicationAttempts>(|_, app| Ok(*app))
+        .forward::<GetApplicationAttemptReport>(|_, attempt| Ok(attempt.app))
+        .forward::<FailApplicationAttempt>(|_, attempt| Ok(attempt.app))
+        .forward::<GetContainers>(|_, attempt| Ok(attempt.app))
+        .forward::<GetContainerReport>(|_, container| Ok(container.app()))
+        .forward::<MoveApplicationAcrossQueues>(|_, (app, _)| Ok(*app))
+        .forward::<UpdateApplicationPriority>(|_, (app, _)| Ok(*app))
+        .forward::<UpdateApplicationTimeouts>(|_, (app, _)| Ok(*app))
+        .forward::<RegisterApplicationMaster>(app_of_master)
+        .forward::<Allocate>(app_of_master)
+        .forward::<FinishApplicationMaster>(app_of_master)
+}
+
+async fn get_queue_info(
+    router: Arc<Router>,
+    call: Call,
+    query: QueueQuery,
+) -> Result<Option<QueueInfo>, YarnError> {
+    let mut apps = Vec::new();
+    if query.apps {
+        let states = [AppState::Accepted, AppState::Running].into();
+        apps = reports(router.apps(&call.caller, AppFilter { states, ..Default::default() }).await);
+    }
+    Ok(queue_info(&router.queues().await, apps, &query))
+}
+
+fn reports<Subcluster, Report>(located: Vec<(Subcluster, Report)>) -> Vec<Report> {
+    located.into_iter().map(|(_, report)| report).collect()
+}
+
+fn app_of_master<Request>(call: &Call, _: &Request) -> Result<AppId, YarnError> {
+    Ok(call.caller.attempt()?.app)
+}
+
+trait Forward {
+    /// Passes `M` to the home of the app that it is about.
+    fn forward<M: Method>(self, app_of: fn(&Call, &M::Request) -> Result<AppId, YarnError>)
+    -> Self;
+}
+
+impl Forward for Dispatcher<Router> {
+    fn forward<M: Method>(
+        self,
+        app_of: fn(&Call, &M::Request) -> Result<AppId, YarnError>,
+    ) -> Self {
+        self.on::<M, _>(move |router, call, request| async move {
+            let app = app_of(&call, &request)?;
+            router.home_of(app).await?.relay::<M>(&call.caller, request).await
+        })
+    }
+}
