@@ -1,0 +1,182 @@
+//! An application's state, and how it is shown.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use creel_model::{
+    AppId, AppReport, AppState, AppUsage, AttemptId, AttemptReport, AttemptState, ContainerId,
+    Explanation, FinalStatus, NodeId, Resource, Submission, Time,
+};
+
+use super::attempt::Attempt;
+use crate::record::{AppRecord, AttemptRecord, Spent};
+
+pub(super) struct App {
+    pub record: AppRecord,
+    pub phase: Phase,
+    pub containers: BTreeSet<ContainerId>,
+    /// Nodes that hold its files.
+    pub nodes: BTreeSet<NodeId>,
+    pub used: Resource,
+    /// `record.spent` is complete up to this time.
+    charged_until: Time,
+    pub unsaved_changes: u32,
+}
+
+/// `Live` until its last attempt is over, and never again after.
+pub(super) enum Phase {
+    Live(Box<Attempt>),
+    Ended,
+}
+
+impl App {
+    pub fn new(record: AppRecord, phase: Phase, now: Time) -> Self {
+        Self {
+            record,
+            phase,
+            containers: BTreeSet::new(),
+            nodes: BTreeSet::new(),
+            used: Resource::default(),
+            charged_until: now,
+            unsaved_changes: 0,
+        }
+    }
+
+    pub fn id(&self) -> AppId {
+        self.submission().id
+    }
+
+    pub fn submission(&self) -> &Submission {
+        &self.record.delivery.submission
+    }
+
+    pub fn user(&self) -> &str {
+        &self.record.delivery.user
+    }
+
+    pub fn attempt(&self) -> Option<&Attempt> {
+        match &self.phase {
+            Phase::Live(attempt) => Some(attempt),
+            Phase::Ended => None,
+        }
+    }
+
+    pub fn attempt_mut(&mut self) -> Option<&mut Attempt> {
+        match &mut self.phase {
+            Phase::Live(attempt) => Some(attempt),
+            Phase::Ended => None,
+        }
+    }
+
+    pub fn last_attempt(&mut self) -> &mut AttemptRecord {
+        self.record.attempts.last_mut().expect("an app has an attempt from the start")
+    }
+
+    pub fn last_attempt_id(&self) -> Option<AttemptId> {
+        self.record.attempts.last().map(|attempt| self.id().attempt(attempt.number))
+    }
+
+    pub fn is_master(&self, container: ContainerId) -> bool {
+        let master = self.record.attempts.last().and_then(|attempt| attempt.master.as_ref());
+        master.is_some_and(|master| master.id == container)
+    }
+
+    /// Call before `used` changes.
+    pub fn charge(&mut self, now: Time) {
+        self.record.spent.add(&self.used, now - self.charged_until);
+        self.charged_until = now;
+    }
+
+    pub fn state(&self) -> AppState {
+        match &self.record.outcome {
+            Some(outcome) => outcome.state,
+            // Its master has registered, with this manager or the one before a restart.
+            None if self.record.attempts.last().is_some_and(|last| last.host.is_some()) => {
+                AppState::Running
+            }
+            None => AppState::Accepted,
+        }
+    }
+
+    pub fn report(&self, wait: Option<&Explanation>, reserved: (u32, Resource)) -> AppReport {
+        let (record, submission) = (&self.record, self.submission());
+        let (outcome, last) = (record.outcome.as_ref(), record.attempts.last());
+        let diagnostics =
+            outcome.map(|outcome| &outcome.diagnostics).or(wait.map(|wait| &wait.message));
+        let master_label = submission.master_asks.iter().find_map(|ask| ask.label.clone());
+        AppReport {
+            id: self.id(),
+            name: submission.name.clone(),
+            app_type: submission.app_type.clone(),
+            user: self.user().into(),
+            queue: record.queue.clone(),
+            priority: record.priority,
+            tags: submission.tags.clone(),
+            state: self.state(),
+            final_status: outcome.map_or(FinalStatus::Undefined, |outcome| outcome.final_status),
+            diagnostics: diagnostics.cloned().unwrap_or_default(),
+            progress: self
+                .attempt()
+                .filter(|_| outcome.is_none())
+                .map_or(1.0, |attempt| attempt.progress),
+            submitted: record.delivery.submitted,
+            launched: record
+                .attempts
+                .iter()
+                .find_map(|attempt| Some(attempt.master.as_ref()?.granted)),
+            finished: outcome.map(|outcome| outcome.at),
+            expires: record.expires,
+            attempt: self.last_attempt_id(),
+            unmanaged: submission.unmanaged,
+            master_host: last.and_then(|last| last.host.clone()),
+            master_port: last.and_then(|last| last.port),
+            tracking_url: last.and_then(|last| last.tracking_url.clone()),
+            label: submission.label.clone(),
+            master_label: master_label.or_else(|| submission.label.clone()),
+            usage: self.usage(reserved),
+            master_token: None,
+        }
+    }
+
+    fn usage(&self, (reserved_containers, reserved): (u32, Resource)) -> AppUsage {
+        let AppRecord { spent, preempted, .. } = self.record;
+        AppUsage {
+            containers: self.containers.len() as u32,
+            used: self.used.clone(),
+            reserved_containers,
+            reserved,
+            memory_mb_seconds: spent.memory_mb_millis / 1000,
+            vcore_seconds: spent.vcore_millis / 1000,
+            preempted_memory_mb_seconds: preempted.memory_mb_millis / 1000,
+            preempted_vcore_seconds: preempted.vcore_millis / 1000,
+        }
+    }
+
+    pub fn attempt_reports(&self) -> Vec<AttemptReport> {
+        let live_state =
+            self.attempt().map_or(AttemptState::Finished, |live| live.stage.reported());
+        let report = |attempt: &AttemptRecord| {
+            let end = attempt.end.as_ref();
+            AttemptReport {
+                id: self.id().attempt(attempt.number),
+                state: end.map_or(live_state, |end| end.state),
+                master_container: attempt.master.as_ref().map(|master| master.id),
+                master_host: attempt.host.clone(),
+                master_port: attempt.port,
+                tracking_url: attempt.tracking_url.clone(),
+                diagnostics: end.map(|end| end.diagnostics.clone()).unwrap_or_default(),
+                started: attempt.started,
+                finished: end.map(|end| end.at),
+            }
+        };
+        self.record.attempts.iter().map(report).collect()
+    }
+}
+
+impl Spent {
+    pub(super) fn add(&mut self, held: &Resource, span: Duration) {
+        let over_span = |amount: u64| amount.saturating_mul(span.as_millis() as u64);
+        self.memory_mb_millis = self.memory_mb_millis.saturating_add(over_span(held.memory_mb));
+        self.vcore_millis = self.vcore_millis.saturating_add(over_span(held.vcores));
+    }
+}

@@ -1,0 +1,221 @@
+//! A container, from its grant to its end.
+
+use std::sync::Arc;
+
+use creel_model::{
+    AppId, AttemptId, Container, ContainerId, ContainerReport, ContainerState, ContainerStatus,
+    ExitStatus, NodeId, NodeToken, Time, abridge,
+};
+use creel_protocol::{ContainerTokenId, NodeTokenId};
+use creel_scheduler::Grant;
+
+use super::Manager;
+use crate::record::{LONGEST_DIAGNOSTICS, MOST_LOG_NODES};
+
+pub(super) struct LiveContainer {
+    pub grant: Grant,
+    pub stage: Stage,
+    pub created: Time,
+}
+
+/// Stages come in this order, and a container can end in any of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// Its master has not heard of it yet.
+    Granted,
+    HandedOver {
+        start_by: Time,
+    },
+    /// Its node has reported it.
+    Running,
+}
+
+impl Manager {
+    pub(super) fn grant(&mut self, grant: Grant, now: Time) {
+        let (id, is_master) = (grant.id, grant.is_master);
+        // An earlier decision of the same round may have ended the attempt.
+        let Some(attempt) = self.live_attempt(id.attempt) else {
+            return self.scheduler.release(id, now);
+        };
+        if !is_master {
+            attempt.news.granted.push(id);
+        }
+        self.track(LiveContainer { grant, stage: Stage::Granted, created: now }, now);
+        if is_master {
+            self.launch_master(id, now);
+        }
+    }
+
+    /// Enters a container that the scheduler already counts.
+    pub(super) fn track(&mut self, container: LiveContainer, now: Time) {
+        let Grant { id, node, size, .. } = &container.grant;
+        self.link(id.app(), node);
+        if let (Some(app), Some(node)) = (self.apps.get_mut(&id.app()), self.nodes.get_mut(node)) {
+            app.charge(now);
+            app.used += size;
+            app.containers.insert(*id);
+            node.used += size;
+            node.containers.insert(*id);
+        }
+        self.publisher.container_changed(*id, node);
+        self.containers.insert(*id, container);
+    }
+
+    /// Notes that a node holds files and logs of an app.
+    pub(super) fn link(&mut self, app: AppId, node: &NodeId) {
+        let (Some(app), Some(node)) = (self.apps.get_mut(&app), self.nodes.get_mut(node)) else {
+            return;
+        };
+        if node.apps.insert(app.id()) {
+            app.nodes.insert(node.spec.id.clone());
+            if app.record.log_nodes.len() < MOST_LOG_NODES
+                && Arc::make_mut(&mut app.record.log_nodes).insert(node.http.clone())
+            {
+                self.publisher.app_changed_state(app.id());
+            }
+        }
+    }
+
+    /// Signs a grant for its master, and starts the clock on it. `None` if it has ended meanwhile.
+    pub(super) fn hand_over(&mut self, id: ContainerId, now: Time) -> Option<Container> {
+        let container = self.containers.get_mut(&id)?;
+        let start_by = now + self.settings.grant_expiry;
+        container.stage = Stage::HandedOver { start_by };
+        self.unstarted.insert((start_by, id));
+
+        let Grant { node, size, priority, request_id, label, is_master, .. } =
+            container.grant.clone();
+        let claim = ContainerTokenId {
+            container: id,
+            node,
+            user: self.apps.get(&id.app())?.user().into(),
+            size,
+            expires: start_by,
+            manager_identifier: self.incarnation.started.0,
+            priority,
+            request_id,
+            created: container.created,
+            label,
+            is_master,
+        };
+        Some(Container {
+            token: Some(claim.sign(&self.incarnation.container_key)),
+            ..self.describe(id)?
+        })
+    }
+
+    pub(super) fn describe(&self, id: ContainerId) -> Option<Container> {
+        let Grant { node, size, priority, request_id, .. } =
+            self.containers.get(&id)?.grant.clone();
+        let node_http = self.nodes.get(&node)?.http.clone();
+        Some(Container { id, node, node_http, size, priority, request_id, token: None })
+    }
+
+    pub(super) fn node_token(&self, attempt: AttemptId, node: NodeId) -> NodeToken {
+        let user = self.apps.get(&attempt.app).map(|app| app.user().into()).unwrap_or_default();
+        let token =
+            NodeTokenId { attempt, node: node.clone(), user }.sign(&self.incarnation.node_key);
+        NodeToken { node, token }
+    }
+
+    pub(super) fn confirm_running(&mut self, id: ContainerId) {
+        let Some(container) = self.containers.get_mut(&id) else { return };
+        if let Stage::HandedOver { start_by } =
+            std::mem::replace(&mut container.stage, Stage::Running)
+        {
+            self.unstarted.remove(&(start_by, id));
+            self.publisher.container_changed(id, &container.grant.node);
+        }
+    }
+
+    /// Frees a container and tells its attempt. Its node stops it at the next heartbeat, as it
+    /// does any container that the manager does not count.
+    pub(super) fn end_container(
+        &mut self,
+        id: ContainerId,
+        exit: ExitStatus,
+        cause: String,
+        now: Time,
+    ) {
+        let Some(container) = self.untrack(id, now) else { return };
+        if exit == ExitStatus::PREEMPTED
+            && let Some(app) = self.apps.get_mut(&id.app())
+        {
+            app.record.preempted.add(&container.grant.size, now - container.created);
+        }
+        self.report_end(ContainerStatus::complete(id, exit, cause), now);
+    }
+
+    pub(super) fn report_end(&mut self, mut status: ContainerStatus, now: Time) {
+        let Some(app) = self.apps.get_mut(&status.id.app()) else { return };
+        status.diagnostics = abridge(status.diagnostics, LONGEST_DIAGNOSTICS);
+        if app.is_master(status.id) {
+            self.master_exited(&status, now);
+        } else if let Some(attempt) = app.attempt_mut() {
+            attempt.preempting.remove(&status.id);
+            attempt.tell_completed(status);
+        }
+    }
+
+    /// Frees a container and tells nobody.
+    pub(super) fn untrack(&mut self, id: ContainerId, now: Time) -> Option<LiveContainer> {
+        let container = self.containers.remove(&id)?;
+        let Grant { node, size, .. } = &container.grant;
+        self.scheduler.release(id, now);
+        if let Stage::HandedOver { start_by } = container.stage {
+            self.unstarted.remove(&(start_by, id));
+        }
+        if let (Some(app), Some(node)) = (self.apps.get_mut(&id.app()), self.nodes.get_mut(node)) {
+            app.charge(now);
+            app.used -= size;
+            app.containers.remove(&id);
+            node.used -= size;
+            node.containers.remove(&id);
+        }
+        self.publisher.container_changed(id, node);
+        Some(container)
+    }
+
+    pub(super) fn mark_for_preemption(&mut self, id: ContainerId, doomed: bool) {
+        let Some(attempt) = self.apps.get_mut(&id.app()).and_then(|app| app.attempt_mut()) else {
+            return;
+        };
+        if doomed {
+            attempt.preempting.insert(id);
+        } else {
+            attempt.preempting.remove(&id);
+        }
+    }
+
+    pub(super) fn expire_grants(&mut self, now: Time) {
+        while let Some(&(_, id)) = self.unstarted.first().filter(|(start_by, _)| *start_by <= now) {
+            let cause = format!(
+                "Granted, but not started within {:?} (`manager.grant-expiry`).",
+                self.settings.grant_expiry
+            );
+            self.end_container(id, ExitStatus::ABORTED, cause, now);
+        }
+    }
+
+    pub(super) fn container_report(&self, id: ContainerId) -> Option<ContainerReport> {
+        let Container { node, node_http, size, priority, .. } = self.describe(id)?;
+        let LiveContainer { stage, created, .. } = self.containers[&id];
+        Some(ContainerReport {
+            id,
+            node,
+            log_url: format!("http://{node_http}/api/v1/containers/{id}/logs"),
+            node_http,
+            size,
+            priority,
+            state: if stage == Stage::Granted {
+                ContainerState::New
+            } else {
+                ContainerState::Running
+            },
+            exit: ExitStatus::UNKNOWN,
+            diagnostics: String::new(),
+            created,
+            finished: None,
+        })
+    }
+}

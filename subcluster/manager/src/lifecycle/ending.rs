@@ -1,0 +1,163 @@
+//! How attempts and applications end.
+
+use creel_model::{
+    AppId, AppState, AttemptId, AttemptState, ContainerStatus, FinalStatus, LaunchContext, Time,
+    abridge,
+};
+
+use super::Manager;
+use super::app::{App, Phase};
+use super::attempt::Stage;
+use super::container::Stage as ContainerStage;
+use crate::record::{
+    AttemptEnd, LONGEST_ATTEMPT_DIAGNOSTICS, LONGEST_DIAGNOSTICS, MOST_ATTEMPTS, Outcome,
+};
+
+impl Outcome {
+    pub(super) fn new(state: AppState, final_status: FinalStatus, cause: String, at: Time) -> Self {
+        Self { state, final_status, diagnostics: abridge(cause, LONGEST_DIAGNOSTICS), at }
+    }
+}
+
+impl Manager {
+    /// A master that exits without giving a verdict has failed, whatever its exit code.
+    pub(super) fn master_exited(&mut self, status: &ContainerStatus, now: Time) {
+        let ContainerStatus { id, exit, diagnostics, .. } = status;
+        let cause =
+            format!("Its ApplicationMaster ({id}) exited with status {exit}. {diagnostics}");
+        self.fail_attempt(id.attempt, cause.trim_end().into(), !exit.is_blameless(), now);
+    }
+
+    /// Ends an attempt, and starts the next if the app has one left. An app whose master has
+    /// given its verdict ends with that verdict.
+    pub(super) fn fail_attempt(&mut self, id: AttemptId, cause: String, counts: bool, now: Time) {
+        match self.live_attempt(id).map(|attempt| attempt.stage) {
+            None => return,
+            Some(Stage::Finishing) => return self.close_app(id.app, now),
+            Some(_) => tracing::warn!(attempt = %id, ?cause, "attempt failed"),
+        }
+        let allowed = self.allowed_attempts(&self.apps[&id.app]);
+        let app = self.apps.get_mut(&id.app).expect("a live attempt has an app");
+        let validity = app.submission().failure_validity;
+        let failures = &mut app.record.failures;
+        failures.retain(|failed| validity.is_none_or(|validity| now - *failed < validity));
+        failures.extend(counts.then_some(now));
+
+        if failures.len() >= allowed as usize {
+            let verdict = format!(
+                "Attempt {} failed, and no more are allowed ({allowed}). {cause}",
+                id.number
+            );
+            self.end_app(id.app, Outcome::new(AppState::Failed, FinalStatus::Failed, verdict, now));
+        } else {
+            self.end_attempt(id.app, AttemptState::Failed, cause, now);
+            self.start_attempt(id.app, now);
+        }
+    }
+
+    fn allowed_attempts(&self, app: &App) -> u32 {
+        let default = self.settings.default_attempts;
+        let asked =
+            app.submission().max_attempts.filter(|asked| *asked > 0).unwrap_or(default.get());
+        let most = self.settings.max_attempts.unwrap_or(default).get().min(MOST_ATTEMPTS);
+        if app.submission().unmanaged { 1 } else { asked.min(most) }
+    }
+
+    fn end_attempt(&mut self, id: AppId, state: AttemptState, cause: String, now: Time) {
+        let Some(app) = self.apps.get_mut(&id) else { return };
+        let diagnostics = abridge(cause, LONGEST_ATTEMPT_DIAGNOSTICS);
+        app.last_attempt().end = Some(AttemptEnd { state, diagnostics, at: now });
+        let Phase::Live(attempt) = std::mem::replace(&mut app.phase, Phase::Ended) else { return };
+
+        let may_keep = app.submission().keep_containers && app.record.outcome.is_none();
+        let kept = |id: &_| {
+            may_keep && !app.is_master(*id) && self.containers[id].stage == ContainerStage::Running
+        };
+        let doomed: Vec<_> = app.containers.iter().copied().filter(|id| !kept(id)).collect();
+        for container in doomed {
+            self.untrack(container, now);
+        }
+        self.scheduler.end_attempt(attempt.id, now);
+    }
+
+    pub(super) fn kill_app(&mut self, id: AppId, cause: String, now: Time) {
+        self.end_app(id, Outcome::new(AppState::Killed, FinalStatus::Killed, cause, now));
+    }
+
+    pub(super) fn end_app(&mut self, id: AppId, outcome: Outcome) {
+        let now = outcome.at;
+        self.decide(id, outcome);
+        self.close_app(id, now);
+    }
+
+    /// Fixes an app's outcome. The first one stands.
+    pub(super) fn decide(&mut self, id: AppId, outcome: Outcome) {
+        let Some(app) = self.apps.get_mut(&id).filter(|app| app.record.outcome.is_none()) else {
+            return;
+        };
+        tracing::info!(app = %id, state = %outcome.state, final_status = %outcome.final_status, "ended");
+        app.charge(outcome.at);
+        app.record.outcome = Some(outcome);
+        app.record.delivery.submission.master_launch = LaunchContext::default();
+        self.save(id);
+    }
+
+    /// Frees all that an app with an outcome still holds.
+    pub(super) fn close_app(&mut self, id: AppId, now: Time) {
+        let Some(outcome) = self.apps.get(&id).and_then(|app| app.record.outcome.clone()) else {
+            return;
+        };
+        if !self.active.remove(&id) {
+            return;
+        }
+        let state = match outcome.state {
+            AppState::Failed => AttemptState::Failed,
+            AppState::Killed => AttemptState::Killed,
+            _ => AttemptState::Finished,
+        };
+        self.end_attempt(id, state, outcome.diagnostics, now);
+        self.scheduler.remove_app(id, now);
+        let nodes = self.apps.get_mut(&id).map(|app| std::mem::take(&mut app.nodes));
+        for node in nodes.iter().flatten() {
+            if let Some(node) = self.nodes.get_mut(node) {
+                node.clean_up_after(id);
+            }
+        }
+        self.save(id);
+        self.retire(id);
+    }
+
+    /// Adds to the ended apps, and forgets the oldest past the limit.
+    pub(super) fn retire(&mut self, id: AppId) {
+        self.ended.push_back(id);
+        if self.ended.len() > self.limits.ended_apps.get()
+            && let Some(oldest) = self.ended.pop_front()
+        {
+            self.apps.remove(&oldest);
+            self.save(oldest);
+        }
+    }
+
+    pub(super) fn expire_apps(&mut self, now: Time) {
+        let expiry = self.settings.master_expiry;
+        let (mut outlived, mut silent) = (Vec::new(), Vec::new());
+        for app in self.active.iter().map(|id| &self.apps[id]) {
+            let Some(attempt) = app.attempt() else { continue };
+            if app.record.expires.is_some_and(|expires| expires <= now) {
+                outlived.push((app.id(), now - app.record.delivery.submitted));
+            } else if attempt.stage != Stage::Scheduling && now - attempt.last_heard >= expiry {
+                silent.push(attempt.id);
+            }
+        }
+        for (id, age) in outlived {
+            let cause = format!("Killed after {}s, at the end of its lifetime.", age.as_secs());
+            self.kill_app(id, cause, now);
+        }
+        for id in silent {
+            let cause = format!(
+                "Its ApplicationMaster was silent for {expiry:?} (`manager.master-expiry`)."
+            );
+            self.fail_attempt(id, cause, true, now);
+        }
+    }
+}

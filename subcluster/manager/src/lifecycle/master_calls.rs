@@ -1,0 +1,233 @@
+//! Register, allocate and finish.
+
+use creel_model::{
+    Allocate, Allocation, AppState, AttemptId, Container, ErrorKind, ExitStatus, MasterExit,
+    MasterRegistration, MasterWelcome, NodeToken, Time, YarnError,
+};
+
+use super::Manager;
+use super::attempt::{Attempt, Stage, Step};
+use crate::record::{LONGEST_HOST, LONGEST_URL, Outcome};
+
+impl Manager {
+    pub fn register_master(
+        &mut self,
+        id: AttemptId,
+        registration: MasterRegistration,
+        now: Time,
+    ) -> Result<MasterWelcome, YarnError> {
+        check_length("host", &registration.host, LONGEST_HOST)?;
+        check_length("tracking URL", &registration.tracking_url, LONGEST_URL)?;
+        let attempt = self.calling_attempt(id)?;
+        if !attempt.take(Step::Registered, now) {
+            return Err(ErrorKind::InvalidMasterRequest
+                .because(format!("{id} is {}, and cannot register", attempt.stage.reported())));
+        }
+        attempt.acknowledge_last_reply();
+        attempt.introduced.clear();
+
+        let app = self.apps.get_mut(&id.app).expect("a live attempt has an app");
+        let record = app.last_attempt();
+        record.host = Some(registration.host);
+        record.port = registration.rpc_port.try_into().ok();
+        self.set_tracking_url(id, registration.tracking_url);
+        self.publisher.app_changed_state(id.app);
+        Ok(self.welcome(id))
+    }
+
+    fn welcome(&mut self, id: AttemptId) -> MasterWelcome {
+        let inherited = self.apps[&id.app].containers.iter().filter(|held| held.attempt != id);
+        let inherited_containers: Vec<_> =
+            inherited.filter_map(|held| self.describe(*held)).collect();
+        let node_tokens = self.introduce(id, &inherited_containers);
+        let app = &self.apps[&id.app];
+        MasterWelcome {
+            maximum_allocation: self.scheduler.maximum_allocation(Some(id.app)),
+            queue: app.record.queue.clone(),
+            counts_vcores: self.scheduler.counts_vcores(),
+            resource_names: self.scheduler.resource_names(),
+            view_acl: app.submission().master_launch.view_acl.clone(),
+            modify_acl: app.submission().master_launch.modify_acl.clone(),
+            inherited_containers,
+            node_tokens,
+        }
+    }
+
+    pub fn allocate(
+        &mut self,
+        id: AttemptId,
+        call: Allocate,
+        now: Time,
+    ) -> Result<Allocation, YarnError> {
+        let attempt = self.registered_attempt(id)?;
+        let last_id = attempt.last_reply.response_id;
+        if attempt.stage == Stage::Running {
+            attempt.last_heard = now;
+        }
+        if next_response_id(call.response_id) == last_id {
+            return Ok(attempt.last_reply.clone());
+        }
+        if call.response_id != last_id {
+            return Err(ErrorKind::InvalidMasterRequest.because(format!(
+                "{id} sent response id {}, but the last reply had {last_id}",
+                call.response_id
+            )));
+        }
+        if attempt.stage == Stage::Running {
+            self.apply(id, call, now)?;
+        }
+        self.reply(id, next_response_id(last_id), now)
+    }
+
+    /// Changes nothing if any part is refused.
+    fn apply(&mut self, id: AttemptId, call: Allocate, now: Time) -> Result<(), YarnError> {
+        if let Some(foreign) = call.releases.iter().find(|released| released.app() != id.app) {
+            return Err(ErrorKind::InvalidMasterRequest.because(format!(
+                "{id} cannot release {foreign}, which is another application's"
+            )));
+        }
+        check_length(
+            "tracking URL",
+            call.tracking_url.as_deref().unwrap_or_default(),
+            LONGEST_URL,
+        )?;
+        self.scheduler.update_asks(
+            id,
+            &call.asks,
+            &call.blacklist_additions,
+            &call.blacklist_removals,
+            now,
+        )?;
+
+        let attempt = self.calling_attempt(id)?;
+        let progress = if call.progress.is_nan() { 0.0 } else { call.progress.clamp(0.0, 1.0) };
+        if std::mem::replace(&mut attempt.progress, progress) != progress || !call.asks.is_empty() {
+            self.publisher.app_changed(id.app);
+        }
+        self.set_tracking_url(id, call.tracking_url.unwrap_or_default());
+        for released in call.releases {
+            self.end_container(
+                released,
+                ExitStatus::ABORTED,
+                "Released by its ApplicationMaster.".into(),
+                now,
+            );
+        }
+        // Granting now saves the master a whole polling interval.
+        if !call.asks.is_empty() {
+            self.schedule(now);
+        }
+        Ok(())
+    }
+
+    fn reply(
+        &mut self,
+        id: AttemptId,
+        response_id: i32,
+        now: Time,
+    ) -> Result<Allocation, YarnError> {
+        let attempt = self.calling_attempt(id)?;
+        attempt.acknowledge_last_reply();
+        let news = std::mem::take(&mut attempt.news);
+        let preempting = attempt.preempting.iter().copied().collect();
+        let granted: Vec<_> =
+            news.granted.iter().filter_map(|id| self.hand_over(*id, now)).collect();
+        let reply = Allocation {
+            response_id,
+            node_tokens: self.introduce(id, &granted),
+            granted,
+            completed: news.completed,
+            headroom: self.scheduler.headroom(id.app),
+            cluster_nodes: self.publisher.usable_nodes(),
+            updated_nodes: news.nodes,
+            app_priority: self.apps[&id.app].record.priority,
+            preempting,
+        };
+        self.calling_attempt(id)?.last_reply = reply.clone();
+        Ok(reply)
+    }
+
+    pub fn finish_master(
+        &mut self,
+        id: AttemptId,
+        exit: MasterExit,
+        now: Time,
+    ) -> Result<(), YarnError> {
+        let repeated = self.apps.get(&id.app).is_some_and(|app| {
+            app.state() == AppState::Finished && app.last_attempt_id() == Some(id)
+        });
+        if repeated {
+            return Ok(());
+        }
+        check_length("tracking URL", &exit.tracking_url, LONGEST_URL)?;
+        self.registered_attempt(id)?.take(Step::Unregistered, now);
+        self.set_tracking_url(id, exit.tracking_url);
+        self.decide(
+            id.app,
+            Outcome::new(AppState::Finished, exit.final_status, exit.diagnostics, now),
+        );
+        if self.apps[&id.app].submission().unmanaged {
+            self.close_app(id.app, now);
+        } else {
+            self.scheduler.end_attempt(id, now);
+        }
+        Ok(())
+    }
+
+    /// Tokens for those of the containers' nodes that the master has none for.
+    fn introduce(&mut self, id: AttemptId, containers: &[Container]) -> Vec<NodeToken> {
+        let Some(attempt) = self.live_attempt(id) else { return Vec::new() };
+        let nodes = containers.iter().map(|container| container.node.clone());
+        let strangers: Vec<_> =
+            nodes.filter(|node| attempt.introduced.insert(node.clone())).collect();
+        strangers.into_iter().map(|node| self.node_token(id, node)).collect()
+    }
+
+    fn set_tracking_url(&mut self, id: AttemptId, url: String) {
+        if let Some(app) = self.apps.get_mut(&id.app).filter(|_| !url.is_empty()) {
+            app.last_attempt().tracking_url = Some(url);
+        }
+    }
+
+    fn calling_attempt(&mut self, id: AttemptId) -> Result<&mut Attempt, YarnError> {
+        match self.live_attempt(id) {
+            Some(attempt) if attempt.stage == Stage::Recovering => Err(ErrorKind::Unavailable
+                .because(format!(
+                    "the manager has restarted, and the node of {id} has yet to report"
+                ))),
+            Some(attempt) => Ok(attempt),
+            None => {
+                Err(ErrorKind::AttemptNotFound.because(format!("{id} has ended, or never existed")))
+            }
+        }
+    }
+
+    fn registered_attempt(&mut self, id: AttemptId) -> Result<&mut Attempt, YarnError> {
+        let attempt = self.calling_attempt(id)?;
+        match attempt.stage {
+            Stage::Running | Stage::Finishing => Ok(attempt),
+            _ => Err(ErrorKind::MasterNotRegistered.because(format!("{id} must register first"))),
+        }
+    }
+}
+
+impl Attempt {
+    fn acknowledge_last_reply(&mut self) {
+        for status in std::mem::take(&mut self.last_reply).completed {
+            self.unacknowledged.remove(&status.id);
+        }
+    }
+}
+
+/// Ids wrap to zero, as they do in Hadoop's clients.
+pub(super) fn next_response_id(id: i32) -> i32 {
+    id.wrapping_add(1) & i32::MAX
+}
+
+pub(super) fn check_length(what: &str, text: &str, limit: usize) -> Result<(), YarnError> {
+    match text.len() {
+        length if length > limit => Err(ErrorKind::Refused
+            .because(format!("the {what} takes {length} bytes, and the limit is {limit}"))),
+        _ => Ok(()),
+    }
+}

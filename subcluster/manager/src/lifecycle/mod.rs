@@ -1,0 +1,166 @@
+//! The manager's core: the lifecycles of apps, attempts, containers and nodes.
+//!
+//! It owns no socket, store or clock. The shell calls methods with the time, then
+//! [`Manager::advance`], and carries out the [`Outbox`]. Nobody is shown a change to an app until
+//! the shell reports it [saved](Manager::saved).
+
+mod app;
+mod attempt;
+mod container;
+mod control;
+mod door;
+mod ending;
+mod master_calls;
+mod node;
+mod publishing;
+mod recovery;
+#[cfg(test)]
+mod tests;
+mod tracker_calls;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::time::Duration;
+
+use creel_config::{Limits, ManagerSettings};
+use creel_model::{AppId, AttemptId, ContainerId, ExitStatus, NodeId, Time, Token};
+use creel_protocol::calls::StartContainer;
+use creel_scheduler::{Decision, Scheduler};
+use creel_store::Write;
+use rustc_hash::FxHashMap;
+
+use self::app::App;
+use self::container::LiveContainer;
+pub(crate) use self::control::Actor;
+use self::node::Node;
+use self::publishing::Publisher;
+use crate::record::{AppRecord, Incarnation};
+
+/// Placements between two looks at the event queue.
+const SCHEDULING_BUDGET: usize = 2000;
+const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+
+pub(crate) struct Manager {
+    settings: ManagerSettings,
+    limits: Limits,
+    incarnation: Incarnation,
+    scheduler: Scheduler,
+    apps: FxHashMap<AppId, App>,
+    active: BTreeSet<AppId>,
+    /// Oldest first.
+    ended: VecDeque<AppId>,
+    nodes: FxHashMap<NodeId, Node>,
+    containers: FxHashMap<ContainerId, LiveContainer>,
+    /// Containers that a master has been handed, by when they must have started.
+    unstarted: BTreeSet<(Time, ContainerId)>,
+    /// Masters that were launched before a restart, by the node that should know their fate.
+    masters_to_recover: FxHashMap<NodeId, Vec<ContainerId>>,
+    next_sweep: Time,
+    to_save: BTreeSet<AppId>,
+    launches: Vec<Launch>,
+    publisher: Publisher,
+}
+
+/// Work for the shell: commit `writes`, then report `saving` as saved and start `launches`.
+pub(crate) struct Outbox {
+    pub writes: Vec<Write>,
+    pub saving: Vec<AppId>,
+    pub launches: Vec<Launch>,
+}
+
+/// An order to start an ApplicationMaster.
+pub(crate) struct Launch {
+    pub attempt: AttemptId,
+    pub node: NodeId,
+    pub node_token: Token,
+    pub start: StartContainer,
+}
+
+impl Manager {
+    pub fn new(
+        settings: ManagerSettings,
+        limits: Limits,
+        incarnation: Incarnation,
+        scheduler: Scheduler,
+    ) -> Self {
+        Self {
+            settings,
+            limits,
+            incarnation,
+            scheduler,
+            apps: FxHashMap::default(),
+            active: BTreeSet::new(),
+            ended: VecDeque::new(),
+            nodes: FxHashMap::default(),
+            containers: FxHashMap::default(),
+            unstarted: BTreeSet::new(),
+            masters_to_recover: FxHashMap::default(),
+            next_sweep: Time::default(),
+            to_save: BTreeSet::new(),
+            launches: Vec::new(),
+            publisher: Publisher::default(),
+        }
+    }
+
+    /// Expires what is overdue and grants what fits.
+    pub fn advance(&mut self, now: Time) -> Outbox {
+        if now >= self.next_sweep {
+            self.next_sweep = now + self.settings.heartbeat_interval.min(LONGEST_SWEEP_INTERVAL);
+            self.expire_nodes(now);
+            self.expire_grants(now);
+            self.expire_apps(now);
+            self.refresh_some_apps();
+        }
+        self.schedule(now);
+        let saving: Vec<_> = std::mem::take(&mut self.to_save).into_iter().collect();
+        let writes = saving.iter().map(|id| self.write_for(*id)).collect();
+        Outbox { writes, saving, launches: std::mem::take(&mut self.launches) }
+    }
+
+    /// When [`advance`](Self::advance) should next run, if nothing happens before.
+    pub fn next_wakeup(&self) -> Time {
+        let others = [self.scheduler.next_wakeup(), self.publisher.due()];
+        others.into_iter().flatten().fold(self.next_sweep, Time::min)
+    }
+
+    pub fn saved(&mut self, apps: &[AppId]) {
+        for id in apps {
+            if let Some(app) = self.apps.get_mut(id) {
+                app.unsaved_changes = app.unsaved_changes.saturating_sub(1);
+            }
+            self.publisher.app_changed_state(*id);
+        }
+    }
+
+    fn save(&mut self, id: AppId) {
+        if self.to_save.insert(id)
+            && let Some(app) = self.apps.get_mut(&id)
+        {
+            app.unsaved_changes += 1;
+        }
+    }
+
+    fn write_for(&self, id: AppId) -> Write {
+        match self.apps.get(&id) {
+            Some(app) => {
+                Write::put(&id.to_string(), &app.record).expect("every part of a record is capped")
+            }
+            None => Write::delete::<AppRecord>(&id.to_string()),
+        }
+    }
+
+    fn schedule(&mut self, now: Time) {
+        let mut decisions = Vec::new();
+        self.scheduler.schedule(now, SCHEDULING_BUDGET, &mut decisions);
+        for decision in decisions {
+            match decision {
+                Decision::Grant(grant) => self.grant(grant, now),
+                Decision::Warn(id) => self.mark_for_preemption(id, true),
+                Decision::Reprieve(id) => self.mark_for_preemption(id, false),
+                Decision::Preempt(id) => {
+                    let cause = "Preempted, to give another queue or app its share.";
+                    self.end_container(id, ExitStatus::PREEMPTED, cause.into(), now);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! A node, from joining to leaving.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use creel_model::{
+    AppId, ContainerId, ExitStatus, HeartbeatReply, NodeHealth, NodeId, NodeReport, NodeState,
+    Resource, Time,
+};
+use creel_scheduler::NodeSpec;
+
+use super::Manager;
+
+/// YARN grants only on a heartbeat, so a dead node gets nothing. Creel grants at any time, and
+/// must notice the silence itself.
+const MISSED_BEATS_BEFORE_SILENT: u32 = 3;
+const SHORTEST_SILENCE: Duration = Duration::from_secs(3);
+/// How long a node that has left stays listed.
+const GONE_RETENTION: Duration = Duration::from_hours(24);
+
+pub(super) struct Node {
+    pub spec: NodeSpec,
+    pub http: String,
+    pub standing: Standing,
+    pub health: NodeHealth,
+    pub last_heard: Time,
+    /// Sent again if the node repeats its call.
+    pub last_reply: HeartbeatReply,
+    pub containers: BTreeSet<ContainerId>,
+    pub used: Resource,
+    /// Live apps that have files on it.
+    pub apps: BTreeSet<AppId>,
+    /// For the next reply.
+    pub ended_apps: BTreeSet<AppId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Standing {
+    /// Registered, and not yet known to the scheduler.
+    Joining,
+    Running,
+    /// It keeps its containers, and gets no more.
+    Silent,
+    Unhealthy,
+    Lost,
+    Shutdown,
+}
+
+impl Standing {
+    /// Whether its capacity is part of the cluster's.
+    pub fn is_scheduled(self) -> bool {
+        matches!(self, Self::Running | Self::Silent)
+    }
+
+    /// Whether it must register before it is heard again.
+    pub fn is_gone(self) -> bool {
+        matches!(self, Self::Joining | Self::Lost | Self::Shutdown)
+    }
+
+    fn reported(self) -> NodeState {
+        match self {
+            Self::Joining => NodeState::New,
+            Self::Running | Self::Silent => NodeState::Running,
+            Self::Unhealthy => NodeState::Unhealthy,
+            Self::Lost => NodeState::Lost,
+            Self::Shutdown => NodeState::Shutdown,
+        }
+    }
+}
+
+impl Node {
+    pub fn new(spec: NodeSpec, now: Time) -> Self {
+        Self {
+            spec,
+            http: String::new(),
+            standing: Standing::Joining,
+            health: NodeHealth { healthy: true, report: String::new(), checked: now },
+            last_heard: now,
+            last_reply: HeartbeatReply::default(),
+            containers: BTreeSet::new(),
+            used: Resource::default(),
+            apps: BTreeSet::new(),
+            ended_apps: BTreeSet::new(),
+        }
+    }
+
+    pub fn clean_up_after(&mut self, app: AppId) {
+        self.apps.remove(&app);
+        // A node that has gone lists its apps when it returns.
+        if !self.standing.is_gone() {
+            self.ended_apps.insert(app);
+        }
+    }
+
+    pub fn report(&self) -> NodeReport {
+        let NodeSpec { id, rack, label, capacity } = self.spec.clone();
+        NodeReport {
+            id,
+            http: self.http.clone(),
+            rack,
+            label,
+            state: self.standing.reported(),
+            capacity,
+            used: self.used.clone(),
+            containers: self.containers.len() as u32,
+            health_report: match self.standing {
+                Standing::Silent => "Not answering, so it gets no new containers.".into(),
+                _ => self.health.report.clone(),
+            },
+            health_checked: self.health.checked,
+        }
+    }
+}
+
+impl Manager {
+    /// The one place where a node's standing changes, and the scheduler with it.
+    pub(super) fn set_standing(
+        &mut self,
+        id: &NodeId,
+        next: Standing,
+        now: Time,
+    ) -> Result<(), creel_model::YarnError> {
+        let Some(node) = self.nodes.get_mut(id).filter(|node| node.standing != next) else {
+            return Ok(());
+        };
+        match (node.standing.is_scheduled(), next.is_scheduled()) {
+            (false, true) => self.scheduler.add_node(node.spec.clone(), now)?,
+            (true, true) => self.scheduler.set_node_usable(id, next == Standing::Running, now),
+            (_, false) => {}
+        }
+        tracing::info!(node = ?id.to_string(), from = ?node.standing, to = ?next, "node changed");
+        let previous = std::mem::replace(&mut node.standing, next);
+        let (report, apps) = (node.report(), node.apps.clone());
+        if previous.is_scheduled() && !next.is_scheduled() {
+            self.vacate(id, &format!("Its node {id} became {}.", report.state), now);
+        }
+        if previous.reported() != report.state {
+            for app in apps {
+                if let Some(attempt) = self.apps.get_mut(&app).and_then(|app| app.attempt_mut()) {
+                    attempt.news.nodes.retain(|earlier| earlier.id != *id);
+                    attempt.news.nodes.push(report.clone());
+                }
+            }
+        }
+        self.publisher.node_changed_state(id);
+        Ok(())
+    }
+
+    fn vacate(&mut self, id: &NodeId, cause: &str, now: Time) {
+        for container in self.nodes[id].containers.clone() {
+            self.end_container(container, ExitStatus::ABORTED, cause.into(), now);
+        }
+        self.scheduler.remove_node(id, now);
+    }
+
+    /// Lowers a node's standing, which the scheduler never refuses.
+    pub(super) fn demote(&mut self, id: &NodeId, next: Standing, now: Time) {
+        let _ = self.set_standing(id, next, now);
+    }
+
+    pub(super) fn suspect_node(&mut self, id: &NodeId, now: Time) {
+        if self.nodes.get(id).is_some_and(|node| node.standing == Standing::Running) {
+            self.demote(id, Standing::Silent, now);
+        }
+    }
+
+    pub(super) fn expire_nodes(&mut self, now: Time) {
+        let patience =
+            SHORTEST_SILENCE.max(self.settings.heartbeat_interval * MISSED_BEATS_BEFORE_SILENT);
+        let expiry = self.settings.node_expiry;
+        let overdue =
+            self.nodes.values().map(|node| (&node.spec.id, node.standing, now - node.last_heard));
+        let overdue = overdue.filter(|(.., silence)| *silence >= patience.min(expiry));
+        let overdue: Vec<_> =
+            overdue.map(|(id, standing, silence)| (id.clone(), standing, silence)).collect();
+        for (id, standing, silence) in overdue {
+            if standing.is_gone() && silence >= expiry.saturating_add(GONE_RETENTION) {
+                self.nodes.remove(&id);
+                self.publisher.node_changed_state(&id);
+            } else if !standing.is_gone() && silence >= expiry {
+                self.demote(&id, Standing::Lost, now);
+            } else {
+                self.suspect_node(&id, now);
+            }
+        }
+    }
+}

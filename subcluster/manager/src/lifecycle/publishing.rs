@@ -1,0 +1,170 @@
+//! Keeps the snapshot that readers see, at a cost that follows what changed.
+
+use std::collections::BTreeSet;
+use std::ops::Bound::{Excluded, Unbounded};
+use std::sync::Arc;
+use std::time::Duration;
+
+use creel_api::member::Status;
+use creel_model::{AppId, AppState, ContainerId, NodeId, Time};
+use rustc_hash::FxHashSet;
+
+use super::Manager;
+use crate::snapshot::{AppView, Snapshot};
+
+/// Changes of state show at once. Usage may be this stale.
+const USAGE_DELAY: Duration = Duration::from_millis(100);
+/// Time alone changes an app's charges and its reason for waiting, so apps take turns.
+const APPS_REFRESHED_PER_SWEEP: usize = 1000;
+
+#[derive(Default)]
+pub(super) struct Publisher {
+    snapshot: Snapshot,
+    at_once: Changes,
+    soon: Changes,
+    last_usage: Time,
+    last_refreshed: Option<AppId>,
+}
+
+#[derive(Default)]
+struct Changes {
+    apps: BTreeSet<AppId>,
+    nodes: FxHashSet<NodeId>,
+    containers: FxHashSet<ContainerId>,
+    cluster: bool,
+}
+
+impl Changes {
+    fn is_empty(&self) -> bool {
+        !self.cluster && self.apps.is_empty() && self.nodes.is_empty()
+    }
+}
+
+impl Publisher {
+    pub fn app_changed_state(&mut self, id: AppId) {
+        self.at_once.apps.insert(id);
+        self.soon.cluster = true;
+    }
+
+    pub fn node_changed_state(&mut self, id: &NodeId) {
+        self.at_once.nodes.insert(id.clone());
+        self.soon.cluster = true;
+    }
+
+    pub fn cluster_changed_state(&mut self) {
+        self.at_once.cluster = true;
+    }
+
+    pub fn app_changed(&mut self, id: AppId) {
+        self.soon.apps.insert(id);
+        self.soon.cluster = true;
+    }
+
+    pub fn node_changed(&mut self, id: &NodeId) {
+        self.soon.nodes.insert(id.clone());
+    }
+
+    pub fn container_changed(&mut self, id: ContainerId, node: &NodeId) {
+        self.soon.containers.insert(id);
+        self.app_changed(id.app());
+        self.node_changed(node);
+    }
+
+    pub fn due(&self) -> Option<Time> {
+        (!self.soon.is_empty()).then(|| self.last_usage + USAGE_DELAY)
+    }
+
+    pub fn usable_nodes(&self) -> u32 {
+        self.snapshot.status.nodes
+    }
+}
+
+impl Manager {
+    /// A new snapshot, if readers are due one.
+    pub fn publish(&mut self, now: Time) -> Option<Snapshot> {
+        let usage_due = self.publisher.due().is_some_and(|due| due <= now);
+        if !usage_due && self.publisher.at_once.is_empty() {
+            return None;
+        }
+        let changes = std::mem::take(&mut self.publisher.at_once);
+        self.show(changes, now);
+        if usage_due {
+            self.publisher.last_usage = now;
+            let changes = std::mem::take(&mut self.publisher.soon);
+            self.show(changes, now);
+        }
+        Some(self.publisher.snapshot.clone())
+    }
+
+    pub(super) fn refresh_some_apps(&mut self) {
+        let after = self.publisher.last_refreshed.map_or(Unbounded, Excluded);
+        let turn = self.active.range((after, Unbounded)).chain(&self.active);
+        for id in turn.take(APPS_REFRESHED_PER_SWEEP.min(self.active.len())) {
+            self.publisher.app_changed(*id);
+            self.publisher.last_refreshed = Some(*id);
+        }
+    }
+
+    fn show(&mut self, changes: Changes, now: Time) {
+        for id in changes.apps {
+            self.show_app(id, now);
+        }
+        for id in changes.nodes {
+            let nodes = &mut self.publisher.snapshot.nodes;
+            match self.nodes.get(&id) {
+                Some(node) => nodes.insert(id, Arc::new(node.report())),
+                None => nodes.remove(&id),
+            };
+        }
+        for id in changes.containers {
+            match self.container_report(id) {
+                Some(report) => self.publisher.snapshot.containers.insert(id, Arc::new(report)),
+                None => self.publisher.snapshot.containers.remove(&id),
+            };
+        }
+        if changes.cluster {
+            self.publisher.snapshot.status = Arc::new(self.status());
+        }
+    }
+
+    fn show_app(&mut self, id: AppId, now: Time) {
+        let Some(app) = self.apps.get_mut(&id) else {
+            return drop(self.publisher.snapshot.apps.remove(&id));
+        };
+        if app.unsaved_changes > 0 {
+            return;
+        }
+        app.charge(now);
+        let app = &self.apps[&id];
+        let wait = self.wait_of(app, now);
+        let view = AppView {
+            report: app.report(wait.as_ref(), self.scheduler.reserved(id)),
+            attempts: app.attempt_reports(),
+            log_nodes: app.record.log_nodes.clone(),
+        };
+        self.publisher.snapshot.apps.insert(id, Arc::new(view));
+    }
+
+    fn status(&self) -> Status {
+        let apps_in =
+            |state| self.active.iter().filter(|id| self.apps[id].state() == state).count() as u32;
+        let mut status = Status {
+            subcluster: self.settings.subcluster.clone(),
+            maximum_allocation: self.scheduler.maximum_allocation(None),
+            running_apps: apps_in(AppState::Running),
+            pending_apps: apps_in(AppState::Accepted),
+            node_labels: self.scheduler.labels(),
+            resource_names: self.scheduler.resource_names(),
+            queues: self.scheduler.queue_reports(),
+            ..Default::default()
+        };
+        for node in
+            self.nodes.values().filter(|node| node.standing == super::node::Standing::Running)
+        {
+            status.nodes += 1;
+            status.capacity += &node.spec.capacity;
+            status.used += &node.used;
+        }
+        status
+    }
+}

@@ -1,0 +1,223 @@
+//! Register, heartbeat and unregister.
+
+use creel_model::{
+    AppId, ContainerId, ContainerState, ContainerStatus, ErrorKind, ExitStatus, Heartbeat,
+    HeartbeatReply, MasterKey, NodeAction, NodeId, NodeRegistration, NodeWelcome, Time, YarnError,
+    abridge,
+};
+use creel_scheduler::NodeSpec;
+use rustc_hash::FxHashSet;
+
+use super::Manager;
+use super::container::Stage;
+use super::master_calls::{check_length, next_response_id};
+use super::node::{Node, Standing};
+use crate::record::LONGEST_HOST;
+
+const MOST_NODES: usize = 200_000;
+const LONGEST_HEALTH_REPORT: usize = 1024;
+const DEFAULT_RACK: &str = "/default-rack";
+
+impl Manager {
+    pub fn register_node(&mut self, registration: NodeRegistration, now: Time) -> NodeWelcome {
+        let id = registration.node.clone();
+        if let Err(refusal) = self.enrol(registration, now) {
+            tracing::warn!(node = ?id.to_string(), cause = ?refusal.message, "node refused");
+            if self.nodes.get(&id).is_some_and(|node| node.standing == Standing::Joining) {
+                self.nodes.remove(&id);
+            }
+            return NodeWelcome {
+                action: NodeAction::Shutdown,
+                diagnostics: refusal.message,
+                ..Default::default()
+            };
+        }
+        NodeWelcome {
+            container_key: Some(self.incarnation.container_key.clone()),
+            node_key: Some(self.incarnation.node_key.clone()),
+            manager_identifier: self.incarnation.started.0,
+            version: env!("CARGO_PKG_VERSION").into(),
+            ..Default::default()
+        }
+    }
+
+    fn enrol(&mut self, registration: NodeRegistration, now: Time) -> Result<(), YarnError> {
+        let NodeRegistration {
+            node: id, http_port, capacity, label, rack, containers, apps, ..
+        } = registration;
+        check_length("node's host name", &id.host, LONGEST_HOST)?;
+        let first_sight = !self.nodes.contains_key(&id);
+        if first_sight && self.nodes.len() >= MOST_NODES {
+            return Err(ErrorKind::Refused
+                .because(format!("a subcluster holds at most {MOST_NODES} nodes")));
+        }
+        let spec = NodeSpec {
+            id: id.clone(),
+            rack: rack.unwrap_or_else(|| DEFAULT_RACK.into()),
+            label,
+            capacity,
+        };
+        let node = self.nodes.entry(id.clone()).or_insert_with(|| Node::new(spec.clone(), now));
+        node.http = format!("{}:{http_port}", id.host);
+        (node.last_heard, node.last_reply) = (now, HeartbeatReply::default());
+        self.respecify(spec, now)?;
+        self.set_standing(&id, Standing::Running, now)?;
+
+        for app in apps {
+            self.note_app_on(&id, app);
+        }
+        if first_sight {
+            self.recover_containers(&id, containers, now);
+        } else {
+            let statuses = containers.into_iter().map(|held| held.status).collect();
+            self.observe(&id, statuses, &mut HeartbeatReply::default(), now);
+        }
+        Ok(())
+    }
+
+    /// A node that returns with another size, rack or label keeps the containers that still fit.
+    fn respecify(&mut self, spec: NodeSpec, now: Time) -> Result<(), YarnError> {
+        let id = spec.id.clone();
+        let Some(node) = self.nodes.get_mut(&id).filter(|node| node.spec != spec) else {
+            return Ok(());
+        };
+        node.spec = spec.clone();
+        self.publisher.node_changed_state(&id);
+        if !node.standing.is_scheduled() {
+            return Ok(());
+        }
+        let held = node.containers.clone();
+        held.iter().for_each(|container| self.scheduler.release(*container, now));
+        self.scheduler.remove_node(&id, now);
+        if let Err(refusal) = self.scheduler.add_node(spec, now) {
+            self.demote(&id, Standing::Shutdown, now);
+            return Err(refusal);
+        }
+        for container in held {
+            let Some(live) = self.containers.get(&container) else { continue };
+            if let Err(refusal) = self.scheduler.recover(live.grant.clone(), now) {
+                self.end_container(container, ExitStatus::ABORTED, refusal.message, now);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn heartbeat(&mut self, beat: Heartbeat, now: Time) -> HeartbeatReply {
+        let Heartbeat {
+            node: id,
+            response_id,
+            containers,
+            mut health,
+            container_key_id,
+            node_key_id,
+        } = beat;
+        let Some(node) = self.nodes.get_mut(&id).filter(|node| !node.standing.is_gone()) else {
+            return self.resync("the manager does not know this node");
+        };
+        node.last_heard = now;
+        if next_response_id(response_id) == node.last_reply.response_id {
+            return node.last_reply.clone();
+        }
+        if response_id != node.last_reply.response_id {
+            return self.resync("this node's heartbeats are out of step");
+        }
+        health.report = abridge(health.report, LONGEST_HEALTH_REPORT);
+        let standing = if health.healthy { Standing::Running } else { Standing::Unhealthy };
+        if std::mem::replace(&mut node.health, health) != node.health {
+            self.publisher.node_changed(&id);
+        }
+        if let Err(refusal) = self.set_standing(&id, standing, now) {
+            return self.resync(&refusal.message);
+        }
+
+        let if_unknown = |key: &MasterKey, known| (known != Some(key.id)).then(|| key.clone());
+        let mut reply = HeartbeatReply {
+            response_id: next_response_id(response_id),
+            container_key: if_unknown(&self.incarnation.container_key, container_key_id),
+            node_key: if_unknown(&self.incarnation.node_key, node_key_id),
+            next_heartbeat: self.settings.heartbeat_interval,
+            ..Default::default()
+        };
+        self.observe(&id, containers, &mut reply, now);
+        if let Some(node) = self.nodes.get_mut(&id) {
+            reply.ended_apps = std::mem::take(&mut node.ended_apps).into_iter().collect();
+            node.last_reply = reply.clone();
+        }
+        reply
+    }
+
+    pub fn unregister_node(&mut self, id: &NodeId, now: Time) {
+        self.demote(id, Standing::Shutdown, now);
+    }
+
+    fn resync(&self, cause: &str) -> HeartbeatReply {
+        let next_heartbeat = self.settings.heartbeat_interval;
+        HeartbeatReply {
+            action: NodeAction::Resync,
+            diagnostics: cause.into(),
+            next_heartbeat,
+            ..Default::default()
+        }
+    }
+
+    /// Squares the books with all that a node says it holds.
+    fn observe(
+        &mut self,
+        node: &NodeId,
+        statuses: Vec<ContainerStatus>,
+        reply: &mut HeartbeatReply,
+        now: Time,
+    ) {
+        let reported: FxHashSet<_> = statuses.iter().map(|status| status.id).collect();
+        let (ended, running): (Vec<_>, Vec<_>) =
+            statuses.into_iter().partition(|status| status.state == ContainerState::Complete);
+        // Ends come first: a master's end dooms its other containers.
+        for ContainerStatus { id, exit, diagnostics, .. } in ended {
+            if self.runs_on(id, node) {
+                self.end_container(id, exit, diagnostics, now);
+            }
+            if !self.master_awaits_news_of(id) {
+                reply.containers_to_forget.push(id);
+            }
+            self.note_app_on(node, id.app());
+        }
+        let vanished = |id: &&ContainerId| {
+            !reported.contains(id) && self.containers[id].stage == Stage::Running
+        };
+        let vanished: Vec<_> =
+            self.nodes[node].containers.iter().filter(vanished).copied().collect();
+        for id in vanished {
+            self.end_container(
+                id,
+                ExitStatus::ABORTED,
+                format!("Its node {node} no longer holds it."),
+                now,
+            );
+        }
+        for ContainerStatus { id, .. } in running {
+            if self.runs_on(id, node) {
+                self.confirm_running(id);
+            } else {
+                reply.containers_to_stop.push(id);
+                self.note_app_on(node, id.app());
+            }
+        }
+    }
+
+    fn runs_on(&self, id: ContainerId, node: &NodeId) -> bool {
+        self.containers.get(&id).is_some_and(|container| container.grant.node == *node)
+    }
+
+    fn master_awaits_news_of(&self, id: ContainerId) -> bool {
+        let attempt = self.apps.get(&id.app()).and_then(|app| app.attempt());
+        attempt.is_some_and(|attempt| attempt.unacknowledged.contains(&id))
+    }
+
+    fn note_app_on(&mut self, node: &NodeId, app: AppId) {
+        if self.active.contains(&app) {
+            self.link(app, node);
+        } else if let Some(node) = self.nodes.get_mut(node) {
+            node.clean_up_after(app);
+        }
+    }
+}

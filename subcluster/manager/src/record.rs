@@ -1,0 +1,95 @@
+//! What a manager stores. Containers and asks are not stored: nodes and masters repeat them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use creel_api::member::Delivery;
+use creel_model::{AppState, AttemptState, ContainerId, FinalStatus, MasterKey, NodeId, Time};
+use creel_store::Record;
+use serde::{Deserialize, Serialize};
+
+// These keep the largest record under the store's limit, whatever an app says.
+pub(crate) const MOST_ATTEMPTS_KEPT: usize = 10;
+pub(crate) const MOST_ATTEMPTS: u32 = 1000;
+pub(crate) const MOST_LOG_NODES: usize = 2000;
+pub(crate) const LONGEST_DIAGNOSTICS: usize = 8 * 1024;
+pub(crate) const LONGEST_ATTEMPT_DIAGNOSTICS: usize = 2 * 1024;
+pub(crate) const LONGEST_URL: usize = 1024;
+pub(crate) const LONGEST_HOST: usize = 255;
+
+/// The manager itself.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Incarnation {
+    /// How many times it has started before.
+    pub restarts: u32,
+    pub started: Time,
+    pub container_key: MasterKey,
+    pub node_key: MasterKey,
+}
+
+impl Record for Incarnation {
+    const FOLDER: &str = "manager";
+    const VERSION: u32 = 1;
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct AppRecord {
+    /// Its launch context, which holds credentials, is dropped when the app ends.
+    pub delivery: Delivery,
+    pub queue: String,
+    pub priority: i32,
+    pub expires: Option<Time>,
+    /// The latest ones, oldest first.
+    pub attempts: Vec<AttemptRecord>,
+    /// When each attempt that counts against the limit failed.
+    pub failures: Vec<Time>,
+    pub outcome: Option<Outcome>,
+    pub spent: Spent,
+    pub preempted: Spent,
+    /// The HTTP addresses of the nodes that hold its logs.
+    pub log_nodes: Arc<BTreeSet<String>>,
+}
+
+impl Record for AppRecord {
+    const FOLDER: &str = "apps";
+    const VERSION: u32 = 1;
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    pub state: AppState,
+    pub final_status: FinalStatus,
+    pub diagnostics: String,
+    pub at: Time,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Spent {
+    pub memory_mb_millis: u64,
+    pub vcore_millis: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct AttemptRecord {
+    pub number: u32,
+    pub started: Time,
+    pub master: Option<MasterContainer>,
+    pub host: Option<String>,
+    pub port: Option<u16>,
+    pub tracking_url: Option<String>,
+    pub end: Option<AttemptEnd>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct MasterContainer {
+    pub id: ContainerId,
+    pub node: NodeId,
+    pub granted: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct AttemptEnd {
+    pub state: AttemptState,
+    pub diagnostics: String,
+    pub at: Time,
+}

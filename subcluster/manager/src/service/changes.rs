@@ -1,0 +1,113 @@
+//! Calls from clients and routers that change apps or queues.
+
+use std::sync::Arc;
+
+use creel_api::member::{CheckQueues, Deliver, Delivery};
+use creel_daemon::now;
+use creel_model::{ErrorKind, NewApp, Submission, Time, YarnError};
+use creel_protocol::calls::*;
+use creel_protocol::{Call, Dispatcher, Method};
+
+use super::Service;
+use crate::lifecycle::{Actor, Manager};
+use crate::queues;
+
+pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
+    calls
+        .on::<GetNewApplication, _>(async |service, _, ()| service.new_app())
+        .on::<SubmitApplication, _>(Service::submit)
+        .on::<Deliver, _>(async |service, _, delivery| service.take_in(delivery).await)
+        .change::<ForceKillApplication>(|manager, actor, Kill { app, diagnostics }, now| {
+            manager.kill(app, actor, diagnostics, now).map(|()| true)
+        })
+        .change::<FailApplicationAttempt>(|manager, actor, id, now| {
+            manager.fail_on_request(id, actor, now)
+        })
+        .change::<MoveApplicationAcrossQueues>(|manager, actor, (app, queue), now| {
+            manager.move_app(app, &queue, actor, now)
+        })
+        .change::<UpdateApplicationPriority>(|manager, actor, (app, priority), now| {
+            manager.set_priority(app, priority, actor, now)
+        })
+        .change::<UpdateApplicationTimeouts>(|manager, actor, (app, end), now| {
+            manager.set_expiry(app, end, actor, now)
+        })
+        .on::<CheckQueues, _>(Service::check_queues)
+        .on::<RefreshQueues, _>(Service::refresh_queues)
+}
+
+impl Service {
+    fn new_app(&self) -> Result<NewApp, YarnError> {
+        self.check_standalone()?;
+        let maximum_allocation = self.core.snapshot().status.maximum_allocation.clone();
+        Ok(NewApp { id: self.ids.next()?, maximum_allocation })
+    }
+
+    async fn submit(self: Arc<Self>, call: Call, submission: Submission) -> Result<(), YarnError> {
+        self.check_standalone()?;
+        let Actor::User { name: user, groups } = self.actor(call).await? else {
+            return Err(ErrorKind::AccessDenied.because("a submission needs a user"));
+        };
+        self.take_in(Delivery { submission, user, groups, submitted: now() }).await
+    }
+
+    async fn take_in(&self, delivery: Delivery) -> Result<(), YarnError> {
+        delivery.check()?;
+        self.core.change(|manager, now| manager.submit(delivery, now)).await
+    }
+
+    /// Inside a federation, a manager is no way around the router's gate.
+    fn check_standalone(&self) -> Result<(), YarnError> {
+        self.config.manager.subcluster.as_ref().map_or(Ok(()), |name| {
+            Err(ErrorKind::Refused.because(format!(
+                "this is the manager of subcluster {name}, which takes applications from its \
+                 routers alone; point `yarn.resourcemanager.address` at a router"
+            )))
+        })
+    }
+
+    async fn check_queues(self: Arc<Self>, _: Call, (): ()) -> Result<(), YarnError> {
+        let queues = queues::reload(self.config.path.clone()).await?;
+        self.core
+            .change(move |manager, _| {
+                manager.adjust_scheduler(|scheduler| scheduler.check_queues(&queues))
+            })
+            .await
+    }
+
+    async fn refresh_queues(
+        self: Arc<Self>,
+        call: Call,
+        _subcluster: Option<String>,
+    ) -> Result<(), YarnError> {
+        let queues = queues::reload(self.config.path.clone()).await?;
+        self.core
+            .change(|manager, now| {
+                manager.adjust_scheduler(|scheduler| scheduler.set_queues(queues, now))
+            })
+            .await?;
+        tracing::info!(by = ?call.caller, "queues refreshed");
+        Ok(())
+    }
+}
+
+type Change<M> = fn(
+    &mut Manager,
+    &Actor,
+    <M as Method>::Request,
+    Time,
+) -> Result<<M as Method>::Response, YarnError>;
+
+trait OnBehalf {
+    /// Serves `M` in the core, as its caller.
+    fn change<M: Method>(self, change: Change<M>) -> Self;
+}
+
+impl OnBehalf for Dispatcher<Service> {
+    fn change<M: Method>(self, change: Change<M>) -> Self {
+        self.on::<M, _>(move |service, call, request| async move {
+            let actor = service.actor(call).await?;
+            service.core.change(move |manager, now| change(manager, &actor, request, now)).await
+        })
+    }
+}

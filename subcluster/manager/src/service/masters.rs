@@ -1,0 +1,29 @@
+//! ApplicationMasterProtocol. Only the token says which attempt is calling.
+
+use creel_protocol::Dispatcher;
+use creel_protocol::calls::{Allocate, FinishApplicationMaster, RegisterApplicationMaster};
+
+use super::Service;
+
+pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
+    calls
+        .on::<RegisterApplicationMaster, _>(async |service, call, registration| {
+            let attempt = call.caller.attempt()?;
+            service
+                .core
+                .ask(move |manager, now| manager.register_master(attempt, registration, now))
+                .await?
+        })
+        .on::<Allocate, _>(async |service, call, request| {
+            let attempt = call.caller.attempt()?;
+            service.core.ask(move |manager, now| manager.allocate(attempt, request, now)).await?
+        })
+        .on::<FinishApplicationMaster, _>(async |service, call, exit| {
+            let attempt = call.caller.attempt()?;
+            service
+                .core
+                .ask_durably(move |manager, now| manager.finish_master(attempt, exit, now))
+                .await??;
+            Ok(true)
+        })
+}

@@ -1,0 +1,46 @@
+//! The manager's RPC methods: who may call each, and whether the snapshot or the core answers.
+
+mod changes;
+mod masters;
+mod reads;
+mod tracker;
+
+use std::sync::Arc;
+
+use creel_api::AppIds;
+use creel_config::Config;
+use creel_daemon::now;
+use creel_model::YarnError;
+use creel_protocol::{Call, Caller, Dispatcher, Secret};
+
+use crate::lifecycle::Actor;
+use crate::shell::Handle;
+
+pub(crate) struct Service {
+    core: Handle,
+    secret: Arc<Secret>,
+    config: Config,
+    ids: AppIds,
+}
+
+impl Service {
+    pub fn new(core: Handle, secret: Arc<Secret>, config: Config) -> Self {
+        Self { core, secret, config, ids: AppIds::from(now()) }
+    }
+
+    /// For clients, ApplicationMasters and routers.
+    pub fn public_calls(self: &Arc<Self>) -> Dispatcher<Self> {
+        masters::add(changes::add(reads::add(Dispatcher::new(self.clone()))))
+    }
+
+    pub fn tracker_calls(self: &Arc<Self>) -> Dispatcher<Self> {
+        tracker::add(Dispatcher::new(self.clone()))
+    }
+
+    async fn actor(&self, call: Call) -> Result<Actor, YarnError> {
+        if call.caller == Caller::Daemon {
+            return Ok(Actor::Administrator);
+        }
+        Ok(Actor::User { name: call.caller.user()?.into(), groups: Vec::new() })
+    }
+}

@@ -1,0 +1,64 @@
+//! Calls that change nothing.
+
+use creel_api::member::{Explain, GetActiveApps, GetLogNodes, GetStatus};
+use creel_api::queue_info;
+use creel_model::{AppFilter, AppId, AppReport, AppState, YarnError};
+use creel_protocol::calls::*;
+use creel_protocol::{Call, Caller, Dispatcher, Method};
+
+use super::Service;
+use crate::snapshot::Snapshot;
+
+pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
+    calls
+        .read::<GetApplications>(|seen, filter| Ok(seen.apps(&filter)))
+        .read::<GetApplicationAttempts>(|seen, app| Ok(seen.app(app)?.attempts.clone()))
+        .read::<GetApplicationAttemptReport>(|seen, attempt| seen.attempt(attempt).cloned())
+        .read::<GetContainers>(|seen, attempt| seen.containers_of(attempt))
+        .read::<GetContainerReport>(|seen, container| seen.container(container).cloned())
+        .read::<GetClusterNodes>(|seen, states| Ok(seen.nodes_in(&states)))
+        .read::<GetClusterMetrics>(|seen, ()| Ok(seen.cluster_metrics()))
+        .read::<GetClusterNodeLabels>(|seen, ()| Ok(seen.status.node_labels.clone()))
+        .read::<GetResourceTypeInfo>(|seen, ()| Ok(seen.status.resource_names.clone()))
+        .read::<GetQueueInfo>(|seen, query| {
+            let states = [AppState::Accepted, AppState::Running].into();
+            let apps = query.apps.then(|| seen.apps(&AppFilter { states, ..Default::default() }));
+            Ok(queue_info(&seen.status.queues, apps.unwrap_or_default(), &query))
+        })
+        .read::<GetStatus>(|seen, ()| Ok(seen.status.as_ref().clone()))
+        .read::<GetLogNodes>(|seen, app| Ok(seen.app(app)?.log_nodes.as_ref().clone()))
+        .read::<GetActiveApps>(|seen, ()| {
+            let states = seen.apps.iter().map(|(id, app)| (*id, app.report.state));
+            Ok(states.filter(|(_, state)| !state.is_final()).collect())
+        })
+        .on::<GetApplicationReport, _>(async |service, call, app| service.report(&call, app))
+        .on::<Explain, _>(async |service, _, app| {
+            service.core.ask(move |manager, now| manager.explain(app, now)).await?
+        })
+}
+
+impl Service {
+    fn report(&self, call: &Call, app: AppId) -> Result<AppReport, YarnError> {
+        let mut report = self.core.snapshot().app(app)?.report.clone();
+        let is_owner = matches!(&call.caller, Caller::User(name) if *name == report.user);
+        if report.unmanaged && is_owner && !report.state.is_final() {
+            report.master_token = report.attempt.map(|attempt| self.secret.master_token(attempt));
+        }
+        Ok(report)
+    }
+}
+
+type Reader<M> =
+    fn(&Snapshot, <M as Method>::Request) -> Result<<M as Method>::Response, YarnError>;
+
+trait FromSnapshot {
+    fn read<M: Method>(self, reader: Reader<M>) -> Self;
+}
+
+impl FromSnapshot for Dispatcher<Service> {
+    fn read<M: Method>(self, reader: Reader<M>) -> Self {
+        self.on::<M, _>(move |service, _, request| {
+            std::future::ready(reader(&service.core.snapshot(), request))
+        })
+    }
+}

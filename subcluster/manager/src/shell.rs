@@ -1,0 +1,190 @@
+//! The one task that owns the core, and the handle that everything else reaches it by.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use arc_swap::ArcSwap;
+use creel_daemon::{Metrics, backlog, now};
+use creel_model::{AppId, Time, YarnError};
+use creel_protocol::Secret;
+use creel_store::{Store, StoreError};
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesOrdered;
+use futures_util::{FutureExt, StreamExt};
+use tokio::sync::oneshot;
+
+use crate::launcher;
+use crate::lifecycle::{Launch, Manager, Outbox};
+use crate::snapshot::Snapshot;
+
+const MOST_CLUSTER_EVENTS: usize = 100_000;
+const MOST_CLIENT_EVENTS: usize = 10_000;
+/// Events of each kind between two rounds of scheduling. Clients get the smaller share, so that
+/// heartbeats and completions go first under load.
+const CLUSTER_EVENTS_PER_ROUND: usize = 512;
+const CLIENT_EVENTS_PER_ROUND: usize = 128;
+/// Past this, clients wait for the store, and are refused once their queue fills.
+const MOST_OPEN_COMMITS: usize = 64;
+
+type Reply = Box<dyn FnOnce() + Send>;
+/// Returns a reply if that must wait until the event's changes are durable.
+type Event = Box<dyn FnOnce(&mut Manager, Time) -> Option<Reply> + Send>;
+
+#[derive(Clone)]
+pub(crate) struct Handle {
+    cluster: backlog::Sender<Event>,
+    clients: backlog::Sender<Event>,
+    snapshot: Arc<ArcSwap<Snapshot>>,
+}
+
+impl Handle {
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.load_full()
+    }
+
+    /// For nodes and masters, which wait for room under overload.
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        event: impl FnOnce(&mut Manager, Time) -> T + Send + 'static,
+    ) -> Result<T, YarnError> {
+        let (reply, answer) = oneshot::channel();
+        let event: Event = Box::new(move |manager, now| {
+            let _ = reply.send(event(manager, now));
+            None
+        });
+        self.cluster.send(event).await?;
+        answer.await.map_err(|_| backlog::stopping())
+    }
+
+    /// As [`ask`](Self::ask), but answers once the change is durable and readers can see it.
+    pub async fn ask_durably<T: Send + 'static>(
+        &self,
+        event: impl FnOnce(&mut Manager, Time) -> T + Send + 'static,
+    ) -> Result<T, YarnError> {
+        let (event, answer) = durable(event);
+        self.cluster.send(event).await?;
+        answer.await.map_err(|_| backlog::stopping())
+    }
+
+    /// For clients, which are refused under overload. Answers durably.
+    pub async fn change<T: Send + 'static>(
+        &self,
+        event: impl FnOnce(&mut Manager, Time) -> Result<T, YarnError> + Send + 'static,
+    ) -> Result<T, YarnError> {
+        let (event, answer) = durable(event);
+        self.clients.try_send(event)?;
+        answer.await.map_err(|_| backlog::stopping())?
+    }
+}
+
+fn durable<T: Send + 'static>(
+    event: impl FnOnce(&mut Manager, Time) -> T + Send + 'static,
+) -> (Event, oneshot::Receiver<T>) {
+    let (reply, answer) = oneshot::channel();
+    let event: Event = Box::new(move |manager, now| {
+        let outcome = event(manager, now);
+        Some(Box::new(move || drop(reply.send(outcome))))
+    });
+    (event, answer)
+}
+
+/// What waits on one commit.
+struct Committed {
+    saved: Vec<AppId>,
+    launches: Vec<Launch>,
+    replies: Vec<Reply>,
+}
+
+pub(crate) struct Shell {
+    manager: Manager,
+    store: Arc<dyn Store>,
+    secret: Arc<Secret>,
+    handle: Handle,
+    cluster: backlog::Receiver<Event>,
+    clients: backlog::Receiver<Event>,
+    commits: FuturesOrdered<BoxFuture<'static, Result<Committed, StoreError>>>,
+}
+
+impl Shell {
+    pub fn new(
+        mut manager: Manager,
+        store: Arc<dyn Store>,
+        secret: Arc<Secret>,
+        metrics: &Metrics,
+    ) -> Self {
+        let (to_cluster, cluster) = backlog::channel("cluster", MOST_CLUSTER_EVENTS, metrics);
+        let (to_clients, clients) = backlog::channel("clients", MOST_CLIENT_EVENTS, metrics);
+        manager.adjust_scheduler(|_| ());
+        let snapshot = Arc::new(ArcSwap::from_pointee(manager.publish(now()).unwrap_or_default()));
+        let handle = Handle { cluster: to_cluster, clients: to_clients, snapshot };
+        Self { manager, store, secret, handle, cluster, clients, commits: FuturesOrdered::new() }
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.handle.clone()
+    }
+
+    /// Ends only if the store fails, since memory would then run ahead of what is durable.
+    pub async fn run(mut self) -> Result<()> {
+        loop {
+            let (mut events, mut committed) = (Vec::new(), None);
+            let store_keeps_up = self.commits.len() < MOST_OPEN_COMMITS;
+            tokio::select! {
+                biased;
+                Some(commit) = self.commits.next() => committed = Some(commit.context("cannot save applications")?),
+                Some(event) = self.cluster.recv() => events.push(event),
+                Some(event) = self.clients.recv(), if store_keeps_up => events.push(event),
+                () = tokio::time::sleep(self.manager.next_wakeup() - now()) => {}
+            }
+            events.extend(
+                std::iter::from_fn(|| self.cluster.try_recv()).take(CLUSTER_EVENTS_PER_ROUND),
+            );
+            if store_keeps_up {
+                events.extend(
+                    std::iter::from_fn(|| self.clients.try_recv()).take(CLIENT_EVENTS_PER_ROUND),
+                );
+            }
+            self.round(events, committed, now());
+        }
+    }
+
+    fn round(&mut self, events: Vec<Event>, committed: Option<Committed>, now: Time) {
+        if let Some(committed) = &committed {
+            self.manager.saved(&committed.saved);
+            // Before new events can hide these apps again.
+            self.publish(now);
+        }
+        let replies =
+            events.into_iter().filter_map(|event| event(&mut self.manager, now)).collect();
+        let outbox = self.manager.advance(now);
+        self.commit(outbox, replies);
+        self.publish(now);
+
+        let Some(Committed { launches, replies, .. }) = committed else { return };
+        replies.into_iter().for_each(|reply| reply());
+        for launch in launches {
+            tokio::spawn(launcher::launch(launch, self.secret.clone(), self.handle()));
+        }
+    }
+
+    fn commit(&mut self, Outbox { writes, saving, launches }: Outbox, replies: Vec<Reply>) {
+        if writes.is_empty() && replies.is_empty() {
+            return;
+        }
+        // With nothing to write, a reply still waits its turn: a retry must not overtake the original.
+        let writing = (!writes.is_empty()).then(|| self.store.commit(writes));
+        let commit = async move {
+            if let Some(writing) = writing {
+                writing.await?;
+            }
+            Ok(Committed { saved: saving, launches, replies })
+        };
+        self.commits.push_back(commit.boxed());
+    }
+
+    fn publish(&mut self, now: Time) {
+        if let Some(snapshot) = self.manager.publish(now) {
+            self.handle.snapshot.store(Arc::new(snapshot));
+        }
+    }
+}

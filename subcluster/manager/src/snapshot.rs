@@ -1,0 +1,85 @@
+//! What readers see. A copy is cheap, and reading one never waits on the core.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use creel_api::member::Status;
+use creel_model::{
+    AppFilter, AppId, AppReport, AttemptId, AttemptReport, ClusterMetrics, ContainerId,
+    ContainerReport, ErrorKind, NodeId, NodeReport, NodeState, YarnError,
+};
+use imbl::OrdMap;
+
+#[derive(Clone, Default)]
+pub(crate) struct Snapshot {
+    pub apps: OrdMap<AppId, Arc<AppView>>,
+    pub nodes: OrdMap<NodeId, Arc<NodeReport>>,
+    /// Live ones only.
+    pub containers: OrdMap<ContainerId, Arc<ContainerReport>>,
+    pub status: Arc<Status>,
+}
+
+pub(crate) struct AppView {
+    pub report: AppReport,
+    pub attempts: Vec<AttemptReport>,
+    pub log_nodes: Arc<BTreeSet<String>>,
+}
+
+pub(crate) fn app_not_found(id: AppId) -> YarnError {
+    ErrorKind::AppNotFound.because(format!("there is no application {id}"))
+}
+
+impl Snapshot {
+    pub fn app(&self, id: AppId) -> Result<&AppView, YarnError> {
+        self.apps.get(&id).map(Arc::as_ref).ok_or_else(|| app_not_found(id))
+    }
+
+    /// Newest first.
+    pub fn apps(&self, filter: &AppFilter) -> Vec<AppReport> {
+        let matching =
+            self.apps.values().rev().map(|app| &app.report).filter(|app| filter.matches(app));
+        matching.take(filter.limit.unwrap_or(usize::MAX)).cloned().collect()
+    }
+
+    pub fn attempt(&self, id: AttemptId) -> Result<&AttemptReport, YarnError> {
+        let found = self.app(id.app)?.attempts.iter().find(|attempt| attempt.id == id);
+        found.ok_or_else(|| ErrorKind::AttemptNotFound.because(format!("there is no attempt {id}")))
+    }
+
+    pub fn containers_of(&self, attempt: AttemptId) -> Result<Vec<ContainerReport>, YarnError> {
+        self.attempt(attempt)?;
+        let ids = ContainerId { attempt, id: 0 }..=ContainerId { attempt, id: u64::MAX };
+        Ok(self.containers.range(ids).map(|(_, report)| ContainerReport::clone(report)).collect())
+    }
+
+    pub fn container(&self, id: ContainerId) -> Result<&ContainerReport, YarnError> {
+        self.attempt(id.attempt)?;
+        let found = self.containers.get(&id).map(Arc::as_ref);
+        found.ok_or_else(|| {
+            ErrorKind::ContainerNotFound.because(format!("{id} has ended, or never existed"))
+        })
+    }
+
+    /// No states means all of them.
+    pub fn nodes_in(&self, states: &BTreeSet<NodeState>) -> Vec<NodeReport> {
+        let matching =
+            self.nodes.values().filter(|node| states.is_empty() || states.contains(&node.state));
+        matching.map(|node| NodeReport::clone(node)).collect()
+    }
+
+    pub fn count_nodes(&self, state: NodeState) -> u32 {
+        self.nodes.values().filter(|node| node.state == state).count() as u32
+    }
+
+    pub fn cluster_metrics(&self) -> ClusterMetrics {
+        ClusterMetrics {
+            active: self.count_nodes(NodeState::Running),
+            unhealthy: self.count_nodes(NodeState::Unhealthy),
+            decommissioning: self.count_nodes(NodeState::Decommissioning),
+            decommissioned: self.count_nodes(NodeState::Decommissioned),
+            lost: self.count_nodes(NodeState::Lost),
+            rebooted: self.count_nodes(NodeState::Rebooted),
+            shutdown: self.count_nodes(NodeState::Shutdown),
+        }
+    }
+}
