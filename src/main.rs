@@ -1,7 +1,9 @@
 //! The one `creel` binary: arguments, wiring and printing.
 
 mod commands;
+mod output;
 mod role;
+mod target;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;

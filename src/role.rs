@@ -6,6 +6,9 @@ use anyhow::Result;
 use creel_config::Config;
 use tokio_util::sync::CancellationToken;
 
+/// Set for the roles that `creel up` starts, which then end if it is killed.
+pub const STARTED_BY_UP: &str = "CREEL_STARTED_BY_UP";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The settings
@@ -20,6 +23,9 @@ impl Args {
         role: impl AsyncFnOnce(Config, CancellationToken) -> Result<()>,
     ) -> Result<()> {
         creel_daemon::init_logging();
+        if std::env::var_os(STARTED_BY_UP).is_some() {
+            nix::sys::prctl::set_pdeathsig(nix::sys::signal::SIGTERM)?;
+        }
         let config = Config::load(&self.config)?;
         for warning in &config.warnings {
             tracing::warn!("{warning}");

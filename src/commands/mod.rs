@@ -1,8 +1,13 @@
 //! One module for each subcommand.
 
+mod app;
 mod check;
 mod import;
+mod list;
+mod logs;
+mod run;
 mod supervisor;
+mod up;
 
 use anyhow::Result;
 
@@ -10,6 +15,24 @@ use crate::role;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Run a whole federation on this machine
+    Up(up::Args),
+    /// Run a command in containers, and print its output
+    Run(run::Args),
+    /// List applications, ended ones included
+    Apps(list::Args),
+    /// List each subcluster's queues
+    Queues(list::Args),
+    /// List nodes
+    Nodes(list::Args),
+    /// List subclusters
+    Subclusters(list::Args),
+    /// Print an application's logs
+    Logs(logs::Args),
+    /// Say what holds an application back, and what would change that
+    Why(app::Args),
+    /// Kill an application
+    Kill(app::Args),
     /// Run a router
     Router(role::Args),
     /// Run a subcluster's ResourceManager
@@ -23,27 +46,35 @@ pub enum Command {
     /// Hold a node's containers; `creel node` starts this itself
     #[command(hide = true)]
     Supervisor(supervisor::Args),
+    /// Be the ApplicationMaster of a `creel run` job
+    #[command(hide = true)]
+    BatchMaster,
 }
 
 impl Command {
     pub fn run(self) -> Result<()> {
         match self {
-            Self::Router(args) => {
-                args.run(async |_, _| anyhow::bail!("the router is not built yet"))
-            }
-            Self::Manager(args) => {
-                args.run(async |_, _| anyhow::bail!("the manager is not built yet"))
-            }
+            Self::Up(args) => block_on(args.run()),
+            Self::Run(args) => block_on(run::run(args)),
+            Self::Apps(args) => block_on(args.apps()),
+            Self::Queues(args) => block_on(args.queues()),
+            Self::Nodes(args) => block_on(args.nodes()),
+            Self::Subclusters(args) => block_on(args.subclusters()),
+            Self::Logs(args) => block_on(args.run()),
+            Self::Why(args) => block_on(args.why()),
+            Self::Kill(args) => block_on(args.kill()),
+            Self::Router(args) => args.run(creel_router::run),
+            Self::Manager(args) => args.run(async |_, _| anyhow::bail!("no manager")),
             Self::Node(args) => args.run(creel_node::run),
             Self::Check(args) => args.run(),
             Self::Import(args) => args.run(),
             Self::Supervisor(args) => args.run(),
+            Self::BatchMaster => block_on(creel_batch::run_master()),
         }
     }
 }
 
 /// Runs a short-lived command on one thread, which starts faster than a pool.
-#[allow(dead_code)]
 fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(command)
 }

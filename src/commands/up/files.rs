@@ -1,0 +1,133 @@
+//! The files that `up` writes: each role's settings, Hadoop's client settings, and `up.json`.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use creel_api::up_file::{self, UpFile};
+use toml::{Table, toml};
+
+use super::layout::{Layout, Ports};
+use super::processes::{Kind, Processes, Role};
+
+pub const HADOOP_CONF: &str = "hadoop-conf";
+const GENERATED: &str = "Written by `creel up` at each start. Put your own settings in the file given to its --config option.";
+
+pub fn write_configs(dir: &Path, layout: &Layout) -> Result<()> {
+    for role in Role::all(dir, layout) {
+        let mut settings = own_settings(&role, layout, dir);
+        settings.insert("secret-file".into(), text(&dir.join("secret")).into());
+        settings.extend(layout.config.iter().map(|config| ("include".into(), text(config).into())));
+        replace_file(&role.config(), format!("# {GENERATED}\n{settings}"))?;
+    }
+    write_hadoop_conf(&dir.join(HADOOP_CONF), &layout.router)
+}
+
+fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
+    let (rpc, http) = (role.ports.rpc.to_string(), role.ports.http.to_string());
+    let name = role.subcluster.clone();
+    match role.kind {
+        Kind::Router => {
+            let token = text(&dir.join(up_file::ADMIN_TOKEN));
+            let subclusters = layout.subclusters.iter().map(|(name, planned)| {
+                let manager = planned.manager.rpc.to_string();
+                (name.clone(), toml! { managers = [manager] }.into())
+            });
+            let subclusters: Table = subclusters.collect();
+            toml! {
+                subclusters = subclusters
+                [router]
+                rpc = rpc
+                http = http
+                data-dir = "."
+                admin-token-file = token
+            }
+        }
+        Kind::Manager => {
+            let planned = &layout.subclusters[&name];
+            let (tracker, epoch_base) = (planned.tracker.to_string(), planned.epoch_base);
+            toml! {
+                [manager]
+                subcluster = name
+                rpc = rpc
+                tracker = tracker
+                http = http
+                data-dir = "."
+                epoch-base = epoch_base
+            }
+        }
+        Kind::Node => {
+            let tracker = layout.subclusters[&name].tracker.to_string();
+            toml! {
+                [node]
+                rpc = rpc
+                http = http
+                host = "127.0.0.1"
+                managers = [tracker]
+                data-dir = "."
+            }
+        }
+    }
+}
+
+/// Leaves the folder's other files alone, such as a `core-site.xml` that names an HDFS.
+fn write_hadoop_conf(folder: &Path, router: &Ports) -> Result<()> {
+    let yarn = [
+        ("yarn.resourcemanager.address", &*router.rpc),
+        ("yarn.resourcemanager.scheduler.address", &router.rpc),
+        ("yarn.resourcemanager.admin.address", &router.rpc),
+        ("yarn.resourcemanager.webapp.address", &router.http),
+        // At Hadoop's 30 s, a short outage looks like a hang.
+        ("yarn.resourcemanager.connect.retry-interval.ms", "300"),
+    ];
+    replace_file(&folder.join("yarn-site.xml"), hadoop_xml(&yarn))?;
+    let core = folder.join("core-site.xml");
+    if core.exists() {
+        Ok(())
+    } else {
+        replace_file(&core, hadoop_xml(&[("fs.defaultFS", "file:///")]))
+    }
+}
+
+fn hadoop_xml(properties: &[(&str, &str)]) -> String {
+    let property = |(name, value): &(&str, &str)| {
+        format!("  <property><name>{name}</name><value>{value}</value></property>\n")
+    };
+    let properties: String = properties.iter().map(property).collect();
+    format!("<?xml version=\"1.0\"?>\n<configuration>\n{properties}</configuration>\n")
+}
+
+pub fn write_up_file(dir: &Path, processes: &Processes) -> Result<()> {
+    let mut up = UpFile { hadoop_conf: dir.join(HADOOP_CONF), ..Default::default() };
+    for (role, pid) in processes.running() {
+        let list = match role.kind {
+            Kind::Router => &mut up.routers,
+            Kind::Manager => {
+                &mut up.subclusters.entry(role.subcluster.clone()).or_default().managers
+            }
+            Kind::Node => &mut up.subclusters.entry(role.subcluster.clone()).or_default().nodes,
+        };
+        list.push(up_file::Role {
+            rpc: role.ports.rpc.to_string(),
+            http: role.ports.url(),
+            pid,
+            config: role.config(),
+        });
+    }
+    replace_file(&dir.join(up_file::NAME), serde_json::to_string_pretty(&up)?)
+}
+
+/// A reader sees the old text or the new, never a part.
+pub fn replace_file(path: &Path, text: String) -> Result<()> {
+    let draft = path.with_extension("draft");
+    let write = || {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        fs::write(&draft, text)?;
+        fs::rename(&draft, path)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn text(path: &Path) -> String {
+    path.display().to_string()
+}

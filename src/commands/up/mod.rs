@@ -1,0 +1,139 @@
+//! `creel up`: a whole federation on this machine.
+
+mod files;
+mod layout;
+mod processes;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use creel_api::{Api, up_file};
+use creel_daemon::{DataDir, stop_on_signal};
+use tokio::process::Command;
+
+use self::layout::Layout;
+use self::processes::Processes;
+use crate::target::DEFAULT_DIR;
+
+const READY_TIMEOUT: Duration = Duration::from_secs(60);
+const READY_POLL: Duration = Duration::from_millis(10);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where state and logs go. The same folder resumes the same state on the same ports
+    #[arg(long, env = "CREEL_DIR", default_value = DEFAULT_DIR)]
+    dir: PathBuf,
+    /// The router's RPC port; 0 picks free ports [default: 8032]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// A creel.toml with queues and other settings [default: the one last used in this folder]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Also run a small job on each subcluster
+    #[arg(long)]
+    sample: bool,
+}
+
+impl Args {
+    pub async fn run(self) -> Result<()> {
+        let stop = stop_on_signal()?;
+        let lock = DataDir::lock(&self.dir)?;
+        let dir = lock.path();
+        forget_addresses(dir);
+        let layout = Layout::plan(dir, self.config.as_deref(), self.port).await?;
+        files::write_configs(dir, &layout)?;
+
+        let mut processes = Processes::new(dir, &layout);
+        let outcome = stop.run_until_cancelled(self.serve(dir, &layout, &mut processes)).await;
+        eprintln!("Stopping.");
+        forget_addresses(dir);
+        let stopped = processes.stop().await;
+        outcome.unwrap_or(Ok(())).and(stopped)
+    }
+
+    /// Ends only with an error.
+    async fn serve(&self, dir: &Path, layout: &Layout, processes: &mut Processes) -> Result<()> {
+        processes.start()?;
+        tokio::select! {
+            ready = tokio::time::timeout(READY_TIMEOUT, ready(layout)) => {
+                ready.with_context(|| format!("not ready after {READY_TIMEOUT:?}; see the logs in {}", dir.display()))??;
+            }
+            exit = processes.next_exit() => bail!("{exit}\n{}", exit.last_words()),
+        }
+        files::write_up_file(dir, processes)?;
+        eprintln!("{}", welcome(dir, layout));
+        if self.sample {
+            run_samples(dir, layout).await?;
+        }
+        eprintln!("Press Ctrl-C to stop.");
+        loop {
+            let exit = processes.next_exit().await;
+            eprintln!("{exit}. It stays down; restart it with:\n  {}", exit.restart_command());
+        }
+    }
+}
+
+/// `up.json` exists only while jobs can be submitted.
+fn forget_addresses(dir: &Path) {
+    let _ = fs::remove_file(dir.join(up_file::NAME));
+}
+
+async fn ready(layout: &Layout) -> Result<()> {
+    let api = Api::new(&layout.router.url(), None)?;
+    loop {
+        let subclusters = api.subclusters().await.unwrap_or_default();
+        let has_all_nodes = |(name, planned): (&String, &layout::Subcluster)| {
+            subclusters.iter().any(|seen| {
+                seen.name == *name
+                    && seen.problem.is_none()
+                    && seen.nodes as usize >= planned.nodes.len()
+            })
+        };
+        if layout.subclusters.iter().all(has_all_nodes) {
+            return Ok(());
+        }
+        tokio::time::sleep(READY_POLL).await;
+    }
+}
+
+fn welcome(dir: &Path, layout: &Layout) -> String {
+    let subclusters = layout
+        .subclusters
+        .iter()
+        .map(|(name, planned)| format!("{name} ({} nodes)", planned.nodes.len()));
+    format!(
+        "Creel is up: {}.\n  router  {}, {}\n  creel   export CREEL_DIR={}\n  Hadoop  export HADOOP_CONF_DIR={}",
+        subclusters.collect::<Vec<_>>().join(", "),
+        layout.router.rpc,
+        layout.router.url(),
+        dir.display(),
+        dir.join(files::HADOOP_CONF).display(),
+    )
+}
+
+async fn run_samples(dir: &Path, layout: &Layout) -> Result<()> {
+    const GREET: &str = r#"echo "Hello from $1: task $CREEL_TASK ran in $CONTAINER_ID""#;
+    for (name, _) in layout.subclusters.iter().filter(|(_, planned)| !planned.nodes.is_empty()) {
+        let mut job = Command::new(std::env::current_exe()?);
+        job.args([
+            "run",
+            "--name",
+            "sample",
+            "-n",
+            "2",
+            "--memory",
+            "128MiB",
+            "--subcluster",
+            name,
+        ]);
+        job.args(["--", "sh", "-c", GREET, "sh", name])
+            .env("CREEL_DIR", dir)
+            .env_remove("CREEL_URL");
+        if !job.kill_on_drop(true).status().await?.success() {
+            bail!("the sample job failed on subcluster {name}");
+        }
+    }
+    Ok(())
+}
