@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AppId, Blob, ContainerId, ContainerStatus, NodeId, Resource, Time};
+use crate::{AppId, AttemptId, Blob, ContainerId, ContainerStatus, NodeId, Resource, Time};
 
 /// A key that signs tokens.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,4 +88,10 @@ pub struct HeartbeatReply {
     pub containers_to_forget: Vec<ContainerId>,
     pub ended_apps: Vec<AppId>,
     pub next_heartbeat: Duration,
+    /// Attempts whose apps have left this subcluster. Their containers, and those of earlier
+    /// attempts, get SIGKILL and no warning, and no more of them may start.
+    pub moved: Vec<AttemptId>,
+    /// How long fenced containers may run, counted from when the node sent this heartbeat.
+    /// It holds only once the rest of this reply has been carried out. `None` extends nothing.
+    pub lease: Option<Duration>,
 }

@@ -22,7 +22,9 @@ impl Caller {
     pub fn attempt(&self) -> Result<AttemptId> {
         match self {
             Self::Master(attempt) => Ok(*attempt),
-            _ => Err(ErrorKind::AccessDenied.because("this call needs an ApplicationMaster's token")),
+            _ => {
+                Err(ErrorKind::AccessDenied.because("this call needs an ApplicationMaster's token"))
+            }
         }
     }
 

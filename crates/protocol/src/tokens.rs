@@ -27,6 +27,8 @@ pub struct ContainerTokenId {
     pub created: Time,
     pub label: Option<String>,
     pub is_master: bool,
+    /// Its app may be restarted elsewhere, so it runs only while its node holds a lease.
+    pub fenced: bool,
 }
 
 /// Lets one attempt talk to one node.
@@ -50,6 +52,7 @@ mirror! {
         11 => label: String as Or(""),
         12 => is_master: i32 as ContainerType,
         15 => request_id: i64 = "-1",
+        1000 => fenced: bool,
     } + |_| {
         6 => key_id: i32 = 0,
     }

@@ -87,6 +87,7 @@ impl Node {
             created: now(),
             label: None,
             is_master: false,
+            fenced: false,
         }
     }
 

@@ -8,7 +8,7 @@ use creel_model::{
 
 use super::client::LabelProto;
 use super::container::ContainerStatusProto;
-use super::ids::{AppIdProto, ContainerIdProto, NodeIdProto, PriorityProto};
+use super::ids::{AppIdProto, AttemptIdProto, ContainerIdProto, NodeIdProto, PriorityProto};
 use super::resource::ResourceProto;
 use super::{Wire, pack};
 use crate::Result;
@@ -55,6 +55,8 @@ mirror! {
         7 => next_heartbeat: i64,
         8 => diagnostics: String,
         9 => containers_to_forget: Vec<ContainerIdProto>,
+        1000 => moved: Vec<AttemptIdProto>,
+        1001 => lease: Option<i64>,
     }
 }
 

@@ -113,7 +113,7 @@ records! { |rng|
     NodeToken { node, token }
     NodeTokenId { attempt, node, user }
     ContainerTokenId {
-        container, node, user, size, expires, manager_identifier, priority, request_id, created, label, is_master
+        container, node, user, size, expires, manager_identifier, priority, request_id, created, label, is_master, fenced
     }
 
     Ask { priority, request_id, location, size, count, relax_locality, label }
@@ -171,6 +171,6 @@ records! { |rng|
     Heartbeat { node, response_id, containers, health, container_key_id, node_key_id }
     HeartbeatReply {
         response_id, action, diagnostics, container_key, node_key, containers_to_stop,
-        containers_to_forget, ended_apps, next_heartbeat
+        containers_to_forget, moved, lease, ended_apps, next_heartbeat
     }
 }

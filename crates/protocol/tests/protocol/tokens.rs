@@ -39,6 +39,7 @@ fn a_stock_container_token_is_verified() {
         created: Time(8000),
         label: None,
         is_master: false,
+        fenced: false,
     };
     assert_eq!(ContainerTokenId::verify(&token, &[key()]), Ok(expected));
 }

@@ -97,6 +97,7 @@ impl Manager {
             created: container.created,
             label,
             is_master,
+            fenced: false,
         };
         Some(Container {
             token: Some(claim.sign(&self.incarnation.container_key)),
