@@ -12,7 +12,8 @@ use crate::site::Site;
 const DEEPEST_INCLUDE: usize = 8;
 
 /// Every setting that holds a path, with its default.
-const PATHS: [(&[&str], &str); 5] = [
+const PATHS: [(&[&str], &str); 6] = [
+    (&["store", "credentials-file"], "data/zookeeper.credentials"),
     (&["secret-file"], "data/secret"),
     (&["router", "data-dir"], "data/router"),
     (&["router", "admin-token-file"], "data/admin.token"),
@@ -21,8 +22,15 @@ const PATHS: [(&[&str], &str); 5] = [
 ];
 
 /// Every setting that holds a path and has no default.
-const OPTIONAL_PATHS: [&[&str]; 4] =
-    [&["yarn-site"], &["queues", "file"], &["topology", "table"], &["topology", "script"]];
+const OPTIONAL_PATHS: [&[&str]; 7] = [
+    &["store", "tls-ca-file"],
+    &["store", "tls-certificate-file"],
+    &["store", "tls-key-file"],
+    &["yarn-site"],
+    &["queues", "file"],
+    &["topology", "table"],
+    &["topology", "script"],
+];
 
 #[derive(Default)]
 pub(crate) struct Layers {

@@ -5,6 +5,7 @@ mod federation;
 mod layers;
 mod roles;
 mod site;
+mod store;
 mod topology;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ pub use address::Address;
 pub use federation::{Failover, FailoverMode, Federation, Limits, SubclusterSettings};
 use layers::Layers;
 pub use roles::{ManagerSettings, NodeSettings, RouterSettings};
+pub use store::StoreSettings;
 pub use topology::Topology;
 
 /// Settings with their includes applied and their paths made absolute.
@@ -31,6 +33,7 @@ pub struct Config {
     /// Routers and managers of one federation need the same text in this file.
     pub secret_file: PathBuf,
     queues: QueueSettings,
+    pub store: StoreSettings,
     pub topology: Topology,
     pub limits: Limits,
     pub failover: Failover,
@@ -91,6 +94,7 @@ impl Config {
     fn validate(&self) -> Result<()> {
         let names = self.subclusters.keys().chain(&self.manager.subcluster);
         names.into_iter().try_for_each(|name| federation::check_name(name))?;
+        self.store.validate()?;
         self.manager.validate()
     }
 }

@@ -3,50 +3,58 @@
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use futures_util::stream::BoxStream;
 use redb::{Database, ReadOnlyTable, ReadableDatabase, ReadableTable, TableDefinition};
-use tokio::sync::oneshot;
 
-use crate::{Result, Store, StoreError, Write};
+use crate::batch::Batch;
+use crate::leadership::Posts;
+use crate::queue::{self, Commit, Queue, Waiting};
+use crate::watch::Watches;
+use crate::{
+    Change, Entry, Lane, Leadership, Result, Store, Version, Versioned, Write, backend, record,
+};
 
-const RECORDS: TableDefinition<&str, &[u8]> = TableDefinition::new("records-v1");
-const MOST_WAITING_COMMITS: usize = 65_536;
-const MOST_COMMITS_PER_SYNC: usize = 1024;
+/// A version and a value.
+type Row<'a> = (u64, &'a [u8]);
+
+const RECORDS: TableDefinition<&str, Row> = TableDefinition::new("records-v1");
+const LAST_VERSION: TableDefinition<(), u64> = TableDefinition::new("last-version-v1");
+const MOST_BYTES_PER_SYNC: usize = 4 << 20;
 /// Daemons keep their live state in memory, so the file is seldom read.
 const CACHE_BYTES: usize = 4 << 20;
 
 pub struct Embedded {
     database: Arc<Database>,
-    commits: mpsc::SyncSender<Commit>,
-    // After `commits`, which must drop first to let the thread end.
+    watches: Arc<Watches>,
+    posts: Posts,
+    queue: Queue,
+    // After `queue`, which must drop first to let the thread end.
     _writer: JoinOnDrop,
-}
-
-struct Commit {
-    writes: Vec<Write>,
-    done: oneshot::Sender<Result<()>>,
 }
 
 impl Embedded {
     /// Opens or creates the file. It is private, since submissions carry credentials.
     pub fn open(path: &Path) -> Result<Self> {
-        let database = open_database(path).map_err(|cause| {
-            StoreError::Backend(format!("cannot open {}: {cause}", path.display()))
-        })?;
-        let database = Arc::new(database);
-        let (commits, waiting) = mpsc::sync_channel(MOST_WAITING_COMMITS);
-        let written = database.clone();
-        let writer = thread::spawn(move || write_batches(&written, &waiting));
-        Ok(Self { database, commits, _writer: JoinOnDrop(Some(writer)) })
+        let database = open_database(path)
+            .map_err(|cause| backend(format!("cannot open {}: {cause}", path.display())))?;
+        let (database, watches) = (Arc::new(database), Arc::<Watches>::default());
+        let (queue, waiting) = queue::new();
+        let writer = thread::spawn({
+            let (database, watches) = (database.clone(), watches.clone());
+            move || write_batches(&database, waiting, &watches)
+        });
+        let _writer = JoinOnDrop(Some(writer));
+        Ok(Self { database, watches, posts: Posts::default(), queue, _writer })
     }
 
     fn read<T: Send + 'static>(
         &self,
-        read: impl FnOnce(ReadOnlyTable<&str, &[u8]>) -> redb::Result<T> + Send + 'static,
+        read: impl FnOnce(ReadOnlyTable<&str, Row>) -> redb::Result<T> + Send + 'static,
     ) -> BoxFuture<'static, Result<T>> {
         let database = self.database.clone();
         let reading =
@@ -58,69 +66,81 @@ impl Embedded {
 }
 
 impl Store for Embedded {
-    fn get(&self, key: String) -> BoxFuture<'static, Result<Option<Vec<u8>>>> {
-        self.read(move |table| Ok(table.get(key.as_str())?.map(|value| value.value().to_vec())))
+    fn get(&self, key: String) -> BoxFuture<'static, Result<Option<Versioned<Vec<u8>>>>> {
+        self.read(move |table| Ok(table.get(key.as_str())?.map(|row| versioned(row.value()))))
     }
 
-    fn list(&self, folder: &str) -> BoxFuture<'static, Result<Vec<(String, Vec<u8>)>>> {
-        // `0` is the character after `/`.
-        let (first, end) = (format!("{folder}/"), format!("{folder}0"));
+    fn list(&self, folder: &str) -> BoxFuture<'static, Result<Vec<Entry>>> {
+        let keys = record::keys_in(folder);
         self.read(move |table| {
-            let entries = table.range(first.as_str()..end.as_str())?;
-            entries
-                .map(|entry| entry.map(|(key, value)| (key.value().into(), value.value().into())))
+            let rows = table.range(keys.start.as_str()..keys.end.as_str())?;
+            rows.map(|row| row.map(|(key, row)| (key.value().into(), versioned(row.value()))))
                 .collect()
         })
     }
 
-    fn commit(&self, writes: Vec<Write>) -> BoxFuture<'static, Result<()>> {
-        let (done, outcome) = oneshot::channel();
-        let queued = self.commits.try_send(Commit { writes, done }).map_err(|_| StoreError::Busy);
-        async {
-            queued?;
-            outcome.await.map_err(backend)?
-        }
-        .boxed()
+    fn submit(&self, commits: Vec<Vec<Write>>, lane: Lane) -> BoxFuture<'static, Result<()>> {
+        self.queue.submit(commits, lane)
+    }
+
+    fn watch(&self, folder: &str) -> BoxStream<'static, Change> {
+        self.watches.add(folder)
+    }
+
+    fn lead(self: Arc<Self>, post: &str) -> BoxFuture<'static, Result<Leadership>> {
+        self.posts.lead(post, self.clone())
     }
 }
 
-fn open_database(path: &Path) -> std::result::Result<Database, redb::Error> {
-    OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
-    let database = Database::builder().set_cache_size(CACHE_BYTES).create(path)?;
-    apply(&database, [].iter())?;
+fn versioned((version, value): Row) -> Versioned<Vec<u8>> {
+    Versioned { value: value.into(), version: Version(version) }
+}
+
+fn open_database(path: &Path) -> Result<Database> {
+    OpenOptions::new().create(true).append(true).mode(0o600).open(path).map_err(backend)?;
+    let database = Database::builder().set_cache_size(CACHE_BYTES).create(path).map_err(backend)?;
+    apply(&database, &[])?;
     Ok(database)
 }
 
-fn write_batches(database: &Database, waiting: &mpsc::Receiver<Commit>) {
-    while let Ok(first) = waiting.recv() {
-        let batch: Vec<_> =
-            [first].into_iter().chain(waiting.try_iter()).take(MOST_COMMITS_PER_SYNC).collect();
-        let outcome =
-            apply(database, batch.iter().flat_map(|commit| &commit.writes)).map_err(backend);
-        for commit in batch {
-            let _ = commit.done.send(outcome.clone());
+fn write_batches(database: &Database, mut waiting: Waiting, watches: &Watches) {
+    while waiting.bell.blocking_recv().is_some() {
+        while let Some(commits) = waiting.take(MOST_BYTES_PER_SYNC) {
+            let outcomes = match apply(database, &commits) {
+                Ok(batch) => {
+                    watches.announce(batch.changes.into_keys());
+                    batch.outcomes
+                }
+                Err(error) => vec![Err(error); commits.len()],
+            };
+            commits.into_iter().zip(outcomes).for_each(|(commit, outcome)| commit.finish(outcome));
         }
     }
 }
 
-fn apply<'a>(
-    database: &Database,
-    writes: impl Iterator<Item = &'a Write>,
-) -> std::result::Result<(), redb::Error> {
-    let transaction = database.begin_write()?;
-    let mut table = transaction.open_table(RECORDS)?;
-    for Write { key, value } in writes {
+fn apply<'a>(database: &Database, commits: &'a [Commit]) -> Result<Batch<'a>> {
+    let transaction = database.begin_write().map_err(backend)?;
+    let mut records = transaction.open_table(RECORDS).map_err(backend)?;
+    let stored =
+        |key: &str| Ok(records.get(key).map_err(backend)?.map(|row| Version(row.value().0)));
+    let batch = Batch::settle(commits.iter().map(|commit| commit.writes.as_slice()), stored)?;
+    let version = next_version(&transaction).map_err(backend)?;
+    for (&key, value) in &batch.changes {
         match value {
-            Some(value) => table.insert(key.as_str(), value.as_slice())?,
-            None => table.remove(key.as_str())?,
+            Some(value) => records.insert(key, (version, *value)).map_err(backend)?,
+            None => records.remove(key).map_err(backend)?,
         };
     }
-    drop(table);
-    Ok(transaction.commit()?)
+    drop(records);
+    transaction.commit().map_err(backend)?;
+    Ok(batch)
 }
 
-fn backend(cause: impl ToString) -> StoreError {
-    StoreError::Backend(cause.to_string())
+fn next_version(transaction: &redb::WriteTransaction) -> std::result::Result<u64, redb::Error> {
+    let mut last = transaction.open_table(LAST_VERSION)?;
+    let version = last.get(())?.map_or(1, |last| last.value() + 1);
+    last.insert((), version)?;
+    Ok(version)
 }
 
 /// Lets waiting commits finish before the store is gone.

@@ -1,21 +1,43 @@
-//! Durable, versioned records.
+//! Durable records, watches and elections: in one file, on ZooKeeper, or in memory.
 
+mod batch;
 mod embedded;
+mod leadership;
+mod memory;
+mod queue;
 mod record;
+mod watch;
+mod write;
 
+use std::path::Path;
+use std::sync::Arc;
+
+use creel_config::StoreSettings;
 use futures_util::future::BoxFuture;
+use futures_util::stream::BoxStream;
 
 pub use embedded::Embedded;
-pub use record::{LARGEST_RECORD, Record, Write};
+pub use leadership::Leadership;
+pub use memory::Memory;
+pub use record::{Record, Version, Versioned};
+pub use watch::Change;
+pub use write::{LARGEST_COMMIT, LARGEST_RECORD, Write};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
+    /// A commit that fails this way may have been applied, or not.
     #[error("the store failed: {0}")]
     Backend(String),
     #[error("the store is behind: too many writes are waiting")]
     Busy,
+    #[error("another writer changed a record first")]
+    Conflict,
+    #[error("this process is no longer the leader")]
+    Deposed,
     #[error("the record {key} takes {size} bytes, and the limit is {LARGEST_RECORD}")]
     TooLarge { key: String, size: usize },
+    #[error("a commit takes {size} bytes, and the limit is {LARGEST_COMMIT}")]
+    CommitTooLarge { size: usize },
     #[error(
         "the record {key} has format {found}, and this Creel reads up to {known}; run a newer Creel"
     )]
@@ -27,31 +49,87 @@ pub enum StoreError {
 pub type Result<T> = std::result::Result<T, StoreError>;
 
 /// A key and its value.
-pub type Entry = (String, Vec<u8>);
+pub type Entry = (String, Versioned<Vec<u8>>);
 
-/// Bytes under keys of the form `folder/name`.
+/// Where a commit joins those that wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    Ordinary,
+    Urgent,
+}
+
+/// Bytes under keys of the form `folder/name`. A read sees every commit that resolved before it.
 pub trait Store: Send + Sync {
-    fn get(&self, key: String) -> BoxFuture<'static, Result<Option<Vec<u8>>>>;
+    fn get(&self, key: String) -> BoxFuture<'static, Result<Option<Versioned<Vec<u8>>>>>;
 
-    /// Every key and value in `folder`, in key order.
+    /// Every key and value in `folder`, in key order. It is no snapshot of the whole folder.
     fn list(&self, folder: &str) -> BoxFuture<'static, Result<Vec<Entry>>>;
 
-    /// Applies all of `writes` or none. Commits take effect in the order of these calls, polled
-    /// or not, and the future resolves once this one is durable.
-    fn commit(&self, writes: Vec<Write>) -> BoxFuture<'static, Result<()>>;
+    /// Applies each commit whole or not at all, and resolves with the first failure once all are
+    /// settled. Within a lane, commits take effect in the order of these calls, polled or not.
+    fn submit(&self, commits: Vec<Vec<Write>>, lane: Lane) -> BoxFuture<'static, Result<()>>;
+
+    /// Changes in `folder` by any process, starting with [`Change::Missed`].
+    fn watch(&self, folder: &str) -> BoxStream<'static, Change>;
+
+    /// Resolves when this process holds `post`. Contenders are served in turn.
+    fn lead(self: Arc<Self>, post: &str) -> BoxFuture<'static, Result<Leadership>>;
+}
+
+/// The store for `namespace`, which is `federation` or `subclusters/NAME`.
+pub fn open(settings: &StoreSettings, data_dir: &Path, namespace: &str) -> Result<Arc<dyn Store>> {
+    if settings.zookeeper.is_empty() {
+        return Ok(Arc::new(Embedded::open(&data_dir.join("store.redb"))?));
+    }
+    Err(backend(format!("{namespace} cannot be kept on ZooKeeper by this build")))
 }
 
 impl dyn Store {
     pub async fn read<R: Record>(&self, name: &str) -> Result<Option<R>> {
+        Ok(self.read_versioned(name).await?.map(|stored| stored.value))
+    }
+
+    pub async fn read_versioned<R: Record>(&self, name: &str) -> Result<Option<Versioned<R>>> {
         let key = record::key::<R>(name);
-        self.get(key.clone()).await?.map(|bytes| record::decode(&key, &bytes)).transpose()
+        self.get(key.clone()).await?.map(|stored| record::decode(&key, &stored)).transpose()
     }
 
     pub async fn read_all<R: Record>(&self) -> Result<Vec<R>> {
-        self.list(R::FOLDER).await?.iter().map(|(key, bytes)| record::decode(key, bytes)).collect()
+        Ok(self.read_all_versioned().await?.into_iter().map(|(_, stored)| stored.value).collect())
+    }
+
+    /// With their names.
+    pub async fn read_all_versioned<R: Record>(&self) -> Result<Vec<(String, Versioned<R>)>> {
+        let decode = |(key, stored): Entry| {
+            Ok((record::split(&key).1.to_owned(), record::decode(&key, &stored)?))
+        };
+        self.list(R::FOLDER).await?.into_iter().map(decode).collect()
     }
 
     pub async fn put<R: Record>(&self, name: &str, record: &R) -> Result<()> {
         self.commit(vec![Write::put(name, record)?]).await
     }
+
+    /// Applies all of `writes` or none, and resolves once that is durable.
+    pub fn commit(&self, writes: Vec<Write>) -> BoxFuture<'static, Result<()>> {
+        self.submit(vec![writes], Lane::Ordinary)
+    }
+
+    /// Like [`Self::commit`], but ahead of the commits that wait.
+    pub fn commit_first(&self, writes: Vec<Write>) -> BoxFuture<'static, Result<()>> {
+        self.submit(vec![writes], Lane::Urgent)
+    }
+
+    /// Applies any number of `writes` in order, each by itself.
+    pub fn commit_each(&self, writes: Vec<Write>) -> BoxFuture<'static, Result<()>> {
+        self.submit(writes.into_iter().map(|write| vec![write]).collect(), Lane::Ordinary)
+    }
+}
+
+fn backend(cause: impl ToString) -> StoreError {
+    StoreError::Backend(cause.to_string())
+}
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -5,21 +5,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Result, StoreError};
 
-/// Leaves room under the 1 MiB that replicated stores allow.
-pub const LARGEST_RECORD: usize = 900 * 1024;
-
 pub trait Record: Serialize + DeserializeOwned {
+    /// It has no `/`.
     const FOLDER: &str;
     /// Rises when an older Creel would misread the record. Every earlier version must still load.
     const VERSION: u32;
 }
 
-/// One change. A record that no store would take cannot become a `Write`.
-#[derive(Clone, Debug)]
-pub struct Write {
-    pub(crate) key: String,
-    /// `None` deletes.
-    pub(crate) value: Option<Vec<u8>>,
+/// Rises with each write of a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version(pub(crate) u64);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Versioned<T> {
+    pub value: T,
+    pub version: Version,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -28,40 +28,38 @@ struct Envelope<R> {
     record: R,
 }
 
-impl Write {
-    pub fn put<R: Record>(name: &str, record: &R) -> Result<Self> {
-        let key = key::<R>(name);
-        let value = serde_json::to_vec(&Envelope { version: R::VERSION, record })
-            .map_err(|cause| damaged(&key, &cause))?;
-        if value.len() > LARGEST_RECORD {
-            return Err(StoreError::TooLarge { key, size: value.len() });
-        }
-        Ok(Self { key, value: Some(value) })
-    }
-
-    pub fn delete<R: Record>(name: &str) -> Self {
-        Self { key: key::<R>(name), value: None }
-    }
-
-    /// The bytes that it stores.
-    pub fn size(&self) -> usize {
-        self.value.as_ref().map_or(0, Vec::len)
-    }
-}
-
 pub(crate) fn key<R: Record>(name: &str) -> String {
     format!("{}/{name}", R::FOLDER)
 }
 
-pub(crate) fn decode<R: Record>(key: &str, bytes: &[u8]) -> Result<R> {
-    let Envelope::<serde::de::IgnoredAny> { version, .. } =
-        serde_json::from_slice(bytes).map_err(|cause| damaged(key, &cause))?;
-    if version > R::VERSION {
-        return Err(StoreError::Newer { key: key.into(), found: version, known: R::VERSION });
+/// A key's folder and name.
+pub(crate) fn split(key: &str) -> (&str, &str) {
+    key.split_once('/').unwrap_or((key, ""))
+}
+
+/// The keys of `folder`, in an ordered map.
+pub(crate) fn keys_in(folder: &str) -> std::ops::Range<String> {
+    // `0` is the character after `/`.
+    format!("{folder}/")..format!("{folder}0")
+}
+
+pub(crate) fn encode<R: Record>(key: &str, record: &R) -> Result<Vec<u8>> {
+    serde_json::to_vec(&Envelope { version: R::VERSION, record })
+        .map_err(|cause| damaged(key, &cause))
+}
+
+pub(crate) fn decode<R: Record>(key: &str, stored: &Versioned<Vec<u8>>) -> Result<Versioned<R>> {
+    let newer = |found| StoreError::Newer { key: key.into(), found, known: R::VERSION };
+    match serde_json::from_slice::<Envelope<R>>(&stored.value) {
+        Ok(Envelope { version, .. }) if version > R::VERSION => Err(newer(version)),
+        Ok(Envelope { record, .. }) => Ok(Versioned { value: record, version: stored.version }),
+        Err(cause) => match serde_json::from_slice(&stored.value) {
+            Ok(Envelope::<serde::de::IgnoredAny> { version, .. }) if version > R::VERSION => {
+                Err(newer(version))
+            }
+            _ => Err(damaged(key, &cause)),
+        },
     }
-    let envelope: Envelope<R> =
-        serde_json::from_slice(bytes).map_err(|cause| damaged(key, &cause))?;
-    Ok(envelope.record)
 }
 
 fn damaged(key: &str, cause: &serde_json::Error) -> StoreError {
