@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow, ensure};
 use creel_queues::{FileKind, Properties};
 use toml::{Table, Value};
 
-use crate::Config;
 use crate::site::Site;
+use crate::{Config, PluginSettings};
 
 const DEEPEST_INCLUDE: usize = 8;
 
@@ -40,6 +40,7 @@ pub(crate) struct Layers {
     /// The TOML files, the one that wins last.
     pub texts: Vec<(PathBuf, String)>,
     pub site: Option<Properties>,
+    pub plugins: PluginSettings,
     pub warnings: Vec<String>,
 }
 
@@ -83,6 +84,7 @@ impl Layers {
             );
             self.add_file(&path.with_file_name(include), depth_left - 1)?;
         }
+        self.plugins.overlay(alone.plugins, path).map_err(|error| anyhow!("{shown}: {error}"))?;
         let mut table: Table = text.parse()?;
         anchor_paths(&mut table, path);
         merge(&mut self.written, table);

@@ -3,6 +3,7 @@
 mod address;
 mod federation;
 mod layers;
+mod plugins;
 mod roles;
 mod site;
 mod store;
@@ -18,6 +19,7 @@ use serde::Deserialize;
 pub use address::Address;
 pub use federation::{Failover, FailoverMode, Federation, Limits, SubclusterSettings};
 use layers::Layers;
+pub use plugins::{ConfiguredPlugin, GroupCache, PluginSettings, queue_scope};
 pub use roles::{ManagerSettings, NodeSettings, RouterSettings};
 pub use store::StoreSettings;
 pub use topology::Topology;
@@ -36,6 +38,7 @@ pub struct Config {
     pub store: StoreSettings,
     pub topology: Topology,
     pub limits: Limits,
+    pub plugins: PluginSettings,
     pub failover: Failover,
     pub federation: Federation,
     pub subclusters: BTreeMap<String, SubclusterSettings>,
@@ -78,6 +81,7 @@ impl Config {
         let mut config = Self {
             path: layers.path.clone(),
             site: layers.site.clone(),
+            plugins: layers.plugins.clone(),
             warnings: [federation::idle_settings(&layers.written), layers.warnings.clone()]
                 .concat(),
             ..layers.with_defaults().try_into()?

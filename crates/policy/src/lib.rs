@@ -3,6 +3,7 @@
 
 mod admission;
 mod app;
+mod config;
 mod fault;
 mod group_mapping;
 mod routing;
@@ -10,6 +11,7 @@ pub mod scheduling;
 
 pub use admission::{AdmissionPolicy, AdmissionRequest, Amendment, Verdict};
 pub use app::App;
+pub use config::{Capabilities, HttpService, LdapDirectory, PluginConfig};
 pub use fault::{Fault, FaultKind};
 pub use group_mapping::{GroupMappingPolicy, GroupRequest};
 pub use routing::{QueueStanding, RoutingPolicy, RoutingRequest, Subcluster};

@@ -121,6 +121,8 @@ protocol! {
     /// For one subcluster, or for all.
     RefreshQueues "refreshQueues":
         Option<String> as SubclusterProto => () as ();
+    RefreshUserToGroupsMappings "refreshUserToGroupsMappings":
+        () as () => () as ();
     GetGroupsForUser "getGroupsForUser":
         String as UserProto => Vec<String> as Texts;
 }

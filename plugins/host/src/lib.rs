@@ -8,7 +8,6 @@ mod bindings;
 mod bundled;
 mod capabilities;
 mod component;
-mod config;
 mod error;
 mod host;
 mod kinds;
@@ -17,7 +16,7 @@ mod sandbox;
 mod ticker;
 
 pub use component::{Component, Kind};
-pub use config::{Capabilities, HttpService, LdapDirectory, PluginConfig};
+pub use creel_policy::{Capabilities, HttpService, LdapDirectory, PluginConfig};
 pub use error::LoadError;
 pub use host::{Host, Plugin};
 pub use limits::MAX_COMPONENT_BYTES;

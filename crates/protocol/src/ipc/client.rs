@@ -52,7 +52,7 @@ impl Client {
     }
 
     pub async fn call<M: Method>(&self, request: M::Request) -> Result<M::Response> {
-        self.send::<M>(None, request).await
+        self.send::<M>(None, Vec::new(), request).await
     }
 
     /// Makes a call on another's behalf. Only a holder of the daemon token may.
@@ -61,12 +61,23 @@ impl Client {
         caller: &Caller,
         request: M::Request,
     ) -> Result<M::Response> {
-        self.send::<M>(Some(caller.clone()), request).await
+        self.relay_with_groups::<M>(caller, Vec::new(), request).await
+    }
+
+    /// As [`relay`](Self::relay), for a call that the server checks against an ACL.
+    pub async fn relay_with_groups<M: Method>(
+        &self,
+        caller: &Caller,
+        groups: Vec<String>,
+        request: M::Request,
+    ) -> Result<M::Response> {
+        self.send::<M>(Some(caller.clone()), groups, request).await
     }
 
     async fn send<M: Method>(
         &self,
         caller: Option<Caller>,
+        groups: Vec<String>,
         request: M::Request,
     ) -> Result<M::Response> {
         let request = M::encode_request(request)?;
@@ -80,7 +91,8 @@ impl Client {
         let connection =
             timeout_at(deadline, self.server.connect(M::PROTOCOL)).await.map_err(too_slow)??;
         let reply =
-            timeout_at(deadline, connection.call(M::PROTOCOL, M::NAME, caller, request)).await;
+            timeout_at(deadline, connection.call(M::PROTOCOL, M::NAME, caller, groups, request))
+                .await;
         // The host may have vanished without closing the connection.
         M::decode_response(reply.inspect_err(|_| connection.retire()).map_err(too_slow)??)
     }

@@ -187,7 +187,8 @@ impl Peer {
             ErrorKind::Unavailable
                 .because(format!("this connection is at its limit of {limit} calls in flight"))
         })?;
-        Ok((Call { caller, relayed, peer: self.address }, permit))
+        let groups = if relayed { header.groups } else { Vec::new() };
+        Ok((Call { caller, relayed, groups, peer: self.address }, permit))
     }
 }
 
