@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary, real clients, and real processes killed.
 
 mod bad_input;
+mod check;
 mod harness;
 mod install;
 mod node;

@@ -23,7 +23,7 @@ const NO_HEARTBEATS: &str =
 pub(super) const NO_PLANS: &str = "Creel has no ReservationSystem for booking capacity ahead";
 
 /// Fragments of names that Hadoop knows, and why Creel has no use for them.
-const REASONS: [(&str, &str); 18] = [
+const REASONS: [(&str, &str); 19] = [
     ("per-node-heartbeat.", NO_HEARTBEATS),
     ("schedule-asynchronously.", NO_HEARTBEATS),
     ("multi-node-", NO_HEARTBEATS),
@@ -44,7 +44,8 @@ const REASONS: [(&str, &str); 18] = [
     ("acl_administer_jobs", "YARN never read it; write acl_administer_queue"),
     ("leaf-queue-template.", "it needs auto-create-child-queue.enabled=true on that queue"),
     ("template.", "it fits no queue with auto-queue-creation-v2.enabled=true, or names no setting"),
-    ("mapping", "check the name, and that mapping-rule-format chooses this syntax"),
+    ("mapping-rule-json", "it counts only if mapping-rule-format is json, and inline rules win"),
+    ("queue-mappings", "it counts only if mapping-rule-format is legacy"),
 ];
 
 /// Whether a property of `yarn-site.xml` is read, or warned about, when the queues are loaded.
@@ -123,7 +124,8 @@ fn queue_reason(section: &Section, path: String, rest: &str) -> String {
     }
     let starts_setting = |suffix: &str| suffix.split('.').next() == Some(first);
     let is_setting = suffixes().any(starts_setting) || known_reason(&format!("{first}.")).is_some();
-    if first == "*" || is_setting || closest(rest, suffixes()).is_some() {
+    let is_misspelt = closest(rest, suffixes()).is_some() && !suffixes().any(|it| it == below);
+    if first == "*" || is_setting || is_misspelt {
         return unknown(rest, suffixes());
     }
     let hint = did_you_mean(first, section.children.keys().map(String::as_str));

@@ -48,17 +48,8 @@ fn parse(
         Kind::Flag => return Ok(flag(trimmed, warnings).map(Value::Flag)),
         Kind::Number(range) => number(range, text, warnings)?,
         Kind::Millis => Value::Span(Duration::from_millis(count(text)?)),
-        Kind::Seconds => match scalars::number(text)? {
-            seconds if is_lifetime && seconds <= 0.0 => Value::Off,
-            seconds if seconds < 0.0 => {
-                warnings
-                    .push(format!("{seconds} counts as 0; leave the setting out for no timeout"));
-                Value::Span(Duration::ZERO)
-            }
-            seconds if seconds > f64::from(u32::MAX) => Value::Off,
-            seconds => Value::Span(Duration::from_secs(seconds as u64)),
-        },
-        Kind::Word(choices) => Value::Text(scalars::word(policy_word(trimmed), choices)?),
+        Kind::Seconds => seconds(scalars::number(text)?, is_lifetime, warnings),
+        Kind::Word(choices) => Value::Text(choice(setting, trimmed, choices, warnings)?),
         Kind::Text | Kind::Rules => Value::Text(trimmed.into()),
         Kind::Names => Value::Names(list(text).map(String::from).collect()),
         Kind::Share | Kind::Bound | Kind::Size => Value::Amounts(amounts(trimmed, kind)?),
@@ -92,6 +83,36 @@ fn number(range: Range, text: &str, warnings: &mut Vec<String>) -> Result<Value,
     })))
 }
 
+fn seconds(seconds: f64, is_lifetime: bool, warnings: &mut Vec<String>) -> Value {
+    if (is_lifetime && seconds <= 0.0) || seconds > f64::from(u32::MAX) {
+        return Value::Off;
+    }
+    if seconds < 0.0 {
+        warnings.push(format!("{seconds} counts as 0; leave the setting out for no timeout"));
+    }
+    Value::Span(Duration::from_secs(seconds as u64))
+}
+
+fn choice(
+    setting: Setting,
+    text: &str,
+    choices: &[&str],
+    warnings: &mut Vec<String>,
+) -> Result<String, String> {
+    if setting == Setting::Order && matches!(text, "fifo-with-partitions" | "fifo-for-pending-apps")
+    {
+        warnings.push(format!("Creel treats {text} as fifo"));
+        return Ok("fifo".into());
+    }
+    scalars::word(policy_word(text), choices).map_err(|reason| match setting {
+        Setting::Calculator => format!(
+            "{text:?} is not a calculator; write org.apache.hadoop.yarn.util.resource.DominantResourceCalculator, or DefaultResourceCalculator of the same package"
+        ),
+        _ if text.contains('.') => format!("{reason}; Creel runs no Java classes, but a scheduling plugin can do the same"),
+        _ => reason,
+    })
+}
+
 /// A policy or calculator may be given as its Java class.
 fn policy_word(text: &str) -> &str {
     match text.strip_prefix("org.apache.hadoop.").and_then(|class| class.rsplit('.').next()) {
@@ -116,8 +137,7 @@ fn amounts(text: &str, kind: Kind) -> Result<Amounts, String> {
         return named_amounts(pairs.collect::<Result<Vec<_>, _>>()?, kind, quantity);
     }
     let lower = text.to_lowercase();
-    let parts = lower.split_inclusive(',').flat_map(split_after_unit);
-    let pairs: Vec<_> = parts.collect();
+    let pairs = split_after_unit(&lower);
     match pairs[..] {
         [] if !text.contains(|it: char| it.is_alphabetic() && it != 'w') => {
             uniform_amounts(text, kind)
@@ -142,7 +162,7 @@ fn split_after_unit(mut text: &str) -> Vec<(&'static str, &str)> {
     let next = |text: &str| UNITS.iter().filter_map(|unit| Some((text.find(unit.0)?, *unit))).min();
     // A third pair is already an error, so there is no need to look further.
     while let Some((start, (unit, resource))) = next(text).filter(|_| pairs.len() < 3) {
-        pairs.push((resource, &text[..start]));
+        pairs.push((resource, text[..start].trim().trim_start_matches(',')));
         text = &text[start + unit.len()..];
     }
     if !pairs.is_empty() && !matches!(text.trim(), "" | ",") {

@@ -91,57 +91,42 @@ impl Checker<'_> {
         label: &str,
         legacy: Option<bool>,
     ) {
-        let capacities = || {
-            parent.children.iter().filter_map(|child| Some((child, memory_capacity(child, label)?)))
-        };
-        let percents =
-            || capacities().filter_map(|(child, amount)| Some((child.name(), amount.percent()?)));
-        let all_percent = capacities().all(|(_, amount)| amount.percent().is_some());
-        let sum = percents().map(|(_, percent)| percent).sum::<f64>().abs();
-        let of_parent = if parent.path == "root" {
-            Some(100.0)
-        } else {
-            memory_capacity(parent, label).map_or(Some(0.0), Amount::percent)
+        let capacities: Vec<_> = parent
+            .children
+            .iter()
+            .filter_map(|it| Some((it.name(), memory_capacity(it, label)?)))
+            .collect();
+        let percents: Vec<_> =
+            capacities.iter().filter_map(|(name, it)| Some((*name, it.percent()?))).collect();
+        let sum = percents.iter().fold(0.0, |sum, (_, percent)| sum + percent);
+        let of_parent = match parent.parent_path() {
+            None => Some(100.0),
+            Some(_) => memory_capacity(parent, label).map_or(Some(0.0), Amount::percent),
         };
         let zero_allowed = section.flag(Setting::AllowZeroSum) == Some(true);
-        let creates = parent.auto_creation.is_some();
+        let may_be_zero = zero_allowed || of_parent.is_none_or(|it| it <= PRECISION);
+        // Weights, absolute amounts and created queues can take what percentages leave.
+        let rest_is_taken = percents.len() < capacities.len() || parent.auto_creation.is_some();
+        let over = sum > 100.0 + PRECISION;
+        let short = sum < 100.0 - PRECISION && !rest_is_taken && (sum > PRECISION || !may_be_zero);
 
         let origin = children_origin(section, label);
-        let parts = percents()
-            .map(|(name, percent)| format!("{name} {percent}"))
-            .collect::<Vec<_>>()
-            .join(", ");
-        let of_label =
-            if label.is_empty() { String::new() } else { format!(" for the label {label}") };
-        let total = format!(
-            "the capacities of {}'s children{of_label} add up to {}%",
-            parent.path,
-            (sum * 1e6).round() / 1e6
-        );
-        let total = if parts.is_empty() { total } else { format!("{total} ({parts})") };
-        let wrong_sum = format!("{total}; make them add up to 100");
-
-        let short = all_percent
-            && sum < 100.0 - PRECISION
-            && (sum > PRECISION
-                || (!zero_allowed && !creates && of_parent.is_some_and(|it| it > PRECISION)));
+        let total = || describe_sum(parent, label, &percents, sum);
         match legacy {
-            None | Some(true) if sum > 100.0 + PRECISION => self.findings.error(origin, wrong_sum),
-            Some(false) if sum > 100.0 + PRECISION => {
-                self.findings.warn(origin, format!("{total}, so the last of them get less"))
+            Some(false) if over => {
+                self.findings.warn(origin, format!("{}, so the last of them get less", total()))
             }
-            Some(true) if short => self.findings.error(origin, wrong_sum),
-            None if short && !creates && label.is_empty() => self
+            Some(false) if short => self
                 .findings
-                .error(origin, format!("{wrong_sum}, or leave one out so that it takes the rest")),
-            _ if short && !creates => {
-                self.findings.warn(origin, format!("{total}, so the rest is guaranteed to nobody"))
+                .warn(origin, format!("{}, so the rest is guaranteed to nobody", total())),
+            _ if over || short => {
+                self.findings.error(origin, format!("{}; make them add up to 100", total()))
             }
             Some(true) if sum > PRECISION && of_parent == Some(0.0) && !zero_allowed => {
                 let name = self.config.setting_name(Setting::Capacity, Some(parent), label);
                 self.findings.error(
                     origin,
-                    format!("{total} of nothing; raise {name} above 0, or make them 0"),
+                    format!("{} of nothing; raise {name} above 0, or make them 0", total()),
                 );
             }
             _ => {}
@@ -227,7 +212,8 @@ impl Checker<'_> {
             );
         }
         let counts = own.guaranteed.and_then(|share| queue.app_counts(share));
-        if queue.partitions.len() == 1
+        if !self.findings.has_errors()
+            && queue.partitions.len() == 1
             && counts.is_some_and(|it| it.per_user == 0)
             && section.get(Setting::MaxApps).is_none()
         {
@@ -258,6 +244,15 @@ fn modes(queue: &Queue) -> BTreeSet<Mode> {
         Amount::Absolute(_) => Some(Mode::Absolute),
     });
     modes.collect()
+}
+
+fn describe_sum(parent: &Queue, label: &str, percents: &[(&str, f64)], sum: f64) -> String {
+    let of_label = if label.is_empty() { String::new() } else { format!(" for the label {label}") };
+    let sum = (sum * 1e6).round() / 1e6;
+    let parts: Vec<_> =
+        percents.iter().map(|(name, percent)| format!("{name} {percent}")).collect();
+    let parts = if parts.is_empty() { "none has one".into() } else { parts.join(", ") };
+    format!("the capacities of {}'s children{of_label} add up to {sum}% ({parts})", parent.path)
 }
 
 fn describe(modes: &BTreeSet<Mode>) -> String {

@@ -65,6 +65,7 @@ impl Checker<'_> {
                 self.findings.warn(section.origin_of(Setting::Order, ""), reason);
             }
         }
+        self.idle_in_context(section, queue, parent);
         for (section, child) in below(section, queue) {
             self.tree(section, child, Some(queue));
         }
@@ -97,6 +98,35 @@ impl Checker<'_> {
                     .error(cluster.origin_of(Setting::PreemptionInterval, ""), "must be above 0");
             }
             _ => {}
+        }
+    }
+
+    /// Settings that another setting switches off.
+    fn idle_in_context(&mut self, section: &Section, queue: &Queue, parent: Option<&Queue>) {
+        let order = |queue| self.config.setting_name(Setting::Order, queue, "");
+        if queue.priority != 0 && parent.is_none_or(|it| it.order != Order::PriorityUtilization) {
+            let reason = format!("has no effect unless {} is priority-utilization", order(parent));
+            self.findings.warn(section.origin_of(Setting::Priority, ""), reason);
+        }
+        if section.flag(Setting::SizeBasedWeight) == Some(true) && queue.order == Order::Fifo {
+            let reason = format!("has no effect unless {} is fair", order(Some(queue)));
+            self.findings.warn(section.origin_of(Setting::SizeBasedWeight, ""), reason);
+        }
+        if queue.default_app_priority > self.config.maximum_priority {
+            let (most, name) = (
+                self.config.maximum_priority,
+                self.config.setting_name(Setting::MaximumPriority, None, ""),
+            );
+            self.findings.warn(
+                section.origin_of(Setting::DefaultAppPriority, ""),
+                format!("is cut to {most}; raise {name}"),
+            );
+        }
+        if let Some(template) = &section.parent_template
+            && queue.auto_creation.as_ref().is_some_and(|it| it.parent.is_none())
+        {
+            self.findings
+                .warn(&template.origin, "has no effect: only leaves can be created this deep");
         }
     }
 

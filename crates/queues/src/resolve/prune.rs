@@ -5,6 +5,8 @@ use crate::findings::Findings;
 use crate::settings::Level;
 use crate::{Amount, Amounts, SchedulerKind, Setting};
 
+const CREATES_NONE: &str = "no queue can be created under this one";
+
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Cluster,
@@ -41,8 +43,8 @@ pub(super) fn prune(draft: &mut Draft, findings: &mut Findings) {
         }
     }
     let mut pruner = Pruner { scheduler, findings };
-    pruner.section(&mut draft.cluster, Role::Cluster);
-    pruner.section(&mut draft.root, Role::Root);
+    pruner.section(&mut draft.cluster, Role::Cluster, false);
+    pruner.section(&mut draft.root, Role::Root, false);
 }
 
 /// Whether only a leaf can use the setting, or this value of it.
@@ -64,11 +66,26 @@ enum Verdict {
     Wrong(String),
 }
 
+/// What a section stands for.
+#[derive(Clone, Copy)]
+struct Place {
+    role: Role,
+    is_template: bool,
+    has_capacity: bool,
+    /// Whether placement may create queues under it.
+    creates: bool,
+}
+
 impl Pruner<'_> {
-    fn section(&mut self, section: &mut Section, role: Role) {
+    fn section(&mut self, section: &mut Section, role: Role, is_template: bool) {
+        let is_parent = matches!(role, Role::Root | Role::Parent);
+        let is_allowed = is_template
+            || self.scheduler == SchedulerKind::Fair
+            || section.get(Setting::AutoCreate).is_some();
         let has_capacity = section.get(Setting::Capacity).is_some();
+        let place = Place { role, is_template, has_capacity, creates: is_parent && is_allowed };
         section.entries.retain(|(setting, _), entry| {
-            let verdict = self.judge(*setting, &entry.value, role, has_capacity);
+            let verdict = self.judge(*setting, &entry.value, place);
             match (&verdict, &entry.origin) {
                 (Some(Verdict::Idle(reason)), Some(origin)) => {
                     self.findings.warn(origin, format!("has no effect: {reason}"))
@@ -79,76 +96,53 @@ impl Pruner<'_> {
             verdict.is_none()
         });
         for child in section.children.values_mut() {
-            self.section(child, if child.is_leaf() { Role::Leaf } else { Role::Parent });
+            self.section(child, if child.is_leaf() { Role::Leaf } else { Role::Parent }, false);
         }
-        self.templates(section, role);
-    }
-
-    fn templates(&mut self, section: &mut Section, role: Role) {
-        let creates = match self.scheduler {
-            SchedulerKind::Fair => role != Role::Leaf,
-            // Whether a created parent may have children is up to the declared queue above it.
-            _ => {
-                section.get(Setting::AutoCreate).is_some()
-                    || (role == Role::Parent && section.is_leaf())
-            }
-        };
         for (slot, role) in
             [(&mut section.leaf_template, Role::Leaf), (&mut section.parent_template, Role::Parent)]
         {
-            match slot {
-                Some(template) if creates => self.section(template, role),
-                Some(template) => {
-                    let fair = self.scheduler == SchedulerKind::Fair;
-                    let cure = if fair {
-                        "the queue is a leaf; declare it a parent"
-                    } else {
-                        "set auto-create on the queue"
-                    };
-                    self.findings.warn(&template.origin, format!("has no effect: {cure}"));
-                    *slot = None;
-                }
-                None => {}
+            if let Some(idle) = slot.take_if(|_| !place.creates) {
+                self.findings.warn(&idle.origin, format!("has no effect: {CREATES_NONE}"));
+            }
+            if let Some(template) = slot {
+                self.section(template, role, true);
             }
         }
     }
 
-    fn judge(
-        &self,
-        setting: Setting,
-        value: &Value,
-        role: Role,
-        has_capacity: bool,
-    ) -> Option<Verdict> {
+    fn judge(&self, setting: Setting, value: &Value, place: Place) -> Option<Verdict> {
+        use Setting::*;
         let row = setting.row();
         let idle = |reason: &str| Some(Verdict::Idle(reason.into()));
         let capacity = self.scheduler == SchedulerKind::Capacity;
-        match (setting, row.level, role) {
+        match (setting, row.level, place.role) {
             _ if row.hadoop(self.scheduler).is_none() => {
                 idle(&format!("the {} scheduler has no such setting", self.scheduler.name()))
             }
+            (Order, ..) => self.judge_order(value.text()?, place.role),
+            (_, _, Role::Cluster) => None,
             (_, Level::Leaf, Role::Root | Role::Parent) => {
                 idle("it counts only on a leaf queue, and children do not inherit it")
             }
             (_, Level::Parent, Role::Leaf) => idle("it counts only on a parent queue"),
-            (Setting::Order, ..) => self.judge_order(value.text()?, role),
-            (Setting::Weight, ..) if capacity && has_capacity => {
-                idle("the queue also has a capacity")
+            (AutoCreate | AutoCreateDepth | Parent, ..) if place.is_template => {
+                idle("it counts only on a declared queue")
             }
-            (
-                Setting::Capacity
-                | Setting::Maximum
-                | Setting::LabelCapacity
-                | Setting::LabelMaximum
-                | Setting::Weight,
-                _,
-                Role::Root,
-            ) if capacity => match value.amounts().and_then(|it| it.others) {
-                Some(Amount::Percent(100.0)) => Some(Verdict::Redundant),
-                _ => idle("the root always has the whole cluster"),
-            },
-            (Setting::Labels, _, Role::Root) if value.names() == ["*"] => Some(Verdict::Redundant),
-            (Setting::Labels, _, Role::Root) => idle("the root can use every label"),
+            (IdleExpiry, ..) if !place.is_template => {
+                idle("it counts only in a template, as a declared queue is never removed")
+            }
+            (AutoCreateDepth | MaxCreatedQueues, ..) if !place.creates => idle(CREATES_NONE),
+            (Weight, ..) if capacity && place.has_capacity => idle("the queue also has a capacity"),
+            (Capacity | Maximum | LabelCapacity | LabelMaximum | Weight, _, Role::Root)
+                if capacity =>
+            {
+                match value.amounts().and_then(|it| it.others) {
+                    Some(Amount::Percent(100.0)) => Some(Verdict::Redundant),
+                    _ => idle("the root always has the whole cluster"),
+                }
+            }
+            (Labels, _, Role::Root) if value.names() == ["*"] => Some(Verdict::Redundant),
+            (Labels, _, Role::Root) => idle("the root can use every label"),
             _ => None,
         }
     }

@@ -1,0 +1,4 @@
+//! Files in, settings out.
+
+mod site;
+mod topology;

@@ -1,0 +1,183 @@
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use creel_config::{Address, Config};
+use creel_model::Resource;
+use creel_queues::SchedulerKind;
+use tempfile::TempDir;
+
+const FAIR: &str = "yarn.resourcemanager.scheduler.class=org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler";
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn with_site(items: &str) -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        folder.properties("yarn-site.xml", items);
+        folder
+    }
+
+    /// Writes `name=value` items, one to a line from line 2.
+    fn properties(&self, file: &str, items: &str) {
+        let pairs = items.split_whitespace().map(|item| item.split_once('=').unwrap());
+        let lines = pairs.map(|(name, value)| {
+            format!("<property><name>{name}</name><value>{value}</value></property>\n")
+        });
+        self.write(
+            file,
+            &format!("<configuration>\n{}</configuration>", lines.collect::<String>()),
+        );
+    }
+
+    fn write(&self, file: &str, text: &str) -> PathBuf {
+        fs::write(self.path(file), text).unwrap();
+        self.path(file)
+    }
+
+    fn path(&self, file: &str) -> PathBuf {
+        self.0.path().join(file)
+    }
+
+    fn load(&self) -> Config {
+        Config::load(&self.path("yarn-site.xml")).unwrap()
+    }
+}
+
+fn texts(addresses: &[Address]) -> Vec<&str> {
+    addresses.iter().map(|address| &**address).collect()
+}
+
+#[test]
+fn both_daemons_take_their_settings_from_the_site() {
+    let folder = Folder::with_site(
+        "yarn.resourcemanager.hostname=rm.example yarn.resourcemanager.webapp.address=${yarn.resourcemanager.hostname}:80
+         yarn.resourcemanager.am.max-attempts=4 yarn.nm.liveness-monitor.expiry-interval-ms=30000
+         yarn.nodemanager.resource.memory-mb=65536 yarn.nodemanager.resource.cpu-vcores=-1
+         yarn.nodemanager.local-dirs=file://${hadoop.tmp.dir}/nm yarn.node-labels.enabled=true
+         yarn.nodemanager.node-labels.provider.configured-node-partition=gpu",
+    );
+    folder.properties("node-resources.xml", "yarn.nodemanager.resource-type.yarn.io/gpu=2");
+    folder
+        .properties("core-site.xml", "hadoop.tmp.dir=/srv net.topology.script.file.name=racks.sh");
+    let Config { manager, node, topology, warnings, .. } = folder.load();
+    assert_eq!(warnings, [""; 0]);
+    assert_eq!(
+        [&*manager.rpc, &*manager.tracker, &*manager.http],
+        ["rm.example:8032", "rm.example:8031", "rm.example:80"]
+    );
+    assert_eq!(texts(&manager.extra_rpc), ["rm.example:8030", "rm.example:8033"]);
+    assert_eq!((manager.default_attempts.get(), manager.node_expiry), (4, Duration::from_secs(30)));
+    assert_eq!((&*node.rpc, texts(&node.managers)), ("0.0.0.0:8041", vec!["rm.example:8031"]));
+    assert_eq!(node.capacity(), Resource::new(65_536, 8).with("yarn.io/gpu", 2));
+    assert_eq!((node.data_dir, node.label), ("/srv/nm/creel".into(), Some("gpu".into())));
+    assert_eq!(topology.script, Some(folder.path("racks.sh")));
+}
+
+#[test]
+fn a_site_that_names_no_host_stays_on_loopback() {
+    let Config { manager, node, .. } = Folder::with_site("").load();
+    for address in [manager.rpc, manager.tracker, manager.http, node.rpc, node.http]
+        .iter()
+        .chain(&manager.extra_rpc)
+    {
+        assert!(address.starts_with("127.0.0.1:"), "{address}");
+    }
+}
+
+#[test]
+fn a_node_tries_every_manager_of_a_highly_available_site() {
+    let Config { manager, node, warnings, .. } = Folder::with_site(
+        "yarn.resourcemanager.ha.enabled=true yarn.resourcemanager.ha.rm-ids=a,b yarn.resourcemanager.ha.id=b
+         yarn.resourcemanager.hostname.a=one yarn.resourcemanager.hostname.b=two yarn.resourcemanager.address.a=one:1
+         yarn.resourcemanager.resource-tracker.address.b=two:9 yarn.resourcemanager.bind-host=0.0.0.0",
+    )
+    .load();
+    assert_eq!((texts(&node.managers), warnings), (vec!["one:8031", "two:9"], vec![]));
+    assert_eq!([&*manager.rpc, &*manager.tracker], ["0.0.0.0:8032", "0.0.0.0:9"]);
+}
+
+#[test]
+fn creel_toml_wins() {
+    let folder = Folder::with_site(
+        "yarn.nodemanager.resource.memory-mb=1024 yarn.nodemanager.resource.cpu-vcores=3 yarn.scheduler.minimum-allocation-mb=256",
+    );
+    let toml = "yarn-site = 'yarn-site.xml'\nnode.memory = '2GiB'\nmanager.rpc = 'here:1'\n[queues.root.own]";
+    let config = Config::load(&folder.write("creel.toml", toml)).unwrap();
+    assert_eq!(
+        (config.node.capacity(), config.manager.extra_rpc.len()),
+        (Resource::new(2048, 3), 0)
+    );
+    let queues = config.load_queues().unwrap().config;
+    assert_eq!((queues.minimum_allocation.memory_mb, queues.root.children[0].name()), (256, "own"));
+}
+
+#[test]
+fn the_scheduler_class_chooses_the_file_beside_the_site() {
+    let folder = Folder::with_site(FAIR);
+    folder.write("fair-scheduler.xml", "<allocations><queue name='a'/></allocations>");
+    let queues = folder.load().load_queues().unwrap().config;
+    assert_eq!((queues.scheduler, queues.root.children[0].name()), (SchedulerKind::Fair, "a"));
+
+    folder.properties("yarn-site.xml", &FAIR.replace("fair.Fair", "fifo.Fifo"));
+    assert_eq!(folder.load().load_queues().unwrap().config.scheduler, SchedulerKind::Fifo);
+
+    folder.properties("yarn-site.xml", "");
+    let error = folder.load().load_queues().unwrap_err().to_string();
+    let looked_for = folder.path("capacity-scheduler.xml").display().to_string();
+    assert!(
+        error.contains(&looked_for) && error.contains("yarn.scheduler.capacity.root.queues"),
+        "{error}"
+    );
+}
+
+#[test]
+fn every_fault_is_reported_at_its_line() {
+    let folder = Folder::with_site(
+        "yarn.resourcemanager.address=rm:port yarn.resourcemanager.am.max-attempts=0 yarn.nodemanager.resource.memory-mb=8g",
+    );
+    let error = Config::load(&folder.path("yarn-site.xml")).unwrap_err().to_string();
+    assert!((2..=4).all(|line| error.contains(&format!("yarn-site.xml:{line}: yarn."))), "{error}");
+
+    let config =
+        Config::load(&folder.write("creel.toml", "\n[queues.root.a]\ncapacity = 101")).unwrap();
+    let error = config.load_queues().unwrap_err().to_string();
+    assert!(error.contains("creel.toml:3: queues.root.a.capacity: 101 is out of range"), "{error}");
+}
+
+#[test]
+fn properties_that_have_no_effect_are_named() {
+    let warnings = Folder::with_site(
+        "yarn.nodemanager.resource.memory_mb=1 yarn.timeline-service.enabled=true",
+    )
+    .load()
+    .warnings;
+    assert_eq!(warnings.len(), 2, "{warnings:?}");
+    assert!(
+        warnings[0].ends_with("did you mean yarn.nodemanager.resource.memory-mb?"),
+        "{warnings:?}"
+    );
+    assert!(
+        warnings[1].contains("yarn-site.xml:3: yarn.timeline-service.enabled: has no effect"),
+        "{warnings:?}"
+    );
+}
+
+#[test]
+fn an_imported_site_needs_no_xml() {
+    let folder = Folder::with_site(&format!(
+        "{FAIR} yarn.resourcemanager.hostname=rm yarn.nodemanager.resource.memory-mb=4096 yarn.scheduler.fair.sizebasedweight=true"
+    ));
+    folder.write("fair-scheduler.xml", "<allocations><queue name='a'/></allocations>");
+    let (before, root) = (folder.load(), folder.load().load_queues().unwrap().config.root);
+    let toml = Config::import(&folder.path("yarn-site.xml")).unwrap().toml;
+    for xml in ["yarn-site.xml", "fair-scheduler.xml"] {
+        fs::remove_file(folder.path(xml)).unwrap();
+    }
+    let after = Config::load(&folder.write("creel.toml", &toml)).unwrap();
+    assert_eq!(
+        format!("{:?}", (&after.manager, &after.node)),
+        format!("{:?}", (before.manager, before.node))
+    );
+    assert_eq!(after.load_queues().unwrap().config.root, root);
+}
