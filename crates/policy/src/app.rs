@@ -18,6 +18,7 @@ pub struct App {
     pub priority: Option<i32>,
     pub tags: BTreeSet<String>,
     /// The size of the ApplicationMaster, which is all that a submission states.
+    #[serde(with = "crate::size")]
     pub size: Resource,
     pub label: Option<String>,
     pub unmanaged: bool,
@@ -42,7 +43,7 @@ impl App {
             priority: submission.priority,
             tags: submission.tags.clone(),
             size: master.map(|ask| ask.size.clone()).unwrap_or_default(),
-            label: submission.label.clone(),
+            label: submission.label.clone().filter(|label| !label.is_empty()),
             unmanaged: submission.unmanaged,
             lifetime: submission.lifetime,
             max_attempts: submission.max_attempts,

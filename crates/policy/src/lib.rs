@@ -8,6 +8,7 @@ mod fault;
 mod group_mapping;
 mod routing;
 pub mod scheduling;
+mod size;
 
 pub use admission::{AdmissionPolicy, AdmissionRequest, Amendment, Verdict};
 pub use app::App;
@@ -15,3 +16,4 @@ pub use config::{Capabilities, HttpService, LdapDirectory, PluginConfig};
 pub use fault::{Fault, FaultKind};
 pub use group_mapping::{GroupMappingPolicy, GroupRequest};
 pub use routing::{QueueStanding, RoutingPolicy, RoutingRequest, Subcluster};
+pub use size::Size;

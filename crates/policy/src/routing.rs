@@ -30,8 +30,11 @@ pub struct Subcluster {
     pub labels: BTreeSet<String>,
     /// Nodes that can take containers.
     pub nodes: u32,
+    #[serde(with = "crate::size")]
     pub capacity: Resource,
+    #[serde(with = "crate::size")]
     pub used: Resource,
+    #[serde(with = "crate::size")]
     pub pending: Resource,
     pub running_apps: u32,
     pub pending_apps: u32,
@@ -59,9 +62,13 @@ impl Default for Subcluster {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct QueueStanding {
+    #[serde(with = "crate::size")]
     pub guaranteed: Resource,
+    #[serde(with = "crate::size")]
     pub maximum: Resource,
+    #[serde(with = "crate::size")]
     pub used: Resource,
+    #[serde(with = "crate::size")]
     pub pending: Resource,
     pub running_apps: u32,
     pub pending_apps: u32,

@@ -85,7 +85,8 @@ pub struct Interests {
 }
 
 /// The order that a queue's configuration asks for among its children.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Ordering {
     /// Higher priority first.
     Fifo,
