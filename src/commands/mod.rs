@@ -5,6 +5,7 @@ mod check;
 mod import;
 mod list;
 mod logs;
+mod plugin;
 mod run;
 mod supervisor;
 mod up;
@@ -43,6 +44,8 @@ pub enum Command {
     Check(check::Args),
     /// Print Hadoop's XML settings as a creel.toml
     Import(import::Args),
+    /// Write, test and release policy plugins
+    Plugin(plugin::Args),
     /// Hold a node's containers; `creel node` starts this itself
     #[command(hide = true)]
     Supervisor(supervisor::Args),
@@ -68,6 +71,7 @@ impl Command {
             Self::Node(args) => args.run(creel_node::run),
             Self::Check(args) => args.run(),
             Self::Import(args) => args.run(),
+            Self::Plugin(args) => args.run(),
             Self::Supervisor(args) => args.run(),
             Self::BatchMaster => block_on(creel_batch::run_master()),
         }
