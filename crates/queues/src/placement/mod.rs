@@ -58,7 +58,7 @@ impl QueueConfig {
     /// recovered app, or for a created queue that outlives a refresh.
     pub fn restore(&self, path: &str, view: &dyn QueueView) -> Result<Placed, YarnError> {
         self.find_leaf(path, true, true, view)
-            .map_err(|miss| ErrorKind::Refused.because(miss.reason))
+            .map_err(|miss| ErrorKind::Refused.because(miss.reason(self)))
     }
 
     pub(crate) fn find_leaf(
@@ -82,14 +82,10 @@ impl QueueConfig {
         let rules = if applies { &self.placement[..] } else { &[] };
         let mut default = "root.default".to_owned();
         for (number, rule) in (1..).zip(rules).filter(|(_, rule)| rule.matcher.accepts(app)) {
-            let by_rule = |what: &str| {
-                format!(
-                    "rule {number} of {} {what}",
-                    self.setting_name(Setting::Placement, None, "")
-                )
-            };
+            let by_rule =
+                || format!("rule {number} of {}", self.setting_name(Setting::Placement, None, ""));
             let outcome = match &rule.action {
-                Action::Reject => return Err(by_rule("rejects it")),
+                Action::Reject => return Err(format!("{} rejects it", by_rule())),
                 Action::SetDefault(pattern) => {
                     default = rule::expand(pattern, app, &default, self, view).unwrap_or_default();
                     continue;
@@ -99,22 +95,22 @@ impl QueueConfig {
                         .and_then(|path| find(&path, *create, *create_parent))
                 }
             };
-            let Miss { reason, fatal } = match outcome {
+            let miss = match outcome {
                 Ok(placed) => return Ok(placed),
                 Err(miss) => miss,
             };
-            let failed = by_rule(&format!("cannot place it: {reason}"));
+            let failed = || format!("{} cannot place it: {}", by_rule(), miss.reason(self));
             match rule.otherwise {
-                Fallback::Reject => return Err(failed),
-                Fallback::Skip if fair && fatal => return Err(failed),
+                Fallback::Reject => return Err(failed()),
+                Fallback::Skip if fair && matches!(miss, Miss::Fatal(_)) => return Err(failed()),
                 Fallback::Skip => {}
                 Fallback::Default => {
                     return find(&default, false, false)
-                        .map_err(|miss| format!("{failed}; and {}", miss.reason));
+                        .map_err(|miss| format!("{}; and {}", failed(), miss.reason(self)));
                 }
             }
         }
-        find(app.queue, !fair, !fair).map_err(|miss| miss.reason)
+        find(app.queue, !fair, !fair).map_err(|miss| miss.reason(self))
     }
 }
 

@@ -77,13 +77,15 @@ pub(super) fn expand(
             "%user" => as_name(app.user),
             "%application" => app.name.into(),
             "%default" => default.into(),
-            "%specified" if app.queue == "default" => return Err(Miss::new("it names no queue")),
+            "%specified" if app.queue == "default" => {
+                return Err(Miss::Passed("it names no queue".into()));
+            }
             "%specified" if fair && !path.is_empty() => {
                 app.queue.strip_prefix("root.").unwrap_or(app.queue).into()
             }
             "%specified" => app.queue.into(),
             "%primary_group" => {
-                as_name(app.groups.first().ok_or(Miss::fatal("the user is in no group"))?)
+                as_name(app.groups.first().ok_or(Miss::Fatal("the user is in no group".into()))?)
             }
             "%secondary_group" => {
                 let has_queue = |group: &String| {
@@ -94,7 +96,8 @@ pub(super) fn expand(
                 // The fair scheduler counts the primary group among the secondary ones.
                 let candidates = app.groups.iter().skip(usize::from(!fair));
                 let found = candidates.map(|group| as_name(group)).find(has_queue);
-                found.ok_or(Miss::new("none of the user's secondary groups has a queue"))?
+                found
+                    .ok_or(Miss::Passed("none of the user's secondary groups has a queue".into()))?
             }
             literal => literal.into(),
         };

@@ -5,19 +5,30 @@ use crate::findings::did_you_mean;
 use crate::{CreationStyle, Queue, QueueConfig, SchedulerKind, Setting};
 
 /// Why a name leads to no leaf.
-pub(crate) struct Miss {
-    pub(crate) reason: String,
-    /// Whether the fair scheduler stops here instead of trying the next rule.
-    pub(super) fatal: bool,
+pub(crate) enum Miss {
+    /// No queue has this name.
+    Unknown(String),
+    Passed(String),
+    /// The fair scheduler stops here instead of trying the next rule.
+    Fatal(String),
 }
 
 impl Miss {
-    pub(super) fn new(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), fatal: false }
-    }
-
-    pub(super) fn fatal(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), fatal: true }
+    /// Most misses are never shown, so the search for a similar name waits until here.
+    pub(crate) fn reason(&self, config: &QueueConfig) -> String {
+        let name = match self {
+            Self::Unknown(name) => name,
+            Self::Passed(reason) | Self::Fatal(reason) => return reason.clone(),
+        };
+        let leaves = || config.queues().filter(|queue| queue.leaf);
+        let names =
+            leaves().map(|it| if name.contains('.') { it.path.as_str() } else { it.name() });
+        let mut hint = did_you_mean(name, names);
+        if hint.is_empty() && leaves().next().is_some() {
+            let some: Vec<_> = leaves().take(10).map(|queue| queue.path.as_str()).collect();
+            hint = format!("; the queues include {}", some.join(", "));
+        }
+        format!("unknown queue: {name}{hint}")
     }
 }
 
@@ -36,11 +47,11 @@ pub(crate) fn full_path(
     view: &dyn QueueView,
 ) -> Result<String, Miss> {
     if name.len() > MAX_PATH_BYTES {
-        return Err(Miss::fatal(format!("a queue's path has at most {MAX_PATH_BYTES} bytes")));
+        return Err(Miss::Fatal(format!("a queue's path has at most {MAX_PATH_BYTES} bytes")));
     }
     let flawed = |part: &str| part.is_empty() || part != part.trim();
     if name.split('.').any(flawed) || name.contains(char::is_control) {
-        return Err(Miss::fatal(format!(
+        return Err(Miss::Fatal(format!(
             "{name:?} is not a queue name: a part is empty, has spaces around it, or holds a control character"
         )));
     }
@@ -52,24 +63,13 @@ pub(crate) fn full_path(
         return Ok(format!("root.{name}"));
     }
     match view.named(first)[..] {
-        [] => Err(unknown(name, config)),
+        [] => Err(Miss::Unknown(name.into())),
         [only] => Ok(format!("{}{rest}", only.path)),
-        [one, other, ..] => Err(Miss::new(format!(
+        [one, other, ..] => Err(Miss::Passed(format!(
             "{first} is ambiguous: it could be {} or {}; give the full path",
             one.path, other.path
         ))),
     }
-}
-
-fn unknown(name: &str, config: &QueueConfig) -> Miss {
-    let leaves = || config.queues().filter(|queue| queue.leaf);
-    let names = leaves().map(|it| if name.contains('.') { it.path.as_str() } else { it.name() });
-    let mut hint = did_you_mean(name, names);
-    if hint.is_empty() && leaves().next().is_some() {
-        let some: Vec<_> = leaves().take(10).map(|queue| queue.path.as_str()).collect();
-        hint = format!("; the queues include {}", some.join(", "));
-    }
-    Miss::new(format!("unknown queue: {name}{hint}"))
 }
 
 impl Target<'_> {
@@ -77,11 +77,11 @@ impl Target<'_> {
         let path = full_path(name, self.config, self.view)?;
         let parent = path.rsplit_once('.').map_or("root", |(parent, _)| parent);
         if (!self.create && !self.exists(&path)) || (!self.create_parent && !self.exists(parent)) {
-            return Err(unknown(&path, self.config));
+            return Err(Miss::Unknown(path));
         }
         match self.view.at(&path) {
             Some(queue) if queue.leaf => Ok(Placed::Existing(path)),
-            Some(_) => Err(Miss::fatal(format!("{path} is not a leaf queue"))),
+            Some(_) => Err(Miss::Fatal(format!("{path} is not a leaf queue"))),
             None => self.create(&path).map(Placed::Create),
         }
     }
@@ -95,7 +95,7 @@ impl Target<'_> {
     fn create(&self, path: &str) -> Result<Vec<Queue>, Miss> {
         let mut ancestors = path.rmatch_indices('.').map(|(end, _)| &path[..end]);
         let anchor = ancestors.find_map(|ancestor| self.view.at(ancestor));
-        let anchor = anchor.ok_or_else(|| unknown(path, self.config))?;
+        let anchor = anchor.ok_or_else(|| Miss::Unknown(path.into()))?;
         self.check_room(anchor)?;
 
         let mut created: Vec<Queue> = Vec::new();
@@ -103,11 +103,11 @@ impl Target<'_> {
         while let Some(name) = names.next() {
             let parent = created.last().unwrap_or(anchor);
             let templates =
-                parent.auto_creation.as_ref().ok_or_else(|| unknown(path, self.config))?;
+                parent.auto_creation.as_ref().ok_or_else(|| Miss::Unknown(path.into()))?;
             let template = match names.peek() {
                 None => &templates.leaf,
                 Some(_) => templates.parent.as_ref().ok_or_else(|| {
-                    Miss::fatal(format!("{path} is too far below {} to be created", anchor.path))
+                    Miss::Fatal(format!("{path} is too far below {} to be created", anchor.path))
                 })?,
             };
             created.push(Queue { path: format!("{}.{name}", parent.path), ..template.clone() });
@@ -121,13 +121,13 @@ impl Target<'_> {
         if children >= creation.max_queues as usize {
             let setting = self.config.setting_name(Setting::MaxCreatedQueues, Some(parent), "");
             let reason = format!("{} already has {children} queues; raise {setting}", parent.path);
-            return Err(Miss::fatal(reason));
+            return Err(Miss::Fatal(reason));
         }
         let each = creation.leaf.fraction_of(parent);
         if creation.style == CreationStyle::LegacyStrict && each * (children + 1) as f64 > 1.0005 {
             let setting = self.config.setting_name(Setting::Capacity, Some(&creation.leaf), "");
             let reason = format!("{}'s guarantee is all given out; lower {setting}", parent.path);
-            return Err(Miss::fatal(reason));
+            return Err(Miss::Fatal(reason));
         }
         Ok(())
     }

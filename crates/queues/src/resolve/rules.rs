@@ -39,13 +39,13 @@ impl Checker<'_> {
             return config
                 .find_leaf(pattern, create, create_parent, config)
                 .map(drop)
-                .map_err(|miss| miss.reason);
+                .map_err(|miss| miss.reason(config));
         }
         if fixed == 0 {
             return Ok(());
         }
-        let parent =
-            full_path(&parts[..fixed].join("."), config, config).map_err(|miss| miss.reason)?;
+        let parent = full_path(&parts[..fixed].join("."), config, config)
+            .map_err(|miss| miss.reason(config))?;
         match config.queue(&parent) {
             Some(queue) if queue.leaf => {
                 Err(format!("{parent} is a leaf queue; give it children, or let it create them"))
