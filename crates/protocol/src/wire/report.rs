@@ -3,7 +3,8 @@
 use std::time::SystemTime;
 
 use creel_model::{
-    AppReport, AppUsage, AttemptReport, ClusterMetrics, ContainerReport, NodeReport, Time,
+    AppReport, AppUsage, AttemptId, AttemptReport, ClusterMetrics, ContainerReport, NodeReport,
+    Time,
 };
 
 use super::container::TokenProto;
@@ -30,10 +31,10 @@ mirror! {
         9 => tracking_url: String = "N/A" as UNKNOWN,
         10 => diagnostics: String,
         11 => submitted: i64,
-        12 => finished: i64 as Or(0),
+        12 => finished: i64 as NotYet,
         13 => final_status: i32,
         14 => usage: AppUsageProto,
-        16 => attempt: Option<AttemptIdProto>,
+        16 => attempt: Option<AttemptIdProto> as NotYet,
         17 => progress: f32,
         18 => app_type: String,
         19 => master_token: Option<TokenProto>,
@@ -43,7 +44,7 @@ mirror! {
         24 => label: String = "<Not set>" as Or("<Not set>"),
         25 => master_label: String = "<DEFAULT_PARTITION>" as Or("<DEFAULT_PARTITION>"),
         26 => expires: TimeoutEntryProto,
-        27 => launched: i64 as Or(0),
+        27 => launched: i64 as NotYet,
     } + |app| {
         15 => original_tracking_url: String = UNKNOWN.pack(app.tracking_url.clone()),
         21 => log_aggregation: i32 = LOG_AGGREGATION_DISABLED,
@@ -76,7 +77,7 @@ mirror! {
         6 => state: i32,
         7 => master_container: Option<ContainerIdProto>,
         9 => started: i64,
-        10 => finished: i64 as Or(0),
+        10 => finished: i64 as NotYet,
     } + |attempt| {
         8 => original_tracking_url: String = UNKNOWN.pack(attempt.tracking_url.clone()),
     }
@@ -87,7 +88,7 @@ mirror! {
         3 => node: NodeIdProto,
         4 => priority: PriorityProto,
         5 => created: i64,
-        6 => finished: i64 as Or(0),
+        6 => finished: i64 as NotYet,
         7 => diagnostics: String,
         8 => log_url: String,
         9 => exit: i32,
@@ -158,5 +159,29 @@ impl Codec<String, String> for AsUrl {
 
     fn unpack(self, url: String) -> Result<String> {
         Ok(url.split_once("://").map_or(&*url, |(_, address)| address).into())
+    }
+}
+
+/// Of what has not happened yet, a stock manager gives the time as 0 or -1, and the attempt as
+/// number -1.
+struct NotYet;
+
+impl Codec<Option<Time>, i64> for NotYet {
+    fn pack(self, time: Option<Time>) -> i64 {
+        Or(0).pack(time)
+    }
+
+    fn unpack(self, millis: i64) -> Result<Option<Time>> {
+        Or(0).unpack(millis.max(0))
+    }
+}
+
+impl Codec<Option<AttemptId>, Option<AttemptIdProto>> for NotYet {
+    fn pack(self, attempt: Option<AttemptId>) -> Option<AttemptIdProto> {
+        pack(attempt)
+    }
+
+    fn unpack(self, attempt: Option<AttemptIdProto>) -> Result<Option<AttemptId>> {
+        attempt.filter(|attempt| attempt.number >= 0).unpack()
     }
 }

@@ -1,4 +1,4 @@
-//! Requests that Creel's own client would never write, built field by field.
+//! Messages that Creel itself would never write, built field by field.
 
 use creel_model::{Ask, ErrorKind, Resource, Time, YarnError};
 use creel_protocol::calls::*;
@@ -117,4 +117,15 @@ fn an_expiry_is_read_in_its_own_time_zone() {
     assert_eq!(expiry("1970-01-01T05:30:01.500+0530").unwrap().1, Time(1500));
     assert_eq!(expiry("1970-01-01T00:00:00.000-0100").unwrap().1, Time(3_600_000));
     assert_refused(expiry("tomorrow"), ErrorKind::Refused, "is not a time");
+}
+
+#[test]
+fn a_stock_managers_placeholders_read_as_nothing() {
+    let attempt = nested(16, &[app_id(), number(2, -1)]);
+    let usage = nested(14, &[number(1, -1), nested(3, &[number(1, -1), number(2, -1)])]);
+    let report =
+        nested(1, &[app_id(), number(8, 3), text(5, "N/A"), attempt, usage, number(27, -1)]);
+    let report = GetApplicationReport::decode_response(Body(report.into())).unwrap();
+    assert_eq!((report.attempt, report.launched, report.master_host), (None, None, None));
+    assert_eq!(report.usage, Default::default());
 }
