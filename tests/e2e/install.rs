@@ -38,7 +38,7 @@ fn installed_from_git_it_runs_the_sample_on_both_subclusters() {
     wait_until("the sample's output", || {
         assert!(!up.has_ended(), "`creel up` has exited");
         let printed = up.output().stdout;
-        ["east", "west"].iter().all(|name| printed.contains(&format!("SAMPLE {name}")))
+        ["east", "west"].iter().all(|name| printed.contains(&format!("Hello from {name}")))
     });
     up.end(Signal::SIGINT).success();
 }
