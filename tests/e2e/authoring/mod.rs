@@ -46,6 +46,19 @@ fn a_new_project_of_each_kind_builds_and_passes_its_cases() {
 }
 
 #[test]
+fn the_guide_works_as_written() {
+    let sandbox = Sandbox::new();
+    plugin(&sandbox, &["new", "team-tag", "--kind", "admission"]).success();
+    let blocks = include_str!("../../../docs/writing-plugins.md").split("```");
+    let sources =
+        blocks.filter_map(|block| block.strip_prefix("rust").or(block.strip_prefix("toml")));
+    for (file, source) in ["src/lib.rs", "plugin.toml", "cases.toml"].into_iter().zip(sources) {
+        sandbox.write(&format!("team-tag/{file}"), source);
+    }
+    assert_mentions!(plugin(&sandbox, &["test", "team-tag"]).success(), "2 of 2 cases passed");
+}
+
+#[test]
 fn each_slip_of_an_author_is_explained() {
     let sandbox = Sandbox::new();
     let test = || plugin(&sandbox, &["test", "slips"]);
