@@ -11,13 +11,13 @@ pub const DEFAULT_DIR: &str = ".creel";
 #[command(next_help_heading = "Federation")]
 pub struct Target {
     /// The folder of a federation that `creel up` runs
-    #[arg(long, env = "CREEL_DIR", default_value = DEFAULT_DIR)]
+    #[arg(long, global = true, env = "CREEL_DIR", default_value = DEFAULT_DIR)]
     dir: PathBuf,
     /// A router's HTTP address, in place of --dir
-    #[arg(long, env = "CREEL_URL")]
+    #[arg(long, global = true, env = "CREEL_URL")]
     url: Option<String>,
     /// A file that holds the admin token, for use with --url
-    #[arg(long, env = "CREEL_TOKEN_FILE", value_name = "FILE")]
+    #[arg(long, global = true, env = "CREEL_TOKEN_FILE", value_name = "FILE")]
     token_file: Option<PathBuf>,
 }
 

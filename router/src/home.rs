@@ -1,15 +1,28 @@
 //! The home record: where an app belongs, and what should be true of it.
 
-use creel_api::member::Delivery;
-use creel_model::{AppReport, AppState, AppUsage, FinalStatus, Resource, Time};
+use std::collections::BTreeSet;
+
+use creel_api::federation::{Announcement, Verdict};
+use creel_api::member::{Delivery, Past};
+use creel_model::{AppReport, AppState, AppUsage, FinalStatus, Resource, Time, abridge};
 use creel_store::Record;
 use serde::{Deserialize, Serialize};
+
+pub(crate) const LONGEST_NOTE: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Home {
     pub subcluster: String,
+    /// When it was given this home.
+    pub since: Time,
+    pub past: Past,
     pub stage: Stage,
-    /// What the router last knew, for when the home cannot say.
+    pub start: Start,
+    /// Its submitter allowed one attempt.
+    pub single_attempt: bool,
+    /// Subclusters that have refused it for good since it last had a home.
+    pub refused_by: BTreeSet<String>,
+    /// What the federation last heard, for when the home cannot say.
     pub report: AppReport,
 }
 
@@ -24,7 +37,9 @@ pub(crate) enum Stage {
     /// The manager may or may not have it.
     Delivering,
     Delivered,
-    /// Killed while its home was away. `by` is `None` for an administrator.
+    /// Being taken from a live manager. It moves once its containers are gone.
+    Leaving,
+    /// `by` is `None` for an administrator.
     Killing {
         by: Option<String>,
         note: Option<String>,
@@ -32,7 +47,18 @@ pub(crate) enum Stage {
     Ended,
 }
 
-/// The whole submission, kept beside its home record until the app ends.
+/// Whether anything of the app may be running in its present home.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Start {
+    NotYet,
+    /// It runs only under the subcluster's lease.
+    Fenced,
+    /// It runs on, lease or none.
+    Unfenced,
+}
+
+/// The whole submission, kept beside its home record until the app has ended.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Kept(pub Delivery);
 
@@ -41,100 +67,156 @@ impl Record for Kept {
     const VERSION: u32 = 1;
 }
 
-/// The reconciler's next move for one app.
-#[derive(Debug, PartialEq)]
-pub(crate) enum Errand {
-    Deliver,
-    Kill { by: Option<String>, note: Option<String> },
-    LearnOutcome,
-}
-
 impl Home {
     pub fn new(subcluster: &str, delivery: &Delivery) -> Self {
-        let submission = &delivery.submission;
-        let report = AppReport {
-            id: submission.id,
-            name: submission.name.clone(),
-            app_type: submission.app_type.clone(),
-            user: delivery.user.clone(),
-            queue: submission.queue.clone(),
-            priority: submission.priority.unwrap_or_default(),
-            tags: submission.tags.clone(),
-            state: AppState::Submitted,
-            final_status: FinalStatus::Undefined,
-            diagnostics: String::new(),
-            progress: 0.0,
-            submitted: delivery.submitted,
-            launched: None,
-            finished: None,
-            expires: None,
-            attempt: None,
-            unmanaged: submission.unmanaged,
-            master_host: None,
-            master_port: None,
-            tracking_url: None,
-            label: None,
-            master_label: None,
-            usage: AppUsage::default(),
-            master_token: None,
-        };
-        Self { subcluster: subcluster.into(), stage: Stage::Delivering, report }
-    }
-
-    /// `is_active` is whether the manager lists the app as accepted or running.
-    pub fn errand(&self, is_active: bool) -> Option<Errand> {
-        match &self.stage {
-            Stage::Delivering => Some(Errand::Deliver),
-            Stage::Killing { by, note } => {
-                Some(Errand::Kill { by: by.clone(), note: note.clone() })
-            }
-            Stage::Delivered if !is_active => Some(Errand::LearnOutcome),
-            Stage::Delivered | Stage::Ended => None,
+        Self {
+            subcluster: subcluster.into(),
+            since: delivery.submitted,
+            past: Past::default(),
+            stage: Stage::Delivering,
+            start: Start::NotYet,
+            single_attempt: delivery.submission.max_attempts == Some(1),
+            refused_by: BTreeSet::new(),
+            report: first_report(delivery),
         }
     }
 
-    pub fn delivered(mut self) -> Self {
-        (self.stage, self.report.state) = (Stage::Delivered, AppState::Accepted);
-        self
+    pub fn name(&self) -> String {
+        self.report.id.to_string()
     }
 
-    pub fn ended_as(self, mut report: AppReport) -> Self {
+    /// Whether a manager's copy of the app is the one that counts.
+    pub fn is_at(&self, subcluster: &str, generation: u32) -> bool {
+        self.subcluster == subcluster && self.past.generation == generation
+    }
+
+    /// Takes note of an attempt or an outcome. An attempt that starts is `fenced` or not.
+    pub fn hear(&mut self, announcement: &Announcement, fenced: bool) -> Verdict {
+        let Announcement { subcluster, generation, report, failures } = announcement;
+        let recorded = Verdict::Recorded { fenced };
+        match (&self.stage, report.state.is_final()) {
+            _ if !self.is_at(subcluster, *generation) => Verdict::Moved,
+            // A repeat, unless the federation ended the app itself meanwhile.
+            (Stage::Ended, true) if self.report.finished == report.finished => recorded,
+            (Stage::Ended, _) | (Stage::Leaving, false) => Verdict::Moved,
+            (Stage::Killing { .. }, false) => Verdict::Killed,
+            (_, true) => {
+                self.end(report.clone());
+                recorded
+            }
+            (Stage::Delivering | Stage::Delivered, false) => {
+                let attempt = report.attempt.map_or(0, |attempt| attempt.number);
+                if attempt > self.past.attempts {
+                    // Containers of an unfenced attempt may outlive it.
+                    self.start = if fenced && self.start != Start::Unfenced {
+                        Start::Fenced
+                    } else {
+                        Start::Unfenced
+                    };
+                    (self.past.attempts, self.past.failures) = (attempt, failures.clone());
+                    self.take_report(report.clone());
+                }
+                Verdict::Recorded { fenced: self.start == Start::Fenced }
+            }
+        }
+    }
+
+    /// The manager has the app.
+    pub fn delivered(&mut self, report: AppReport) {
+        if self.stage == Stage::Delivering {
+            self.take_report(report);
+        }
+    }
+
+    fn take_report(&mut self, report: AppReport) {
+        self.refused_by.clear();
+        (self.stage, self.report) =
+            (Stage::Delivered, AppReport { diagnostics: String::new(), ..report });
+    }
+
+    /// The new generation voids whatever the old home still has.
+    pub fn move_to(&mut self, subcluster: &str, now: Time) {
+        if self.stage != Stage::Delivering {
+            self.since = now;
+        }
+        self.past.generation += 1;
+        (self.subcluster, self.stage, self.start) =
+            (subcluster.into(), Stage::Delivering, Start::NotYet);
+    }
+
+    pub fn end(&mut self, mut report: AppReport) {
         // Its master may have been on the way out when the report was made.
         (report.usage.containers, report.usage.used) = (0, Resource::default());
-        Self { stage: Stage::Ended, report, ..self }
+        (self.stage, self.report) = (Stage::Ended, report);
     }
 
-    /// For an app that its manager does not have.
-    pub fn ended_here(
-        self,
+    /// For an app whose manager cannot end it.
+    pub fn end_here(
+        &mut self,
         state: AppState,
         final_status: FinalStatus,
-        diagnostics: String,
+        cause: String,
         now: Time,
-    ) -> Self {
-        let report = AppReport {
+    ) {
+        let diagnostics = abridge(cause, LONGEST_NOTE);
+        self.end(AppReport {
             state,
             final_status,
             diagnostics,
             finished: Some(now),
             ..self.report.clone()
-        };
-        self.ended_as(report)
+        });
     }
 
-    /// The router's own account, which says that it may be out of date.
+    /// The federation's own account, which says that it may be out of date.
     pub fn last_report(&self) -> AppReport {
-        let home = &self.subcluster;
+        let (home, refusal) = (&self.subcluster, &self.report.diagnostics);
         let diagnostics = match self.stage {
             Stage::Ended => return self.report.clone(),
-            Stage::Delivering => format!("Stored, and waiting for subcluster {home} to take it."),
+            Stage::Delivering => {
+                format!("Stored, and waiting for subcluster {home} to take it. {refusal}")
+            }
             Stage::Delivered => {
                 format!("Subcluster {home} is not answering. This is the last state known.")
             }
+            Stage::Leaving => format!("It is moving away from subcluster {home}."),
             Stage::Killing { .. } => {
                 format!("It will be killed as soon as subcluster {home} answers.")
             }
         };
-        AppReport { diagnostics, ..self.report.clone() }
+        let running = self.start != Start::NotYet && self.stage != Stage::Leaving;
+        let state =
+            if running { AppState::Running } else { self.report.state.min(AppState::Accepted) };
+        AppReport { state, diagnostics: diagnostics.trim_end().into(), ..self.report.clone() }
+    }
+}
+
+fn first_report(delivery: &Delivery) -> AppReport {
+    let submission = &delivery.submission;
+    AppReport {
+        id: submission.id,
+        name: submission.name.clone(),
+        app_type: submission.app_type.clone(),
+        user: delivery.user.clone(),
+        queue: submission.queue.clone(),
+        priority: submission.priority.unwrap_or_default(),
+        tags: submission.tags.clone(),
+        state: AppState::Submitted,
+        final_status: FinalStatus::Undefined,
+        diagnostics: String::new(),
+        progress: 0.0,
+        submitted: delivery.submitted,
+        launched: None,
+        finished: None,
+        expires: None,
+        attempt: None,
+        unmanaged: submission.unmanaged,
+        master_host: None,
+        master_port: None,
+        tracking_url: None,
+        label: None,
+        master_label: None,
+        usage: AppUsage::default(),
+        master_token: None,
     }
 }

@@ -1,13 +1,16 @@
 //! The federation router: one address in front of every subcluster.
 
+mod controls;
+mod eligibility;
+mod failover;
 mod home;
-mod homes;
 mod http;
+mod kill;
 mod member;
 mod merged;
 mod metrics;
+mod mirror;
 mod placement;
-mod reconciler;
 mod refresh;
 mod rpc;
 
@@ -17,26 +20,36 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use creel_api::AppIds;
-use creel_config::Config;
+use creel_config::{Config, Failover};
 use creel_daemon::{DataDir, Metrics, listen, now, read_or_create_secret};
 use creel_model::{ErrorKind, Time, YarnError};
 use creel_plugin_host::Host;
 use creel_policy::RoutingPolicy;
 use creel_protocol::{Secret, serve};
-use creel_store::{Embedded, Record, Store};
+use creel_store::{Record, Store};
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use crate::homes::Homes;
+use crate::controls::Controls;
+use crate::failover::lease::LeaseRecord;
+use crate::home::Home;
 use crate::member::Member;
+use crate::metrics::Gauges;
+use crate::mirror::Mirror;
 
 /// How long start-up waits to hear from its members, so that the first calls find them.
 const FIRST_CONTACT: Duration = Duration::from_secs(1);
 
 struct Router {
     members: BTreeMap<String, Member>,
-    homes: Homes,
+    store: Arc<dyn Store>,
+    homes: Mirror<Home>,
+    leases: Mirror<LeaseRecord>,
+    controls: Mirror<Controls>,
+    failover: Failover,
+    most_ended: usize,
+    gauges: Gauges,
     ids: AppIds,
     routing: Mutex<Box<dyn RoutingPolicy>>,
 }
@@ -50,6 +63,22 @@ impl Router {
                 known.join(", ")
             ))
         })
+    }
+
+    fn controls(&self) -> Controls {
+        self.controls.cached(Controls::NAME).map(|stored| stored.value.clone()).unwrap_or_default()
+    }
+
+    /// Everything that a router does unasked. Never ends.
+    async fn work(&self) {
+        let watches: Vec<_> = self.members.values().map(Member::watch).collect();
+        tokio::join!(
+            join_all(watches),
+            self.homes.follow(),
+            self.leases.follow(),
+            self.controls.follow(),
+            self.reconcile()
+        );
     }
 
     async fn poll_members(&self) {
@@ -70,17 +99,23 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
 
     let secret = Arc::new(Secret::new(read_or_create_secret(&config.secret_file)?));
     let admin_token = read_or_create_secret(&settings.admin_token_file)?;
-    let store: Arc<dyn Store> = Arc::new(Embedded::open(&data.path().join("store.redb"))?);
+    let store = creel_store::open(&config.store, data.path(), "federation")?;
+    let metrics = Metrics::default();
     let members = config.subclusters.iter();
     let router = Arc::new(Router {
         members: members
             .map(|(name, settings)| (name.clone(), Member::new(name, settings, &secret)))
             .collect(),
-        ids: AppIds::from(unused_timestamp(store.as_ref()).await?),
-        homes: Homes::load(store, config.limits.ended_apps.get()).await?,
+        ids: AppIds::from(unused_timestamp(store.clone()).await?),
+        homes: Mirror::load(store.clone()).await?,
+        leases: Mirror::load(store.clone()).await?,
+        controls: Mirror::load(store.clone()).await?,
+        store,
+        failover: config.failover.clone(),
+        most_ended: config.limits.ended_apps.get(),
+        gauges: Gauges::new(&metrics),
         routing: Mutex::new(Host::new()?.bundled_routing("least-loaded")?),
     });
-    let metrics = Metrics::default();
     metrics::register(&metrics, router.clone());
     let _ = tokio::time::timeout(FIRST_CONTACT, router.poll_members()).await;
 
@@ -90,11 +125,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         tokio::spawn(serve(listener, rpc::calls(router.clone()), secret.clone(), stop.clone()));
     }
     tracing::info!(rpc = %settings.rpc, http = %settings.http, "router ready");
-    let tending = router
-        .members
-        .values()
-        .map(async |member| tokio::join!(member.watch(), router.reconcile(member)));
-    stop.run_until_cancelled(join_all(tending)).await;
+    stop.run_until_cancelled(router.work()).await;
     Ok(())
 }
 
@@ -115,7 +146,7 @@ fn check_members(config: &Config) -> Result<()> {
 }
 
 /// The timestamp in the last ids issued.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct IdStamp(Time);
 
 impl Record for IdStamp {
@@ -123,11 +154,12 @@ impl Record for IdStamp {
     const VERSION: u32 = 1;
 }
 
-/// Later than any earlier start's, even if the clock has gone back.
-async fn unused_timestamp(store: &(dyn Store + 'static)) -> Result<Time> {
-    const NAME: &str = "id-stamp";
-    let last = store.read::<IdStamp>(NAME).await?.map_or(0, |stamp| stamp.0.0);
-    let stamp = IdStamp(now().max(Time(last + 1)));
-    store.put(NAME, &stamp).await?;
-    Ok(stamp.0)
+/// Later than any other router's, and any earlier start's, even if the clock has gone back.
+async fn unused_timestamp(store: Arc<dyn Store>) -> Result<Time> {
+    let stamps = Mirror::<IdStamp>::load(store).await?;
+    let claiming = stamps.update("id-stamp".into(), |stamp| {
+        let after_last = stamp.as_ref().map_or(0, |IdStamp(last)| last.0 + 1);
+        stamp.insert(IdStamp(now().max(Time(after_last)))).0
+    });
+    Ok(claiming.await?)
 }

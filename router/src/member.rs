@@ -20,6 +20,7 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 pub(crate) struct Member {
     pub name: String,
     pub labels: BTreeMap<String, String>,
+    pub standby: bool,
     managers: Vec<Client>,
     /// Which of `managers` answered last.
     leader: AtomicUsize,
@@ -44,6 +45,7 @@ impl Member {
         Self {
             name: name.into(),
             labels: settings.labels.clone(),
+            standby: settings.standby,
             managers: settings.managers.iter().map(|address| connect(address)).collect(),
             leader: AtomicUsize::new(0),
             contact: ArcSwap::from_pointee(Contact { status: Arc::default(), problem }),

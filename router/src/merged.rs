@@ -14,8 +14,9 @@ use creel_protocol::{Caller, Method};
 use futures_util::future::join_all;
 
 use crate::Router;
-use crate::home::Stage;
+use crate::home::{Home, Stage};
 use crate::member::Member;
+use crate::mirror::Stored;
 
 impl Router {
     /// The answers of those members that give one.
@@ -36,9 +37,20 @@ impl Router {
         answers.filter_map(|(member, answer)| Some((member, answer.ok()?))).collect()
     }
 
+    /// From memory if it is there, since every call of a master needs it.
+    pub(crate) async fn home(&self, id: AppId) -> Result<Option<Stored<Home>>, YarnError> {
+        let name = id.to_string();
+        match self.homes.cached(&name) {
+            Some(home) => Ok(Some(home)),
+            None => self.homes.fresh(&name).await,
+        }
+    }
+
     pub(crate) async fn home_of(&self, id: AppId) -> Result<&Member, YarnError> {
-        if let Some(home) = self.homes.get(id) {
-            return self.member(&home.subcluster);
+        if let Some(home) = self.home(id).await? {
+            return self
+                .member(&home.value.subcluster)
+                .map_err(|gone| ErrorKind::Unavailable.because(gone.message));
         }
         // A manager may remember an app for longer than the router does.
         let found = self.gather::<GetApplicationReport>(&Caller::Daemon, id).await.pop();
@@ -47,17 +59,53 @@ impl Router {
             .ok_or_else(|| ErrorKind::AppNotFound.because(format!("there is no application {id}")))
     }
 
-    /// An app's subcluster and report. `Unavailable` if it is live and its home is away.
+    /// Passes a call to an app's home. While the app is between homes the answer is "not now",
+    /// since "not found" makes clients give up and delete their files.
+    pub(crate) async fn relay_home<M: Method>(
+        &self,
+        caller: &Caller,
+        id: AppId,
+        request: M::Request,
+    ) -> Result<M::Response, YarnError> {
+        match self.home_of(id).await?.relay::<M>(caller, request).await {
+            Err(error) if error.kind == ErrorKind::AppNotFound => match self.home(id).await? {
+                Some(home) if home.value.stage != Stage::Ended => {
+                    Err(ErrorKind::Unavailable.because(format!("{id} is between subclusters")))
+                }
+                _ => Err(error),
+            },
+            answer => answer,
+        }
+    }
+
+    /// An app's subcluster and report. `Unavailable` during an outage that may yet be short.
     pub(crate) async fn report(
         &self,
         caller: &Caller,
         id: AppId,
     ) -> Result<(String, AppReport), YarnError> {
-        if let Some(home) = self.homes.get(id).filter(|home| home.stage != Stage::Delivered) {
-            return Ok((home.subcluster.clone(), home.last_report()));
+        let is_settled = |home: &Home| {
+            home.stage == Stage::Ended
+                || self
+                    .leases
+                    .cached(&home.subcluster)
+                    .is_some_and(|lease| lease.value.revoked.is_some())
+        };
+        let own_account =
+            |home: Stored<Home>| Ok((home.value.subcluster.clone(), home.value.last_report()));
+        if let Some(home) = self.home(id).await?.filter(|home| is_settled(&home.value)) {
+            return own_account(home);
         }
         let member = self.home_of(id).await?;
-        Ok((member.name.clone(), member.relay::<GetApplicationReport>(caller, id).await?))
+        let error = match member.relay::<GetApplicationReport>(caller, id).await {
+            Ok(report) => return Ok((member.name.clone(), report)),
+            Err(error) => error,
+        };
+        let home = self.homes.fresh(&id.to_string()).await?;
+        home.filter(|home| {
+            error.kind == ErrorKind::AppNotFound || home.value.stage != Stage::Delivered
+        })
+        .map_or(Err(error), own_account)
     }
 
     /// Newest first, each with its subcluster.
@@ -68,19 +116,31 @@ impl Router {
     ) -> Vec<(String, AppReport)> {
         let answers = self.gather::<GetApplications>(caller, filter.clone()).await;
         let answered: BTreeSet<_> = answers.iter().map(|(member, _)| &member.name).collect();
-        let unconfirmed = self.homes.matching(|home| {
-            (home.stage != Stage::Delivered || !answered.contains(&home.subcluster))
-                && filter.matches(&home.report)
+        let unconfirmed = self.homes.matching(|home| match home.stage {
+            Stage::Ended => filter.matches(&home.report),
+            Stage::Delivered => !answered.contains(&home.subcluster),
+            _ => true,
         });
         let mut apps = BTreeMap::new();
-        for (member, reports) in answers {
+        for (member, mut reports) in answers {
+            // A subcluster that has yet to learn of a move still lists the app.
+            let is_elsewhere = |id: AppId| {
+                self.homes
+                    .cached(&id.to_string())
+                    .is_some_and(|home| home.value.subcluster != member.name)
+            };
+            reports.retain(|report| !is_elsewhere(report.id));
             apps.extend(
                 reports.into_iter().map(|report| (report.id, (member.name.clone(), report))),
             );
         }
-        for home in unconfirmed {
-            apps.entry(home.report.id)
-                .or_insert_with(|| (home.subcluster.clone(), home.last_report()));
+        for home in unconfirmed.iter().map(|home| &home.value) {
+            let report = home.last_report();
+            if filter.matches(&report)
+                && (home.stage == Stage::Ended || !apps.contains_key(&report.id))
+            {
+                apps.insert(report.id, (home.subcluster.clone(), report));
+            }
         }
         apps.into_values().rev().take(filter.limit.unwrap_or(usize::MAX)).collect()
     }

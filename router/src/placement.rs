@@ -3,15 +3,18 @@
 use std::sync::PoisonError;
 
 use creel_api::find_queue;
-use creel_api::member::{Deliver, Delivery};
+use creel_api::member::{Deliver, Delivery, Past, Receipt};
+use creel_api::views::SubclusterState;
+use creel_config::FailoverMode;
 use creel_daemon::now;
-use creel_model::{ErrorKind, NewApp, Resource, Submission, YarnError};
+use creel_model::{AppReport, ErrorKind, NewApp, Resource, Submission, YarnError};
 use creel_policy::{App, RoutingRequest, Subcluster};
+use creel_store::Write;
 
 use crate::Router;
-use crate::home::Home;
-use crate::homes::Claim;
+use crate::home::{Home, Kept, Stage};
 use crate::member::Member;
+use crate::mirror::{replacing, unavailable};
 
 impl Router {
     pub(crate) fn new_app(&self) -> Result<NewApp, YarnError> {
@@ -25,52 +28,143 @@ impl Router {
 
     /// Succeeds once the app and its home are durable. A repeat succeeds and starts nothing.
     pub(crate) async fn submit(&self, user: &str, submission: Submission) -> Result<(), YarnError> {
-        let id = submission.id;
-        let claim = self.homes.claim(id).await?;
-        match claim.home() {
-            Some(home) if home.report.user == user => return Ok(()),
-            Some(_) => {
-                return Err(ErrorKind::Refused
-                    .because(format!("{id} is another user's application; ask for a new id")));
-            }
-            None => {}
+        let (id, name) = (submission.id, submission.id.to_string());
+        if let Some(home) = self.homes.fresh(&name).await? {
+            return check_owner(&home.value, user);
         }
-        let delivery =
-            Delivery { submission, user: user.into(), groups: Vec::new(), submitted: now() };
+        let delivery = Delivery {
+            submission,
+            user: user.into(),
+            groups: Vec::new(),
+            submitted: now(),
+            past: Past::default(),
+        };
         delivery.check()?;
+        FailoverMode::tagged(&delivery.submission.tags)
+            .map_err(|bad| ErrorKind::Refused.because(bad))?;
+        let candidates = match delivery.submission.tag(Submission::SUBCLUSTER_TAG) {
+            Some(chosen) => vec![self.chosen(chosen)?],
+            None => self.candidates(&delivery).await?,
+        };
+        let Some(first) = candidates.first() else { return Err(combine(Vec::new())) };
 
-        let mut refusals = Vec::new();
-        for member in self.candidates(&delivery)? {
-            match offer(&claim, member, &delivery).await? {
-                Ok(()) => return Ok(()),
-                Err(refusal) => refusals.push((member.name.as_str(), refusal)),
-            }
+        first.note_sent();
+        let home = replacing(None, &name, &Home::new(&first.name, &delivery))?;
+        let kept = Write::put(&name, &Kept(delivery.clone())).map_err(unavailable)?;
+        // On a conflict another call is placing the same app, and the client's retry will find it.
+        self.store.commit(vec![home, kept]).await.map_err(unavailable)?;
+        let placed = self.offer_in_turn(&candidates, delivery).await;
+        match &placed {
+            Ok(()) => tracing::info!(app = %id, ?user, "placed"),
+            Err(refusal) => tracing::info!(app = %id, ?user, cause = ?refusal.message, "refused"),
         }
-        claim.remove().await?;
-        let refusal = combine(refusals);
-        tracing::info!(app = %id, ?user, cause = ?refusal.message, "refused");
-        Err(refusal)
+        placed
+    }
+
+    /// Only a firm refusal passes the app on. After silence the manager may have it, so it stays
+    /// there for the reconciler to settle, as it does if anyone else has touched the record.
+    async fn offer_in_turn(
+        &self,
+        candidates: &[&Member],
+        mut delivery: Delivery,
+    ) -> Result<(), YarnError> {
+        let name = delivery.submission.id.to_string();
+        let mut refusals = Vec::new();
+        for (turn, member) in candidates.iter().enumerate() {
+            refusals.push(match self.deliver(member, delivery.clone()).await {
+                Ok(Receipt::Full(refusal)) => {
+                    (member.name.as_str(), ErrorKind::Refused.because(refusal))
+                }
+                Err(refusal) if refusal.kind != ErrorKind::Unavailable => {
+                    (member.name.as_str(), refusal)
+                }
+                _ => return Ok(()),
+            });
+            let untouched = |home: &Home| {
+                home.stage == Stage::Delivering
+                    && home.is_at(&member.name, delivery.past.generation)
+            };
+            let Some(seen) = self.homes.fresh(&name).await?.filter(|seen| untouched(&seen.value))
+            else {
+                return Ok(());
+            };
+            let writes = match candidates.get(turn + 1) {
+                Some(next) => {
+                    let mut home = seen.value.clone();
+                    home.move_to(&next.name, now());
+                    delivery.past = home.past.clone();
+                    vec![replacing(Some(&seen), &name, &home)?]
+                }
+                None => vec![
+                    Write::delete::<Home>(&name).if_unchanged(seen.version),
+                    Write::delete::<Kept>(&name),
+                ],
+            };
+            self.store.commit(writes).await.map_err(unavailable)?;
+        }
+        Err(combine(refusals))
+    }
+
+    /// Hands an app to the home that its record names, and notes it if the manager takes it.
+    pub(crate) async fn deliver(
+        &self,
+        member: &Member,
+        delivery: Delivery,
+    ) -> Result<Receipt, YarnError> {
+        let (name, generation) = (delivery.submission.id.to_string(), delivery.past.generation);
+        let receipt = member.call::<Deliver>(delivery).await?;
+        if let Receipt::Taken(report) = &receipt {
+            let note = |home: &mut Option<Home>| {
+                if let Some(home) =
+                    home.as_mut().filter(|home| home.is_at(&member.name, generation))
+                {
+                    home.delivered(AppReport::clone(report));
+                }
+            };
+            self.homes.update(name, note).await?;
+        }
+        Ok(receipt)
+    }
+
+    /// The subcluster that a submitter named. A standby may be named.
+    fn chosen(&self, name: &str) -> Result<&Member, YarnError> {
+        use SubclusterState::*;
+        let member = self.member(name)?;
+        match self.state_of(member) {
+            (Running | Standby | Degraded | Full, _) => Ok(member),
+            (state, problem) => Err(ErrorKind::Refused.because(format!(
+                "subcluster {name} is {state}{}; choose another, or leave the choice to the router",
+                problem.map(|problem| format!(" ({problem})")).unwrap_or_default()
+            ))),
+        }
     }
 
     /// Best first.
-    fn candidates(&self, delivery: &Delivery) -> Result<Vec<&Member>, YarnError> {
-        if let Some(name) = delivery.submission.tag(Submission::SUBCLUSTER_TAG) {
-            let member = self.member(name)?;
-            return match &member.contact().problem {
-                None => Ok(vec![member]),
-                Some(problem) => Err(ErrorKind::Refused.because(format!(
-                    "subcluster {name} is not answering ({problem}); choose another, or leave the choice to the router"
-                ))),
+    pub(crate) async fn candidates(&self, delivery: &Delivery) -> Result<Vec<&Member>, YarnError> {
+        let eligible = self.eligible();
+        if eligible.is_empty() {
+            self.check_any_present()?;
+            let out_of_service = |member| {
+                matches!(
+                    self.state_of(member).0,
+                    SubclusterState::Drained | SubclusterState::Evacuated
+                )
             };
+            let kind = if self.members.values().all(out_of_service) {
+                ErrorKind::Refused
+            } else {
+                ErrorKind::Unavailable
+            };
+            return Err(
+                kind.because("no subcluster is taking applications; `creel subclusters` says why")
+            );
         }
-        self.check_any_present()?;
         let request = RoutingRequest {
             now: now(),
             app: App::new(&delivery.submission, &delivery.user, &delivery.groups),
-            subclusters: self
-                .members
-                .values()
-                .map(|member| standing(member, &delivery.submission.queue))
+            subclusters: eligible
+                .iter()
+                .map(|(member, _)| standing(member, &delivery.submission.queue))
                 .collect(),
         };
         let ranked = self.routing.lock().unwrap_or_else(PoisonError::into_inner).rank(&request);
@@ -78,11 +172,12 @@ impl Router {
             tracing::error!(?fault, "the routing policy failed; trying subclusters by name");
             self.members.keys().cloned().collect()
         });
-        Ok(ranked
+        let mut ranked: Vec<_> = ranked
             .iter()
-            .filter_map(|name| self.members.get(name))
-            .filter(|member| member.is_present())
-            .collect())
+            .filter_map(|name| eligible.iter().find(|(member, _)| member.name == *name))
+            .collect();
+        ranked.sort_by_key(|(_, tier)| tier);
+        Ok(ranked.into_iter().map(|(member, _)| *member).collect())
     }
 
     fn check_any_present(&self) -> Result<(), YarnError> {
@@ -94,23 +189,12 @@ impl Router {
     }
 }
 
-/// The inner error is a firm refusal, after which another subcluster may be tried. Silence is
-/// not one: the manager may have the app, so it stays there for the reconciler to settle.
-async fn offer(
-    claim: &Claim<'_>,
-    member: &Member,
-    delivery: &Delivery,
-) -> Result<Result<(), YarnError>, YarnError> {
-    let home = Home::new(&member.name, delivery);
-    member.note_sent();
-    claim.create(home.clone(), delivery.clone()).await?;
-    match member.call::<Deliver>(delivery.clone()).await {
-        Ok(()) => claim.update_without_waiting(home.delivered()),
-        Err(error) if error.kind == ErrorKind::Unavailable => {}
-        Err(refusal) => return Ok(Err(refusal)),
+fn check_owner(home: &Home, user: &str) -> Result<(), YarnError> {
+    if home.report.user == user {
+        return Ok(());
     }
-    tracing::info!(app = %delivery.submission.id, user = ?delivery.user, subcluster = %member.name, "placed");
-    Ok(Ok(()))
+    Err(ErrorKind::Refused
+        .because(format!("{} is another user's application; ask for a new id", home.report.id)))
 }
 
 /// Says a reason once if every subcluster gave it.

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use creel_api::federation::{Announce, ConfirmApps, RenewLease};
 use creel_api::queue_info;
-use creel_model::{AppFilter, AppId, AppState, YarnError};
+use creel_model::{AppFilter, AppId, YarnError};
 use creel_protocol::calls::*;
 use creel_protocol::{Call, Dispatcher, Method};
 
@@ -32,6 +33,9 @@ pub(crate) fn calls(router: Arc<Router>) -> Dispatcher<Router> {
         .on::<RefreshQueues, _>(async |router, call, only| {
             router.refresh_queues(&call.caller, only).await
         })
+        .on::<RenewLease, _>(async |router, _, renewal| router.renew_lease(renewal).await)
+        .on::<ConfirmApps, _>(async |router, _, holdings| router.confirm_apps(holdings).await)
+        .on::<Announce, _>(async |router, _, announcement| router.hear(announcement).await)
         .forward::<GetApplicationAttempts>(|_, app| Ok(*app))
         .forward::<GetApplicationAttemptReport>(|_, attempt| Ok(attempt.app))
         .forward::<FailApplicationAttempt>(|_, attempt| Ok(attempt.app))
@@ -52,8 +56,7 @@ async fn get_queue_info(
 ) -> Result<Option<QueueInfo>, YarnError> {
     let mut apps = Vec::new();
     if query.apps {
-        let states = [AppState::Accepted, AppState::Running].into();
-        apps = reports(router.apps(&call.caller, AppFilter { states, ..Default::default() }).await);
+        apps = reports(router.apps(&call.caller, AppFilter::live()).await);
     }
     Ok(queue_info(&router.queues().await, apps, &query))
 }
@@ -79,7 +82,7 @@ impl Forward for Dispatcher<Router> {
     ) -> Self {
         self.on::<M, _>(move |router, call, request| async move {
             let app = app_of(&call, &request)?;
-            router.home_of(app).await?.relay::<M>(&call.caller, request).await
+            router.relay_home::<M>(&call.caller, app, request).await
         })
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use creel_api::Api;
-use creel_api::views::{App, Node, Queue, Subcluster, SubclusterState};
+use creel_api::views::{App, FailoverHold, Node, Queue, Subcluster, SubclusterState};
 use creel_model::{Mebibytes, Resource};
 use serde::Serialize;
 
@@ -67,15 +67,30 @@ impl Args {
     }
 
     pub async fn subclusters(self) -> Result<()> {
-        let header = ["NAME", "STATE", "NODES", "MEMORY", "VCORES", "RUNNING APPS", "PENDING APPS"];
-        self.show(&self.target.api()?.subclusters().await?, header, subcluster_row)
+        let header = [
+            "NAME",
+            "STATE",
+            "NODES",
+            "MEMORY",
+            "VCORES",
+            "RUNNING APPS",
+            "PENDING APPS",
+            "PROBLEM",
+        ];
+        let api = self.target.api()?;
+        if api.get::<FailoverHold>(&["failover"]).await?.held {
+            eprintln!("Failover is held; `creel failover resume` lifts that.");
+        }
+        self.show(&api.subclusters().await?, header, subcluster_row)
     }
 
     /// Says what a list will lack.
     async fn partial_view(&self) -> Result<Api> {
         let api = self.target.api()?;
-        for Subcluster { name, problem, .. } in api.subclusters().await? {
-            if let Some(problem) = problem {
+        for Subcluster { name, state, problem, .. } in api.subclusters().await? {
+            if let (SubclusterState::Unreachable | SubclusterState::Lost, Some(problem)) =
+                (state, problem)
+            {
                 eprintln!(
                     "warning: subcluster {name} is not answering, so this list is partial: {}",
                     inert(&problem)
@@ -142,22 +157,17 @@ fn node_row(node: &Node) -> [String; 9] {
     ]
 }
 
-fn subcluster_row(subcluster: &Subcluster) -> [String; 7] {
+fn subcluster_row(subcluster: &Subcluster) -> [String; 8] {
     let [memory, vcores] = use_of(&subcluster.used, &subcluster.capacity);
-    let state = match subcluster.state {
-        SubclusterState::Running => "RUNNING".into(),
-        SubclusterState::Unreachable => {
-            format!("UNREACHABLE: {}", subcluster.problem.as_deref().unwrap_or_default())
-        }
-    };
     [
         subcluster.name.clone(),
-        state,
+        subcluster.state.to_string(),
         subcluster.nodes.to_string(),
         memory,
         vcores,
         subcluster.running_apps.to_string(),
         subcluster.pending_apps.to_string(),
+        subcluster.problem.clone().unwrap_or_default(),
     ]
 }
 

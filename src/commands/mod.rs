@@ -1,14 +1,17 @@
 //! One module for each subcommand.
 
-mod app;
 mod check;
+mod failover;
 mod import;
+mod kill;
 mod list;
 mod logs;
 mod plugin;
 mod run;
+mod subcluster;
 mod supervisor;
 mod up;
+mod why;
 
 use anyhow::Result;
 
@@ -31,9 +34,13 @@ pub enum Command {
     /// Print an application's logs
     Logs(logs::Args),
     /// Say what holds an application back, and what would change that
-    Why(app::Args),
-    /// Kill an application
-    Kill(app::Args),
+    Why(why::Args),
+    /// Kill an application, or all those of a user or a queue
+    Kill(kill::Args),
+    /// Take a subcluster out of service, or put it back
+    Subcluster(subcluster::Args),
+    /// Hold or resume automatic failover
+    Failover(failover::Args),
     /// Run a router
     Router(role::Args),
     /// Run a subcluster's ResourceManager
@@ -64,8 +71,10 @@ impl Command {
             Self::Nodes(args) => block_on(args.nodes()),
             Self::Subclusters(args) => block_on(args.subclusters()),
             Self::Logs(args) => block_on(args.run()),
-            Self::Why(args) => block_on(args.why()),
-            Self::Kill(args) => block_on(args.kill()),
+            Self::Why(args) => block_on(args.run()),
+            Self::Kill(args) => block_on(args.run()),
+            Self::Subcluster(args) => block_on(args.run()),
+            Self::Failover(args) => block_on(args.run()),
             Self::Router(args) => args.run(creel_router::run),
             Self::Manager(args) => args.run(async |_, _| anyhow::bail!("no manager")),
             Self::Node(args) => args.run(creel_node::run),

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use creel_model::AppId;
 use nix::unistd::{Uid, User};
 use reqwest::{Method, RequestBuilder, Response, Url};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::up_file::{self, UpFile};
@@ -115,6 +116,11 @@ impl Api {
         let request =
             self.request(Method::GET, &["containers", &of.container.to_string(), "logs", file]);
         self.send(request.query(&[("node", &of.node), ("offset", &offset.to_string())])).await
+    }
+
+    /// Makes a change that has no answer but success.
+    pub async fn post(&self, path: &[&str], body: &impl Serialize) -> Result<()> {
+        self.send(self.request(Method::POST, path).json(body)).await.map(drop)
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {

@@ -3,6 +3,7 @@
 
 mod app_ids;
 mod client;
+pub mod federation;
 pub mod member;
 mod queue_tree;
 pub mod up_file;

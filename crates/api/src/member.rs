@@ -3,14 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use creel_model::{
-    AppId, AppState, ErrorKind, Explanation, QueueReport, Resource, Submission, Time, YarnError,
+    AppId, AppReport, ErrorKind, Explanation, QueueReport, Resource, Submission, Time, YarnError,
 };
 use creel_protocol::{Credentials, native_method};
 use serde::{Deserialize, Serialize};
 
 native_method!(pub GetStatus: () => Status);
-native_method!(pub Deliver: Delivery => ());
-native_method!(pub GetActiveApps: () => BTreeMap<AppId, AppState>);
+native_method!(pub Deliver: Delivery => Receipt);
+native_method!(
+    /// Takes one generation of an app away. Answers whether none of its containers can still run.
+    pub Evict: (AppId, u32) => bool
+);
+native_method!(pub GetActiveApps: () => BTreeSet<AppId>);
 native_method!(pub Explain: AppId => Option<Explanation>);
 native_method!(
     /// The HTTP addresses of the nodes that ran an app's containers.
@@ -37,6 +41,14 @@ pub struct Status {
     pub resource_names: Vec<String>,
     /// Parents first.
     pub queues: Vec<QueueReport>,
+    /// Those that are not zero. Apps of higher ones fail over first.
+    pub queue_priorities: BTreeMap<String, i32>,
+    /// Why it takes no new apps, if its circuit breaker is open.
+    pub full: Option<String>,
+    /// What has stopped, if it answers but makes no progress.
+    pub stalled: Option<String>,
+    /// Without a lease it launches no attempt.
+    pub leased: bool,
 }
 
 /// A submission that has passed the gate.
@@ -46,10 +58,30 @@ pub struct Delivery {
     pub user: String,
     pub groups: Vec<String>,
     pub submitted: Time,
+    pub past: Past,
+}
+
+/// What an app brings from its earlier homes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Past {
+    /// Rises each time that it is given another home.
+    pub generation: u32,
+    /// The number of the last attempt that may have run.
+    pub attempts: u32,
+    /// When each attempt that counts against its limit failed.
+    pub failures: Vec<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Receipt {
+    Taken(Box<AppReport>),
+    /// A refusal that will pass: the circuit breaker is open.
+    Full(String),
 }
 
 /// The stored size of a delivery. The rest of a record's room is for attempts and diagnostics.
-const LARGEST_DELIVERY: usize = 512 * 1024;
+const LARGEST_DELIVERY: usize = 256 * 1024;
 /// These are in every report, for as long as the app is remembered.
 const LONGEST_DESCRIPTION: usize = 16 * 1024;
 

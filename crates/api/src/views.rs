@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use creel_model::{
     AppId, AppReport, AppState, ContainerId, Explanation, FinalStatus, NodeId, NodeReport,
-    NodeState, QueueReport, Resource, Time,
+    NodeState, QueueReport, Resource, Time, yarn_enum,
 };
 use serde::{Deserialize, Serialize};
 
@@ -111,7 +111,8 @@ pub struct Queue {
 pub struct Subcluster {
     pub name: String,
     pub state: SubclusterState,
-    /// Why it is unreachable. The figures are then the last ones heard.
+    pub service: Service,
+    /// What is wrong. If it does not answer, the figures are the last ones heard.
     pub problem: Option<String>,
     pub labels: BTreeMap<String, String>,
     pub nodes: u32,
@@ -121,11 +122,64 @@ pub struct Subcluster {
     pub pending_apps: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum SubclusterState {
-    Running,
-    Unreachable,
+yarn_enum!(SubclusterState {
+    Running = "RUNNING",
+    /// Ready, and takes work only in a disaster.
+    Standby = "STANDBY",
+    /// Takes work only if no other will.
+    Degraded = "DEGRADED",
+    /// Its circuit breaker is open.
+    Full = "FULL",
+    /// It answers, but makes no progress.
+    Stalled = "STALLED",
+    Drained = "DRAINED",
+    Evacuated = "EVACUATED",
+    Unreachable = "UNREACHABLE",
+    /// Its lease is revoked.
+    Lost = "LOST",
+});
+
+/// What an operator wants of a subcluster.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Service {
+    #[default]
+    Serving,
+    Drained,
+    Evacuated,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SubclusterChange {
+    Service(Service),
+    /// `None` goes back to `limits.active-apps`.
+    ActiveApps(Option<usize>),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct FailoverHold {
+    pub held: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Evacuation {
+    /// In the order that they move.
+    pub apps: Vec<PlannedMove>,
+    /// Whether the other subclusters have room now for all that moves.
+    pub fits: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlannedMove {
+    pub id: AppId,
+    pub user: String,
+    pub queue: String,
+    /// What it uses now, or its ApplicationMaster's size if that is more or all that is known.
+    pub needs: Resource,
+    pub to: Option<String>,
+    pub fits: bool,
+    pub stays_because: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

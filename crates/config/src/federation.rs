@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use crate::Address;
+use crate::by_queue::{check_paths, nearest};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -16,34 +16,45 @@ pub struct Limits {
     pub active_apps: usize,
     /// Ended apps that each manager and router remembers.
     pub ended_apps: NonZeroUsize,
+    /// Past this many waiting events, a manager takes no new apps.
+    pub event_backlog: usize,
+    containers_per_app: Option<u64>,
+    /// By queue path. A queue without an entry takes its parent's.
+    queues: BTreeMap<String, QueueLimits>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct QueueLimits {
+    containers_per_app: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { active_apps: 10_000, ended_apps: const { NonZeroUsize::new(10_000).unwrap() } }
+        Self {
+            active_apps: 10_000,
+            ended_apps: const { NonZeroUsize::new(10_000).unwrap() },
+            event_backlog: 50_000,
+            containers_per_app: None,
+            queues: BTreeMap::new(),
+        }
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Failover {
-    #[serde(with = "humantime_serde")]
-    pub lease: Duration,
-    pub mode: FailoverMode,
-}
-
-impl Default for Failover {
-    fn default() -> Self {
-        Self { lease: Duration::from_secs(30), mode: FailoverMode::PendingOnly }
+impl Limits {
+    /// The most containers that an app in `queue` may hold and ask for, and the setting that says so.
+    pub fn containers_per_app(&self, queue: &str) -> Option<(u64, impl Fn() -> String)> {
+        let of_queue = nearest(&self.queues, queue);
+        let limit =
+            of_queue.map(|(_, limits)| limits.containers_per_app).or(self.containers_per_app)?;
+        let table =
+            move || of_queue.map(|(path, _)| format!("queues.{path:?}.")).unwrap_or_default();
+        Some((limit, move || format!("limits.{}containers-per-app", table())))
     }
-}
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum FailoverMode {
-    PendingOnly,
-    Restart,
-    Never,
+    pub(crate) fn validate(&self) -> Result<()> {
+        check_paths("limits.queues", &self.queues)
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -59,13 +70,15 @@ pub struct SubclusterSettings {
     pub managers: Vec<Address>,
     /// Facts for routing policies, such as `region = "eu"`.
     pub labels: BTreeMap<String, String>,
+    /// It takes work only while another subcluster is lost.
+    pub standby: bool,
     /// How many nodes `creel up` starts.
     pub nodes: u16,
 }
 
 impl Default for SubclusterSettings {
     fn default() -> Self {
-        Self { managers: Vec::new(), labels: BTreeMap::new(), nodes: 2 }
+        Self { managers: Vec::new(), labels: BTreeMap::new(), standby: false, nodes: 2 }
     }
 }
 
@@ -83,15 +96,7 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
 
 pub(crate) fn idle_settings(settings: &toml::Table) -> Vec<String> {
     let span = settings.get("federation").and_then(|table| table.get("span")?.as_bool());
-    let idle = [
-        (
-            settings.contains_key("failover"),
-            "`failover` has no effect: an app stays in its home subcluster, and waits if that is away",
-        ),
-        (
-            span == Some(true),
-            "`federation.span` has no effect: an app's containers all run in its home subcluster",
-        ),
-    ];
-    idle.into_iter().filter(|(set, _)| *set).map(|(_, warning)| warning.into()).collect()
+    let idle =
+        "`federation.span` has no effect: an app's containers all run in its home subcluster";
+    (span == Some(true)).then(|| idle.into()).into_iter().collect()
 }

@@ -1,6 +1,8 @@
 //! `creel.toml`: one schema for every role, with every key optional.
 
 mod address;
+mod by_queue;
+mod failover;
 mod federation;
 mod layers;
 mod plugins;
@@ -17,7 +19,8 @@ use creel_queues::{Imported, Loaded, Properties, QueueSettings};
 use serde::Deserialize;
 
 pub use address::Address;
-pub use federation::{Failover, FailoverMode, Federation, Limits, SubclusterSettings};
+pub use failover::{Failover, FailoverMode};
+pub use federation::{Federation, Limits, SubclusterSettings};
 use layers::Layers;
 pub use plugins::{ConfiguredPlugin, GroupCache, PluginSettings, queue_scope};
 pub use roles::{ManagerSettings, NodeSettings, RouterSettings};
@@ -99,6 +102,8 @@ impl Config {
         let names = self.subclusters.keys().chain(&self.manager.subcluster);
         names.into_iter().try_for_each(|name| federation::check_name(name))?;
         self.store.validate()?;
+        self.limits.validate()?;
+        self.failover.validate()?;
         self.manager.validate()
     }
 }

@@ -40,6 +40,8 @@ impl Default for RouterSettings {
 pub struct ManagerSettings {
     /// Its name in a federation. With one, it takes submissions from routers alone.
     pub subcluster: Option<String>,
+    /// The RPC addresses of its federation's routers, tried in turn.
+    pub routers: Vec<Address>,
     pub rpc: Address,
     pub extra_rpc: Vec<Address>,
     /// For nodes. It hands out signing keys, so users should not reach it.
@@ -69,6 +71,7 @@ impl Default for ManagerSettings {
     fn default() -> Self {
         Self {
             subcluster: None,
+            routers: Vec::new(),
             rpc: Address::loopback(8032),
             extra_rpc: Vec::new(),
             tracker: Address::loopback(8031),
@@ -94,6 +97,10 @@ impl ManagerSettings {
         ensure!(
             self.epoch_base <= highest_base,
             "`manager.epoch-base` may be at most {highest_base}"
+        );
+        ensure!(
+            self.subcluster.is_some() != self.routers.is_empty(),
+            "a manager in a federation needs both `manager.subcluster` and `manager.routers`, and one on its own needs neither"
         );
         let interval = self.heartbeat_interval;
         ensure!(

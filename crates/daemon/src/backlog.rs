@@ -39,6 +39,10 @@ impl<T> Clone for Sender<T> {
 }
 
 impl<T> Sender<T> {
+    pub fn depth(&self) -> usize {
+        self.sender.max_capacity() - self.sender.capacity()
+    }
+
     /// Refuses at once if the queue is full: for work that a caller can retry.
     pub fn try_send(&self, event: T) -> Result<(), YarnError> {
         self.sender.try_send(self.stamp(event)).map_err(|error| match error {
@@ -58,7 +62,7 @@ impl<T> Sender<T> {
 
     fn stamp(&self, event: T) -> (Time, T) {
         let now = now();
-        if self.sender.capacity() == self.sender.max_capacity() {
+        if self.depth() == 0 {
             self.oldest.store(now.0, Relaxed);
         }
         (now, event)

@@ -1,14 +1,19 @@
 use std::sync::LazyLock;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use creel_model::Time;
+use nix::time::ClockId;
 
-static START: LazyLock<(Time, Instant)> = LazyLock::new(|| {
-    (Time::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), Instant::now())
+static BOOTED: LazyLock<Duration> = LazyLock::new(|| {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(since_boot())
 });
 
 /// The wall clock at start-up plus the time since, so that setting the clock expires nothing.
+/// Time spent suspended counts, as a lease needs.
 pub fn now() -> Time {
-    let (wall, instant) = *START;
-    wall + instant.elapsed()
+    Time::default() + (*BOOTED + since_boot())
+}
+
+fn since_boot() -> Duration {
+    ClockId::CLOCK_BOOTTIME.now().expect("Linux has a boot clock").into()
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::yarn_enum;
+use crate::yarn_enum;
 use crate::{Blob, ContainerId, NodeId, Resource};
 
 /// One row of a request. A wish for a host comes as three rows: host, rack and anywhere.

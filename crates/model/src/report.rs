@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::yarn_enum;
+use crate::yarn_enum;
 use crate::{
     AppId, AttemptId, ContainerId, ContainerState, ExitStatus, NodeId, Resource, Time, Token,
 };
@@ -124,6 +124,14 @@ pub struct AppFilter {
 }
 
 impl AppFilter {
+    /// Apps that have not ended.
+    pub fn live() -> Self {
+        Self {
+            states: AppState::ALL.iter().copied().filter(|state| !state.is_final()).collect(),
+            ..Self::default()
+        }
+    }
+
     pub fn matches(&self, app: &AppReport) -> bool {
         fn admits<T>(wanted: &BTreeSet<T>, test: impl FnMut(&T) -> bool) -> bool {
             wanted.is_empty() || wanted.iter().any(test)

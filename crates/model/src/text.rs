@@ -30,6 +30,8 @@ macro_rules! serde_as_text {
 pub(crate) use serde_as_text;
 
 /// Declares an enum that prints and serialises under YARN's upper-case names.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! yarn_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal),+ $(,)? }) => {
         $(#[$meta])*
@@ -56,7 +58,6 @@ macro_rules! yarn_enum {
         }
     };
 }
-pub(crate) use yarn_enum;
 
 #[cfg(test)]
 mod tests {

@@ -38,6 +38,8 @@ pub(super) async fn why(web: State, Named(id): Named<AppId>) -> Reply<Why> {
     };
     let (waiting, explanation) = if state.is_final() {
         (false, plain("ended", format!("It has ended as {state}. {diagnostics}").trim_end().into()))
+    } else if let Some(wait) = web.router.wait_for_lost_home(id) {
+        (true, plain("subcluster-lost", wait))
     } else {
         match web.router.member(&subcluster)?.call::<Explain>(id).await {
             Ok(Some(wait)) => (true, wait),
@@ -61,9 +63,9 @@ pub(super) async fn why(web: State, Named(id): Named<AppId>) -> Reply<Why> {
 
 /// People are better served by the last state known than by an error.
 async fn best_known(router: &Router, id: AppId) -> Result<App, YarnError> {
-    match (router.report(&Caller::Daemon, id).await, router.homes.get(id)) {
+    match (router.report(&Caller::Daemon, id).await, router.homes.cached(&id.to_string())) {
         (Ok((subcluster, report)), _) => Ok(App::new(&subcluster, report)),
-        (Err(_), Some(home)) => Ok(App::new(&home.subcluster, home.last_report())),
+        (Err(_), Some(home)) => Ok(App::new(&home.value.subcluster, home.value.last_report())),
         (Err(error), None) => Err(error),
     }
 }

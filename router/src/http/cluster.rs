@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use axum::Json;
-use creel_api::views::{Info, Node, Queue, Subcluster, SubclusterState};
+use creel_api::views::{Info, Node, Queue, Subcluster};
 
 use super::State;
+use crate::Router;
 use crate::member::Member;
 
 pub(super) async fn info(web: State) -> Json<Info> {
@@ -14,19 +15,18 @@ pub(super) async fn info(web: State) -> Json<Info> {
 
 pub(super) async fn subclusters(web: State) -> Json<Vec<Subcluster>> {
     web.router.poll_present_members().await;
-    Json(web.router.members.values().map(subcluster).collect())
+    Json(web.router.members.values().map(|member| subcluster(&web.router, member)).collect())
 }
 
-fn subcluster(member: &Member) -> Subcluster {
+fn subcluster(router: &Router, member: &Member) -> Subcluster {
+    let (state, problem) = router.state_of(member);
     let contact = member.contact();
     let status = &contact.status;
     Subcluster {
         name: member.name.clone(),
-        state: contact
-            .problem
-            .as_ref()
-            .map_or(SubclusterState::Running, |_| SubclusterState::Unreachable),
-        problem: contact.problem.clone(),
+        state,
+        problem,
+        service: router.controls().of(&member.name).service,
         labels: member.labels.clone(),
         nodes: status.nodes,
         used: status.used.clone(),

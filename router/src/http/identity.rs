@@ -37,3 +37,20 @@ impl FromRequestParts<Arc<Web>> for Identified {
         }
     }
 }
+
+/// The holder of the admin token. A stated name is never enough.
+pub(super) struct Administrator;
+
+impl FromRequestParts<Arc<Web>> for Administrator {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, web: &Arc<Web>) -> Result<Self, Problem> {
+        match Identified::from_request_parts(parts, web).await? {
+            Identified(Caller::Daemon) => Ok(Self),
+            _ => Err(Problem(
+                StatusCode::FORBIDDEN,
+                "this needs the admin token; give its file with --token-file".into(),
+            )),
+        }
+    }
+}

@@ -2,13 +2,14 @@
 
 mod apps;
 mod cluster;
+mod controls;
 mod identity;
 mod logs;
 
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::{FromRequestParts, Path};
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
@@ -39,6 +40,9 @@ pub(crate) fn routes(
     let api = axum::Router::new()
         .route("/info", get(cluster::info))
         .route("/subclusters", get(cluster::subclusters))
+        .route("/subclusters/{name}", post(controls::change_subcluster))
+        .route("/subclusters/{name}/evacuation", get(controls::evacuation))
+        .route("/failover", get(controls::hold).post(controls::set_hold))
         .route("/nodes", get(cluster::nodes))
         .route("/queues", get(cluster::queues))
         .route("/apps", get(apps::list))
@@ -84,5 +88,17 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Named<T
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let path = Path::from_request_parts(parts, state).await;
         path.map(|Path(named)| Self(named)).map_err(|bad| Problem(bad.status(), bad.body_text()))
+    }
+}
+
+/// A request's JSON, likewise.
+struct Body<T>(T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
+        let json = Json::from_request(request, state).await;
+        json.map(|Json(body)| Self(body)).map_err(|bad| Problem(bad.status(), bad.body_text()))
     }
 }

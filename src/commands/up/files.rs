@@ -17,7 +17,10 @@ pub fn write_configs(dir: &Path, layout: &Layout) -> Result<()> {
     for role in Role::all(dir, layout) {
         let mut settings = own_settings(&role, layout, dir);
         settings.insert("secret-file".into(), text(&dir.join("secret")).into());
-        settings.extend(layout.config.iter().map(|config| ("include".into(), text(config).into())));
+        match &layout.config {
+            Some(config) => settings.insert("include".into(), text(config).into()),
+            None => settings.insert("failover".into(), toml! { mode = "restart" }.into()),
+        };
         replace_file(&role.config(), format!("# {GENERATED}\n{settings}"))?;
     }
     write_hadoop_conf(&dir.join(HADOOP_CONF), &layout.router)
@@ -46,9 +49,11 @@ fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
         Kind::Manager => {
             let planned = &layout.subclusters[&name];
             let (tracker, epoch_base) = (planned.tracker.to_string(), planned.epoch_base);
+            let routers = vec![layout.router.rpc.to_string()];
             toml! {
                 [manager]
                 subcluster = name
+                routers = routers
                 rpc = rpc
                 tracker = tracker
                 http = http

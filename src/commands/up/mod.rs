@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use creel_api::views::SubclusterState;
 use creel_api::{Api, up_file};
 use creel_daemon::{DataDir, stop_on_signal};
 use tokio::process::Command;
@@ -87,7 +88,7 @@ async fn ready(layout: &Layout) -> Result<()> {
         let has_all_nodes = |(name, planned): (&String, &layout::Subcluster)| {
             subclusters.iter().any(|seen| {
                 seen.name == *name
-                    && seen.problem.is_none()
+                    && !matches!(seen.state, SubclusterState::Unreachable | SubclusterState::Lost)
                     && seen.nodes as usize >= planned.nodes.len()
             })
         };

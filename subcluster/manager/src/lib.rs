@@ -3,11 +3,13 @@
 mod launcher;
 mod lifecycle;
 mod metrics;
+mod progress;
 mod queues;
 mod record;
 mod service;
 mod shell;
 mod snapshot;
+mod uplink;
 
 use std::sync::Arc;
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use creel_api::member::Delivery;
 use creel_model::{AppState, AttemptState, ContainerId, FinalStatus, MasterKey, NodeId, Time};
-use creel_store::Record;
+use creel_store::{Record, Write};
 use serde::{Deserialize, Serialize};
 
-// These keep the largest record under the store's limit, whatever an app says.
+// These keep a record well under the store's limit.
 pub(crate) const MOST_ATTEMPTS_KEPT: usize = 10;
 pub(crate) const MOST_ATTEMPTS: u32 = 1000;
 pub(crate) const MOST_LOG_NODES: usize = 2000;
@@ -44,10 +44,31 @@ pub(crate) struct AppRecord {
     /// When each attempt that counts against the limit failed.
     pub failures: Vec<Time>,
     pub outcome: Option<Outcome>,
+    /// The federation has yet to record `outcome`, so nobody is shown it.
+    pub unannounced: bool,
+    /// Its containers run only under a lease.
+    pub fenced: bool,
+    /// It has left this subcluster. The record stays until its containers are known to be gone.
+    pub moved: bool,
     pub spent: Spent,
     pub preempted: Spent,
     /// The HTTP addresses of the nodes that hold its logs.
     pub log_nodes: Arc<BTreeSet<String>>,
+}
+
+impl AppRecord {
+    /// One app must never stop a manager, so a record that outgrows the store, as text full of
+    /// escapes can make it, is stored without its history.
+    pub fn to_write(&self) -> Write {
+        let name = self.delivery.submission.id.to_string();
+        let without_history = |_| {
+            let attempts = self.attempts.last().into_iter().cloned().collect();
+            Write::put(&name, &Self { attempts, log_nodes: Arc::default(), ..self.clone() })
+        };
+        Write::put(&name, self)
+            .or_else(without_history)
+            .expect("the door leaves room for one attempt")
+    }
 }
 
 impl Record for AppRecord {

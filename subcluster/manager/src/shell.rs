@@ -1,21 +1,25 @@
 //! The one task that owns the core, and the handle that everything else reaches it by.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use arc_swap::ArcSwap;
 use creel_daemon::{Metrics, backlog, now};
 use creel_model::{AppId, Time, YarnError};
 use creel_protocol::Secret;
-use creel_store::{Store, StoreError};
+use creel_store::{Store, StoreError, Write};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesOrdered;
 use futures_util::{FutureExt, StreamExt};
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
+use tokio::task::JoinSet;
 
 use crate::launcher;
-use crate::lifecycle::{Launch, Manager, Outbox};
+use crate::lifecycle::{Manager, Outbox};
+use crate::progress::Progress;
 use crate::snapshot::Snapshot;
+use crate::uplink::Uplink;
 
 const MOST_CLUSTER_EVENTS: usize = 100_000;
 const MOST_CLIENT_EVENTS: usize = 10_000;
@@ -26,6 +30,8 @@ const CLIENT_EVENTS_PER_ROUND: usize = 128;
 /// Past this, clients wait for the store, and are refused once their queue fills.
 const MOST_OPEN_COMMITS: usize = 64;
 
+const OUTCOME_PATIENCE: Duration = Duration::from_secs(1);
+
 type Reply = Box<dyn FnOnce() + Send>;
 /// Returns a reply if that must wait until the event's changes are durable.
 type Event = Box<dyn FnOnce(&mut Manager, Time) -> Option<Reply> + Send>;
@@ -35,11 +41,36 @@ pub(crate) struct Handle {
     cluster: backlog::Sender<Event>,
     clients: backlog::Sender<Event>,
     snapshot: Arc<ArcSwap<Snapshot>>,
+    published: Arc<Notify>,
+    progress: Arc<Progress>,
 }
 
 impl Handle {
     pub fn snapshot(&self) -> Arc<Snapshot> {
         self.snapshot.load_full()
+    }
+
+    /// Waits a moment for an app's outcome to be shown, which takes a call to the routers.
+    pub async fn shows_outcome(&self, app: AppId) -> bool {
+        let shown = async {
+            loop {
+                let next = self.published.notified();
+                if self.snapshot().app(app).is_ok_and(|app| app.report.state.is_final()) {
+                    return;
+                }
+                next.await;
+            }
+        };
+        tokio::time::timeout(OUTCOME_PATIENCE, shown).await.is_ok()
+    }
+
+    pub fn backlog(&self) -> usize {
+        self.cluster.depth() + self.clients.depth()
+    }
+
+    /// What has stopped, if the core or the store has.
+    pub fn stall(&self) -> Option<String> {
+        self.progress.stall(now())
     }
 
     /// For nodes and masters, which wait for room under overload.
@@ -91,7 +122,6 @@ fn durable<T: Send + 'static>(
 /// What waits on one commit.
 struct Committed {
     saved: Vec<AppId>,
-    launches: Vec<Launch>,
     replies: Vec<Reply>,
 }
 
@@ -99,6 +129,9 @@ pub(crate) struct Shell {
     manager: Manager,
     store: Arc<dyn Store>,
     secret: Arc<Secret>,
+    uplink: Option<Arc<Uplink>>,
+    /// Launches, announcements and the lease. They end with the shell.
+    errands: JoinSet<()>,
     handle: Handle,
     cluster: backlog::Receiver<Event>,
     clients: backlog::Receiver<Event>,
@@ -116,8 +149,29 @@ impl Shell {
         let (to_clients, clients) = backlog::channel("clients", MOST_CLIENT_EVENTS, metrics);
         manager.adjust_scheduler(|_| ());
         let snapshot = Arc::new(ArcSwap::from_pointee(manager.publish(now()).unwrap_or_default()));
-        let handle = Handle { cluster: to_cluster, clients: to_clients, snapshot };
-        Self { manager, store, secret, handle, cluster, clients, commits: FuturesOrdered::new() }
+        let handle = Handle {
+            cluster: to_cluster,
+            clients: to_clients,
+            snapshot,
+            published: Arc::default(),
+            progress: Arc::new(Progress::new(now())),
+        };
+        let uplink = Uplink::new(manager.settings(), &secret).map(Arc::new);
+        let mut errands = JoinSet::new();
+        if let Some(uplink) = &uplink {
+            errands.spawn(uplink.clone().keep_lease(handle.clone()));
+        }
+        Self {
+            manager,
+            store,
+            secret,
+            uplink,
+            errands,
+            handle,
+            cluster,
+            clients,
+            commits: FuturesOrdered::new(),
+        }
     }
 
     pub fn handle(&self) -> Handle {
@@ -150,34 +204,38 @@ impl Shell {
 
     fn round(&mut self, events: Vec<Event>, committed: Option<Committed>, now: Time) {
         if let Some(committed) = &committed {
-            self.manager.saved(&committed.saved);
+            self.manager.saved(&committed.saved, now);
             // Before new events can hide these apps again.
             self.publish(now);
         }
         let replies =
             events.into_iter().filter_map(|event| event(&mut self.manager, now)).collect();
-        let outbox = self.manager.advance(now);
-        self.commit(outbox, replies);
+        let Outbox { writes, saving, launches, announcements } = self.manager.advance(now);
+        self.commit(writes, saving, replies);
         self.publish(now);
+        self.handle.progress.round_ended(now, committed.is_some() || self.commits.is_empty());
+        committed.into_iter().flat_map(|committed| committed.replies).for_each(|reply| reply());
 
-        let Some(Committed { launches, replies, .. }) = committed else { return };
-        replies.into_iter().for_each(|reply| reply());
+        while self.errands.try_join_next().is_some() {}
         for launch in launches {
-            tokio::spawn(launcher::launch(launch, self.secret.clone(), self.handle()));
+            self.errands.spawn(launcher::launch(launch, self.secret.clone(), self.handle()));
+        }
+        for (announcement, uplink) in announcements.into_iter().zip(self.uplink.iter().cycle()) {
+            self.errands.spawn(uplink.clone().announce(announcement, self.handle.clone()));
         }
     }
 
-    fn commit(&mut self, Outbox { writes, saving, launches }: Outbox, replies: Vec<Reply>) {
+    fn commit(&mut self, writes: Vec<Write>, saving: Vec<AppId>, replies: Vec<Reply>) {
         if writes.is_empty() && replies.is_empty() {
             return;
         }
         // With nothing to write, a reply still waits its turn: a retry must not overtake the original.
-        let writing = (!writes.is_empty()).then(|| self.store.commit(writes));
+        let writing = (!writes.is_empty()).then(|| self.store.commit_each(writes));
         let commit = async move {
             if let Some(writing) = writing {
                 writing.await?;
             }
-            Ok(Committed { saved: saving, launches, replies })
+            Ok(Committed { saved: saving, replies })
         };
         self.commits.push_back(commit.boxed());
     }
@@ -185,6 +243,7 @@ impl Shell {
     fn publish(&mut self, now: Time) {
         if let Some(snapshot) = self.manager.publish(now) {
             self.handle.snapshot.store(Arc::new(snapshot));
+            self.handle.published.notify_waiters();
         }
     }
 }

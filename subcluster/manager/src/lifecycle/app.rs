@@ -9,7 +9,7 @@ use creel_model::{
 };
 
 use super::attempt::Attempt;
-use crate::record::{AppRecord, AttemptRecord, Spent};
+use crate::record::{AppRecord, AttemptRecord, Outcome, Spent};
 
 pub(super) struct App {
     pub record: AppRecord,
@@ -21,6 +21,8 @@ pub(super) struct App {
     /// `record.spent` is complete up to this time.
     charged_until: Time,
     pub unsaved_changes: u32,
+    /// An announcement is on its way to the routers.
+    pub announcing: bool,
 }
 
 /// `Live` until its last attempt is over, and never again after.
@@ -39,6 +41,7 @@ impl App {
             used: Resource::default(),
             charged_until: now,
             unsaved_changes: 0,
+            announcing: false,
         }
     }
 
@@ -87,8 +90,21 @@ impl App {
         self.charged_until = now;
     }
 
+    pub fn generation(&self) -> u32 {
+        self.record.delivery.past.generation
+    }
+
+    /// The outcome, once it may be shown.
+    pub fn public_outcome(&self) -> Option<&Outcome> {
+        self.record.outcome.as_ref().filter(|_| !self.record.unannounced)
+    }
+
     pub fn state(&self) -> AppState {
-        match &self.record.outcome {
+        self.state_given(self.record.outcome.as_ref())
+    }
+
+    fn state_given(&self, outcome: Option<&Outcome>) -> AppState {
+        match outcome {
             Some(outcome) => outcome.state,
             // Its master has registered, with this manager or the one before a restart.
             None if self.record.attempts.last().is_some_and(|last| last.host.is_some()) => {
@@ -98,9 +114,14 @@ impl App {
         }
     }
 
-    pub fn report(&self, wait: Option<&Explanation>, reserved: (u32, Resource)) -> AppReport {
+    pub fn report(
+        &self,
+        outcome: Option<&Outcome>,
+        wait: Option<&Explanation>,
+        reserved: (u32, Resource),
+    ) -> AppReport {
         let (record, submission) = (&self.record, self.submission());
-        let (outcome, last) = (record.outcome.as_ref(), record.attempts.last());
+        let last = record.attempts.last();
         let diagnostics =
             outcome.map(|outcome| &outcome.diagnostics).or(wait.map(|wait| &wait.message));
         let master_label = submission.master_asks.iter().find_map(|ask| ask.label.clone());
@@ -112,7 +133,7 @@ impl App {
             queue: record.queue.clone(),
             priority: record.priority,
             tags: submission.tags.clone(),
-            state: self.state(),
+            state: self.state_given(outcome),
             final_status: outcome.map_or(FinalStatus::Undefined, |outcome| outcome.final_status),
             diagnostics: diagnostics.cloned().unwrap_or_default(),
             progress: self
@@ -154,9 +175,10 @@ impl App {
 
     pub fn attempt_reports(&self) -> Vec<AttemptReport> {
         let live_state =
-            self.attempt().map_or(AttemptState::Finished, |live| live.stage.reported());
+            self.attempt().map_or(AttemptState::Finishing, |live| live.stage.reported());
         let report = |attempt: &AttemptRecord| {
-            let end = attempt.end.as_ref();
+            let is_secret = self.record.unannounced && Some(attempt) == self.record.attempts.last();
+            let end = attempt.end.as_ref().filter(|_| !is_secret);
             AttemptReport {
                 id: self.id().attempt(attempt.number),
                 state: end.map_or(live_state, |end| end.state),

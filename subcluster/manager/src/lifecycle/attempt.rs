@@ -17,6 +17,10 @@ use crate::record::{AttemptRecord, MOST_ATTEMPTS_KEPT, MasterContainer};
 pub(super) enum Stage {
     /// Waiting for its master's container.
     Scheduling,
+    /// It has the container, and waits to be saved here and recorded by the federation.
+    Recording,
+    /// Recorded, and waiting for a lease.
+    Cleared,
     Launching,
     /// Launched before the manager restarted; its node has yet to say whether it still runs.
     Recovering,
@@ -30,6 +34,8 @@ pub(super) enum Stage {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Step {
     Granted,
+    Recorded,
+    Sent,
     Started,
     Registered,
     Unregistered,
@@ -39,7 +45,9 @@ impl Stage {
     /// `None` where the step is out of turn. An attempt can end in any stage.
     fn after(self, step: Step) -> Option<Stage> {
         match (self, step) {
-            (Self::Scheduling, Step::Granted) => Some(Self::Launching),
+            (Self::Scheduling, Step::Granted) => Some(Self::Recording),
+            (Self::Recording, Step::Recorded) => Some(Self::Cleared),
+            (Self::Cleared, Step::Sent) => Some(Self::Launching),
             (Self::Launching | Self::Recovering, Step::Started) => Some(Self::Launched),
             // A quick master registers before its node has answered; a retried call does so twice.
             (Self::Launching | Self::Launched | Self::Running, Step::Registered) => {
@@ -50,10 +58,16 @@ impl Stage {
         }
     }
 
+    /// Whether a master may be running, and so should be heard from.
+    pub fn has_master(self) -> bool {
+        !matches!(self, Self::Scheduling | Self::Recording | Self::Cleared)
+    }
+
     pub fn reported(self) -> AttemptState {
         match self {
             Self::Scheduling => AttemptState::Scheduled,
-            Self::Launching => AttemptState::Allocated,
+            Self::Recording => AttemptState::AllocatedSaving,
+            Self::Cleared | Self::Launching => AttemptState::Allocated,
             Self::Recovering | Self::Launched => AttemptState::Launched,
             Self::Running => AttemptState::Running,
             Self::Finishing => AttemptState::Finishing,
@@ -118,7 +132,8 @@ impl Manager {
     pub(super) fn start_attempt(&mut self, id: AppId, now: Time) {
         let Some(app) = self.apps.get_mut(&id) else { return };
         let attempts = &mut app.record.attempts;
-        let number = attempts.last().map_or(1, |last| last.number + 1);
+        let number =
+            attempts.last().map_or(app.record.delivery.past.attempts, |last| last.number) + 1;
         attempts.push(AttemptRecord { number, started: now, ..Default::default() });
         attempts.drain(..attempts.len().saturating_sub(MOST_ATTEMPTS_KEPT));
         let stage = if app.submission().unmanaged { Stage::Launched } else { Stage::Scheduling };
@@ -131,8 +146,8 @@ impl Manager {
         self.apps.get_mut(&id.app)?.attempt_mut().filter(|attempt| attempt.id == id)
     }
 
-    /// The launch goes out only after the attempt is saved, so a restart never repeats its number.
-    pub(super) fn launch_master(&mut self, id: ContainerId, now: Time) {
+    /// Nothing is launched until the attempt is on record, so that its number is never used twice.
+    pub(super) fn master_granted(&mut self, id: ContainerId, now: Time) {
         if !self.live_attempt(id.attempt).is_some_and(|attempt| attempt.take(Step::Granted, now)) {
             return self.end_container(
                 id,
@@ -145,6 +160,17 @@ impl Manager {
         let node = self.containers[&id].grant.node.clone();
         app.last_attempt().master = Some(MasterContainer { id, node: node.clone(), granted: now });
 
+        self.save(id.app());
+    }
+
+    pub(super) fn launch_master(&mut self, attempt: AttemptId, now: Time) {
+        if !self.live_attempt(attempt).is_some_and(|attempt| attempt.take(Step::Sent, now)) {
+            return;
+        }
+        let app = self.apps.get_mut(&attempt.app).expect("a live attempt has an app");
+        let Some(MasterContainer { id, node, .. }) = app.last_attempt().master.clone() else {
+            return;
+        };
         let mut launch = app.submission().master_launch.clone();
         launch.environment.extend([
             ("APPLICATION_WEB_PROXY_BASE".into(), format!("/proxy/{}", id.app())),
@@ -159,7 +185,6 @@ impl Manager {
             node_token,
             start: StartContainer { token, launch },
         });
-        self.save(id.app());
     }
 
     pub fn launch_ended(

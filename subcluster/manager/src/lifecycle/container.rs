@@ -42,7 +42,7 @@ impl Manager {
         }
         self.track(LiveContainer { grant, stage: Stage::Granted, created: now }, now);
         if is_master {
-            self.launch_master(id, now);
+            self.master_granted(id, now);
         }
     }
 
@@ -85,10 +85,11 @@ impl Manager {
 
         let Grant { node, size, priority, request_id, label, is_master, .. } =
             container.grant.clone();
+        let app = self.apps.get(&id.app())?;
         let claim = ContainerTokenId {
             container: id,
             node,
-            user: self.apps.get(&id.app())?.user().into(),
+            user: app.user().into(),
             size,
             expires: start_by,
             manager_identifier: self.incarnation.started.0,
@@ -97,7 +98,7 @@ impl Manager {
             created: container.created,
             label,
             is_master,
-            fenced: false,
+            fenced: app.record.fenced,
         };
         Some(Container {
             token: Some(claim.sign(&self.incarnation.container_key)),
@@ -185,6 +186,17 @@ impl Manager {
             attempt.preempting.insert(id);
         } else {
             attempt.preempting.remove(&id);
+        }
+    }
+
+    /// Gives every unstarted container its full time again.
+    pub(super) fn restart_grant_clocks(&mut self, now: Time) {
+        let start_by = now + self.settings.grant_expiry;
+        for (_, id) in std::mem::take(&mut self.unstarted) {
+            self.containers
+                .entry(id)
+                .and_modify(|container| container.stage = Stage::HandedOver { start_by });
+            self.unstarted.insert((start_by, id));
         }
     }
 

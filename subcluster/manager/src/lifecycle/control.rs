@@ -31,7 +31,7 @@ impl Manager {
         note: Option<String>,
         now: Time,
     ) -> Result<(), YarnError> {
-        if self.apps.get(&id).is_some_and(|app| app.record.outcome.is_some()) {
+        if self.resident(id)?.record.outcome.is_some() {
             return Ok(());
         }
         self.changeable_app(id, actor)?;
@@ -107,11 +107,14 @@ impl Manager {
     }
 
     pub fn explain(&self, id: AppId, now: Time) -> Result<Option<Explanation>, YarnError> {
-        Ok(self.wait_of(self.apps.get(&id).ok_or_else(|| app_not_found(id))?, now))
+        Ok(self.wait_of(self.resident(id)?, now))
     }
 
     pub(super) fn wait_of(&self, app: &App, now: Time) -> Option<Explanation> {
-        app.record.outcome.is_none().then(|| self.scheduler.why(app.id(), now)).flatten()
+        if app.record.outcome.is_some() {
+            return None;
+        }
+        self.wait_for_lease(app, now).or_else(|| self.scheduler.why(app.id(), now))
     }
 
     /// Changes queues or policy, and shows the result at once.
@@ -120,8 +123,16 @@ impl Manager {
         change(&mut self.scheduler)
     }
 
+    fn resident(&self, id: AppId) -> Result<&App, YarnError> {
+        self.apps.get(&id).filter(|app| !app.record.moved).ok_or_else(|| app_not_found(id))
+    }
+
     fn changeable_app(&mut self, id: AppId, actor: &Actor) -> Result<&mut App, YarnError> {
-        let app = self.apps.get_mut(&id).ok_or_else(|| app_not_found(id))?;
+        let app = self
+            .apps
+            .get_mut(&id)
+            .filter(|app| !app.record.moved)
+            .ok_or_else(|| app_not_found(id))?;
         if app.record.outcome.is_some() {
             return Err(ErrorKind::Refused
                 .because(format!("{id} is {}, and cannot be changed", app.state())));

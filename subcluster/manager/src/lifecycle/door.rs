@@ -1,7 +1,7 @@
 //! Taking an application in.
 
-use creel_api::member::Delivery;
-use creel_model::{ErrorKind, Time, YarnError};
+use creel_api::member::{Delivery, Receipt};
+use creel_model::{AppId, ErrorKind, Time, YarnError};
 use creel_scheduler::AppSpec;
 
 use super::Manager;
@@ -10,15 +10,24 @@ use crate::record::{AppRecord, Spent};
 
 impl Manager {
     /// A repeat of a submission succeeds and starts nothing.
-    pub fn submit(&mut self, delivery: Delivery, now: Time) -> Result<(), YarnError> {
+    pub fn submit(&mut self, delivery: Delivery, now: Time) -> Result<Receipt, YarnError> {
         let id = delivery.submission.id;
-        match self.apps.get(&id) {
-            Some(app) if app.user() == delivery.user => return Ok(()),
-            Some(_) => {
+        if let Some(app) = self.apps.get(&id) {
+            if app.user() != delivery.user {
                 return Err(ErrorKind::Refused
                     .because(format!("{id} is another user's application; ask for a new id")));
             }
-            None => self.check_breaker()?,
+            if app.generation() >= delivery.past.generation && !app.record.moved {
+                return Ok(self.receipt(id));
+            }
+            // The app has been elsewhere and is back, so the old copy must go first.
+            if !self.evict(id, app.generation(), now) {
+                return Err(ErrorKind::Unavailable
+                    .because(format!("the last containers of {id} are being stopped")));
+            }
+        }
+        if let Some(refusal) = self.breaker() {
+            return Ok(Receipt::Full(refusal));
         }
         let admitted = self.scheduler.admit(spec(&delivery), now)?;
         tracing::info!(app = %id, user = ?delivery.user, queue = ?admitted.queue, "accepted");
@@ -26,10 +35,13 @@ impl Manager {
             queue: admitted.queue,
             priority: admitted.priority,
             expires: admitted.lifetime.map(|lifetime| delivery.submitted + lifetime),
+            failures: delivery.past.failures.clone(),
             delivery,
             attempts: Vec::new(),
-            failures: Vec::new(),
             outcome: None,
+            unannounced: false,
+            fenced: false,
+            moved: false,
             spent: Spent::default(),
             preempted: Spent::default(),
             log_nodes: Default::default(),
@@ -37,23 +49,29 @@ impl Manager {
         self.apps.insert(id, App::new(record, Phase::Ended, now));
         self.active.insert(id);
         self.start_attempt(id, now);
-        Ok(())
+        Ok(self.receipt(id))
     }
 
-    fn check_breaker(&self) -> Result<(), YarnError> {
-        let (active, limit) = (self.active.len(), self.limits.active_apps);
-        if active < limit {
-            return Ok(());
-        }
-        Err(ErrorKind::Refused.because(format!(
-            "{active} applications are accepted or running, and `limits.active-apps` is {limit}; \
-             submit again when some have ended, or raise the limit"
-        )))
+    fn receipt(&self, id: AppId) -> Receipt {
+        let app = &self.apps[&id];
+        Receipt::Taken(app.report(app.public_outcome(), None, Default::default()).into())
+    }
+
+    /// Why no more apps are taken, if none are.
+    pub(super) fn breaker(&self) -> Option<String> {
+        let (active, limit) =
+            (self.active.len(), self.tenure.active_apps.unwrap_or(self.limits.active_apps));
+        (active >= limit).then(|| {
+            format!(
+                "{active} applications are accepted or running, and `limits.active-apps` is {limit}; \
+                 submit again when some have ended, or raise the limit"
+            )
+        })
     }
 }
 
 pub(super) fn spec(delivery: &Delivery) -> AppSpec {
-    let Delivery { submission, user, groups, submitted } = delivery;
+    let Delivery { submission, user, groups, submitted, .. } = delivery;
     AppSpec {
         id: submission.id,
         user: user.clone(),

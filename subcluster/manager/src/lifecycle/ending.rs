@@ -63,13 +63,14 @@ impl Manager {
         if app.submission().unmanaged { 1 } else { asked.min(most) }
     }
 
-    fn end_attempt(&mut self, id: AppId, state: AttemptState, cause: String, now: Time) {
+    pub(super) fn end_attempt(&mut self, id: AppId, state: AttemptState, cause: String, now: Time) {
         let Some(app) = self.apps.get_mut(&id) else { return };
         let diagnostics = abridge(cause, LONGEST_ATTEMPT_DIAGNOSTICS);
         app.last_attempt().end = Some(AttemptEnd { state, diagnostics, at: now });
         let Phase::Live(attempt) = std::mem::replace(&mut app.phase, Phase::Ended) else { return };
 
-        let may_keep = app.submission().keep_containers && app.record.outcome.is_none();
+        let may_keep =
+            app.submission().keep_containers && app.record.outcome.is_none() && !app.record.moved;
         let kept = |id: &_| {
             may_keep && !app.is_master(*id) && self.containers[id].stage == ContainerStage::Running
         };
@@ -92,12 +93,15 @@ impl Manager {
 
     /// Fixes an app's outcome. The first one stands.
     pub(super) fn decide(&mut self, id: AppId, outcome: Outcome) {
-        let Some(app) = self.apps.get_mut(&id).filter(|app| app.record.outcome.is_none()) else {
+        let Some(app) =
+            self.apps.get_mut(&id).filter(|app| app.record.outcome.is_none() && !app.record.moved)
+        else {
             return;
         };
         tracing::info!(app = %id, state = %outcome.state, final_status = %outcome.final_status, "ended");
         app.charge(outcome.at);
         app.record.outcome = Some(outcome);
+        app.record.unannounced = self.settings.subcluster.is_some();
         app.record.delivery.submission.master_launch = LaunchContext::default();
         self.save(id);
     }
@@ -130,30 +134,33 @@ impl Manager {
     /// Adds to the ended apps, and forgets the oldest past the limit.
     pub(super) fn retire(&mut self, id: AppId) {
         self.ended.push_back(id);
-        if self.ended.len() > self.limits.ended_apps.get()
-            && let Some(oldest) = self.ended.pop_front()
+        while self.ended.len() > self.limits.ended_apps.get()
+            && let Some(oldest) =
+                self.ended.pop_front_if(|oldest| !self.apps[oldest].record.unannounced)
         {
             self.apps.remove(&oldest);
             self.save(oldest);
         }
     }
 
-    pub(super) fn expire_apps(&mut self, now: Time) {
-        let expiry = self.settings.master_expiry;
-        let (mut outlived, mut silent) = (Vec::new(), Vec::new());
-        for app in self.active.iter().map(|id| &self.apps[id]) {
-            let Some(attempt) = app.attempt() else { continue };
-            if app.record.expires.is_some_and(|expires| expires <= now) {
-                outlived.push((app.id(), now - app.record.delivery.submitted));
-            } else if attempt.stage != Stage::Scheduling && now - attempt.last_heard >= expiry {
-                silent.push(attempt.id);
-            }
-        }
+    pub(super) fn expire_lifetimes(&mut self, now: Time) {
+        let records = self.active.iter().map(|id| (*id, &self.apps[id].record));
+        let outlived =
+            records.filter(|(_, record)| record.expires.is_some_and(|expires| expires <= now));
+        let outlived: Vec<_> =
+            outlived.map(|(id, record)| (id, now - record.delivery.submitted)).collect();
         for (id, age) in outlived {
             let cause = format!("Killed after {}s, at the end of its lifetime.", age.as_secs());
             self.kill_app(id, cause, now);
         }
-        for id in silent {
+    }
+
+    pub(super) fn expire_masters(&mut self, now: Time) {
+        let expiry = self.settings.master_expiry;
+        let attempts = self.active.iter().filter_map(|id| self.apps[id].attempt());
+        let silent = attempts
+            .filter(|attempt| attempt.stage.has_master() && now - attempt.last_heard >= expiry);
+        for id in silent.map(|attempt| attempt.id).collect::<Vec<_>>() {
             let cause = format!(
                 "Its ApplicationMaster was silent for {expiry:?} (`manager.master-expiry`)."
             );

@@ -1,8 +1,8 @@
 //! Register, allocate and finish.
 
 use creel_model::{
-    Allocate, Allocation, AppState, AttemptId, Container, ErrorKind, ExitStatus, MasterExit,
-    MasterRegistration, MasterWelcome, NodeToken, Time, YarnError,
+    Allocate, Allocation, AppState, AttemptId, Container, ErrorKind, ExitStatus, FinalStatus,
+    MasterExit, MasterRegistration, MasterWelcome, NodeToken, Time, YarnError,
 };
 
 use super::Manager;
@@ -99,6 +99,10 @@ impl Manager {
             now,
         )?;
 
+        if !call.asks.is_empty() {
+            self.check_app_size(id, now)?;
+        }
+
         let attempt = self.calling_attempt(id)?;
         let progress = if call.progress.is_nan() { 0.0 } else { call.progress.clamp(0.0, 1.0) };
         if std::mem::replace(&mut attempt.progress, progress) != progress || !call.asks.is_empty() {
@@ -118,6 +122,27 @@ impl Manager {
             self.schedule(now);
         }
         Ok(())
+    }
+
+    /// A huge batch job fails at its first ask. A long streaming job never holds many at once.
+    fn check_app_size(&mut self, id: AttemptId, now: Time) -> Result<(), YarnError> {
+        let app = &self.apps[&id.app];
+        let (held, asked) =
+            (app.containers.len() as u64, self.scheduler.pending_containers(id.app));
+        let limit = self.limits.containers_per_app(&app.record.queue);
+        let Some(cause) = limit.filter(|(limit, _)| held + asked > *limit).map(|(limit, setting)| {
+            format!(
+                "It holds {held} containers and asks for {asked} more, and `{}` is {limit}. Split the job, or use larger tasks.",
+                setting()
+            )
+        }) else {
+            return Ok(());
+        };
+        self.end_app(
+            id.app,
+            Outcome::new(AppState::Failed, FinalStatus::Failed, cause.clone(), now),
+        );
+        Err(ErrorKind::InvalidResourceRequest.because(cause))
     }
 
     fn reply(
@@ -154,7 +179,9 @@ impl Manager {
         now: Time,
     ) -> Result<(), YarnError> {
         let repeated = self.apps.get(&id.app).is_some_and(|app| {
-            app.state() == AppState::Finished && app.last_attempt_id() == Some(id)
+            app.state() == AppState::Finished
+                && !app.record.moved
+                && app.last_attempt_id() == Some(id)
         });
         if repeated {
             return Ok(());
@@ -190,12 +217,18 @@ impl Manager {
     }
 
     fn calling_attempt(&mut self, id: AttemptId) -> Result<&mut Attempt, YarnError> {
+        // Told that its attempt is unknown, a master may delete files that its successor needs.
+        let may_live_elsewhere = self.settings.subcluster.is_some()
+            && self.apps.get(&id.app).is_none_or(|app| app.record.moved || app.record.unannounced);
         match self.live_attempt(id) {
             Some(attempt) if attempt.stage == Stage::Recovering => Err(ErrorKind::Unavailable
                 .because(format!(
                     "the manager has restarted, and the node of {id} has yet to report"
                 ))),
             Some(attempt) => Ok(attempt),
+            None if may_live_elsewhere => {
+                Err(ErrorKind::Unavailable.because(format!("{id} is no longer in this subcluster")))
+            }
             None => {
                 Err(ErrorKind::AttemptNotFound.because(format!("{id} has ended, or never existed")))
             }

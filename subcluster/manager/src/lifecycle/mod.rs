@@ -10,6 +10,8 @@ mod container;
 mod control;
 mod door;
 mod ending;
+mod eviction;
+mod federation;
 mod master_calls;
 mod node;
 mod publishing;
@@ -19,8 +21,10 @@ mod tests;
 mod tracker_calls;
 
 use std::collections::{BTreeSet, VecDeque};
+use std::mem::take;
 use std::time::Duration;
 
+use creel_api::federation::Announcement;
 use creel_config::{Limits, ManagerSettings};
 use creel_model::{AppId, AttemptId, ContainerId, ExitStatus, NodeId, Time, Token};
 use creel_protocol::calls::StartContainer;
@@ -31,6 +35,8 @@ use rustc_hash::FxHashMap;
 use self::app::App;
 use self::container::LiveContainer;
 pub(crate) use self::control::Actor;
+use self::eviction::Evictions;
+use self::federation::Tenure;
 use self::node::Node;
 use self::publishing::Publisher;
 use crate::record::{AppRecord, Incarnation};
@@ -56,15 +62,20 @@ pub(crate) struct Manager {
     masters_to_recover: FxHashMap<NodeId, Vec<ContainerId>>,
     next_sweep: Time,
     to_save: BTreeSet<AppId>,
+    to_save_unseen: BTreeSet<AppId>,
     launches: Vec<Launch>,
+    announcements: Vec<Announcement>,
+    tenure: Tenure,
+    evictions: Evictions,
     publisher: Publisher,
 }
 
-/// Work for the shell: commit `writes`, then report `saving` as saved and start `launches`.
+/// Work for the shell: commit `writes` and then report `saving` as saved. The rest starts at once.
 pub(crate) struct Outbox {
     pub writes: Vec<Write>,
     pub saving: Vec<AppId>,
     pub launches: Vec<Launch>,
+    pub announcements: Vec<Announcement>,
 }
 
 /// An order to start an ApplicationMaster.
@@ -96,9 +107,17 @@ impl Manager {
             masters_to_recover: FxHashMap::default(),
             next_sweep: Time::default(),
             to_save: BTreeSet::new(),
+            to_save_unseen: BTreeSet::new(),
             launches: Vec::new(),
+            announcements: Vec::new(),
+            tenure: Tenure::default(),
+            evictions: Evictions::default(),
             publisher: Publisher::default(),
         }
+    }
+
+    pub fn settings(&self) -> &ManagerSettings {
+        &self.settings
     }
 
     /// Expires what is overdue and grants what fits.
@@ -106,14 +125,21 @@ impl Manager {
         if now >= self.next_sweep {
             self.next_sweep = now + self.settings.heartbeat_interval.min(LONGEST_SWEEP_INTERVAL);
             self.expire_nodes(now);
-            self.expire_grants(now);
-            self.expire_apps(now);
+            self.expire_evictions(now);
+            self.expire_lifetimes(now);
+            // Masters reach a manager through the routers, so without those they cannot be blamed.
+            if self.holds_lease(now) {
+                self.expire_grants(now);
+                self.expire_masters(now);
+            }
             self.refresh_some_apps();
         }
         self.schedule(now);
-        let saving: Vec<_> = std::mem::take(&mut self.to_save).into_iter().collect();
-        let writes = saving.iter().map(|id| self.write_for(*id)).collect();
-        Outbox { writes, saving, launches: std::mem::take(&mut self.launches) }
+        let saving: Vec<_> = take(&mut self.to_save).into_iter().collect();
+        let unseen = take(&mut self.to_save_unseen);
+        let writes = saving.iter().chain(&unseen).map(|id| self.write_for(*id)).collect();
+        let (launches, announcements) = (take(&mut self.launches), take(&mut self.announcements));
+        Outbox { writes, saving, launches, announcements }
     }
 
     /// When [`advance`](Self::advance) should next run, if nothing happens before.
@@ -122,12 +148,13 @@ impl Manager {
         others.into_iter().flatten().fold(self.next_sweep, Time::min)
     }
 
-    pub fn saved(&mut self, apps: &[AppId]) {
+    pub fn saved(&mut self, apps: &[AppId], now: Time) {
         for id in apps {
             if let Some(app) = self.apps.get_mut(id) {
                 app.unsaved_changes = app.unsaved_changes.saturating_sub(1);
             }
             self.publisher.app_changed_state(*id);
+            self.proceed(*id, now);
         }
     }
 
@@ -139,11 +166,14 @@ impl Manager {
         }
     }
 
+    /// For a change that does no harm if it is lost, so that readers need not wait for it.
+    fn save_unseen(&mut self, id: AppId) {
+        self.to_save_unseen.insert(id);
+    }
+
     fn write_for(&self, id: AppId) -> Write {
         match self.apps.get(&id) {
-            Some(app) => {
-                Write::put(&id.to_string(), &app.record).expect("every part of a record is capped")
-            }
+            Some(app) => app.record.to_write(),
             None => Write::delete::<AppRecord>(&id.to_string()),
         }
     }

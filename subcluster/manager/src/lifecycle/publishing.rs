@@ -97,6 +97,7 @@ impl Manager {
     }
 
     pub(super) fn refresh_some_apps(&mut self) {
+        self.publisher.soon.cluster = true;
         let after = self.publisher.last_refreshed.map_or(Unbounded, Excluded);
         let turn = self.active.range((after, Unbounded)).chain(&self.active);
         for id in turn.take(APPS_REFRESHED_PER_SWEEP.min(self.active.len())) {
@@ -123,12 +124,12 @@ impl Manager {
             };
         }
         if changes.cluster {
-            self.publisher.snapshot.status = Arc::new(self.status());
+            self.publisher.snapshot.status = Arc::new(self.status(now));
         }
     }
 
     fn show_app(&mut self, id: AppId, now: Time) {
-        let Some(app) = self.apps.get_mut(&id) else {
+        let Some(app) = self.apps.get_mut(&id).filter(|app| !app.record.moved) else {
             return drop(self.publisher.snapshot.apps.remove(&id));
         };
         if app.unsaved_changes > 0 {
@@ -138,16 +139,17 @@ impl Manager {
         let app = &self.apps[&id];
         let wait = self.wait_of(app, now);
         let view = AppView {
-            report: app.report(wait.as_ref(), self.scheduler.reserved(id)),
+            report: app.report(app.public_outcome(), wait.as_ref(), self.scheduler.reserved(id)),
             attempts: app.attempt_reports(),
             log_nodes: app.record.log_nodes.clone(),
         };
         self.publisher.snapshot.apps.insert(id, Arc::new(view));
     }
 
-    fn status(&self) -> Status {
+    fn status(&self, now: Time) -> Status {
         let apps_in =
             |state| self.active.iter().filter(|id| self.apps[id].state() == state).count() as u32;
+        let prioritised = self.scheduler.config().queues().filter(|queue| queue.priority != 0);
         let mut status = Status {
             subcluster: self.settings.subcluster.clone(),
             maximum_allocation: self.scheduler.maximum_allocation(None),
@@ -156,6 +158,11 @@ impl Manager {
             node_labels: self.scheduler.labels(),
             resource_names: self.scheduler.resource_names(),
             queues: self.scheduler.queue_reports(),
+            queue_priorities: prioritised
+                .map(|queue| (queue.path.clone(), queue.priority))
+                .collect(),
+            full: self.breaker(),
+            leased: self.holds_lease(now),
             ..Default::default()
         };
         for node in

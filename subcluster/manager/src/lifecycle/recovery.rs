@@ -19,10 +19,18 @@ impl Manager {
             (ended.is_none(), ended, record.delivery.submitted, record.delivery.submission.id)
         });
         for record in records {
-            let (id, ended) = (record.delivery.submission.id, record.outcome.is_some());
+            let (id, ended, moved) =
+                (record.delivery.submission.id, record.outcome.is_some(), record.moved);
             self.apps.insert(id, App::new(record, Phase::Ended, now));
             self.publisher.app_changed_state(id);
-            if ended { self.retire(id) } else { self.resume(id, now) }
+            match (moved, ended) {
+                (true, _) => self.await_departure(id, now),
+                (false, true) => {
+                    self.proceed(id, now);
+                    self.retire(id);
+                }
+                (false, false) => self.resume(id, now),
+            }
         }
     }
 

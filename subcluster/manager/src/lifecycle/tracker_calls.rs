@@ -60,6 +60,7 @@ impl Manager {
         let node = self.nodes.entry(id.clone()).or_insert_with(|| Node::new(spec.clone(), now));
         node.http = format!("{}:{http_port}", id.host);
         (node.last_heard, node.last_reply) = (now, HeartbeatReply::default());
+        self.evictions.node_restarted(&node.http);
         self.respecify(spec, now)?;
         self.set_standing(&id, Standing::Running, now)?;
 
@@ -116,7 +117,8 @@ impl Manager {
         };
         node.last_heard = now;
         if next_response_id(response_id) == node.last_reply.response_id {
-            return node.last_reply.clone();
+            // Its orders are old, so they earn no lease.
+            return HeartbeatReply { lease: None, ..node.last_reply.clone() };
         }
         if response_id != node.last_reply.response_id {
             return self.resync("this node's heartbeats are out of step");
@@ -138,6 +140,8 @@ impl Manager {
             next_heartbeat: self.settings.heartbeat_interval,
             ..Default::default()
         };
+        reply.moved = self.press_evictions(&id, &containers);
+        reply.lease = self.lease_left(now);
         self.observe(&id, containers, &mut reply, now);
         if let Some(node) = self.nodes.get_mut(&id) {
             reply.ended_apps = std::mem::take(&mut node.ended_apps).into_iter().collect();
@@ -197,7 +201,7 @@ impl Manager {
         for ContainerStatus { id, .. } in running {
             if self.runs_on(id, node) {
                 self.confirm_running(id);
-            } else {
+            } else if !self.apps.get(&id.app()).is_some_and(|app| app.record.moved) {
                 reply.containers_to_stop.push(id);
                 self.note_app_on(node, id.app());
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use creel_api::member::{CheckQueues, Deliver, Delivery};
+use creel_api::member::{CheckQueues, Deliver, Delivery, Evict, Receipt};
 use creel_daemon::now;
 use creel_model::{ErrorKind, NewApp, Submission, Time, YarnError};
 use creel_protocol::calls::*;
@@ -17,8 +17,9 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
         .on::<GetNewApplication, _>(async |service, _, ()| service.new_app())
         .on::<SubmitApplication, _>(Service::submit)
         .on::<Deliver, _>(async |service, _, delivery| service.take_in(delivery).await)
-        .change::<ForceKillApplication>(|manager, actor, Kill { app, diagnostics }, now| {
-            manager.kill(app, actor, diagnostics, now).map(|()| true)
+        .on::<ForceKillApplication, _>(Service::kill)
+        .on::<Evict, _>(async |service, _, (app, generation)| {
+            service.core.ask_durably(move |manager, now| manager.evict(app, generation, now)).await
         })
         .change::<FailApplicationAttempt>(|manager, actor, id, now| {
             manager.fail_on_request(id, actor, now)
@@ -48,11 +49,31 @@ impl Service {
         let Actor::User { name: user, groups } = self.actor(call).await? else {
             return Err(ErrorKind::AccessDenied.because("a submission needs a user"));
         };
-        self.take_in(Delivery { submission, user, groups, submitted: now() }).await
+        let delivery =
+            Delivery { submission, user, groups, submitted: now(), past: Default::default() };
+        match self.take_in(delivery).await? {
+            Receipt::Taken(_) => Ok(()),
+            Receipt::Full(refusal) => Err(ErrorKind::Refused.because(refusal)),
+        }
     }
 
-    async fn take_in(&self, delivery: Delivery) -> Result<(), YarnError> {
+    async fn kill(
+        self: Arc<Self>,
+        call: Call,
+        Kill { app, diagnostics }: Kill,
+    ) -> Result<bool, YarnError> {
+        let actor = self.actor(call).await?;
+        self.core.change(move |manager, now| manager.kill(app, &actor, diagnostics, now)).await?;
+        Ok(self.core.shows_outcome(app).await)
+    }
+
+    async fn take_in(&self, delivery: Delivery) -> Result<Receipt, YarnError> {
         delivery.check()?;
+        let is_repeat = self.core.snapshot().app(delivery.submission.id).is_ok();
+        if let Some(refusal) = self.overload().or_else(|| self.core.stall()).filter(|_| !is_repeat)
+        {
+            return Ok(Receipt::Full(refusal));
+        }
         self.core.change(|manager, now| manager.submit(delivery, now)).await
     }
 

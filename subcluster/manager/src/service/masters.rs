@@ -24,6 +24,7 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
                 .core
                 .ask_durably(move |manager, now| manager.finish_master(attempt, exit, now))
                 .await??;
-            Ok(true)
+            // A master that hears this deletes its staging files, so the federation must know first.
+            Ok(service.core.shows_outcome(attempt.app).await)
         })
 }

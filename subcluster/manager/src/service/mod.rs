@@ -37,6 +37,14 @@ impl Service {
         tracker::add(Dispatcher::new(self.clone()))
     }
 
+    /// Checked off the core, which is the very thing that may be behind.
+    fn overload(&self) -> Option<String> {
+        let (waiting, limit) = (self.core.backlog(), self.config.limits.event_backlog);
+        (waiting > limit).then(|| {
+            format!("{waiting} events are waiting, and `limits.event-backlog` is {limit}; submit again shortly")
+        })
+    }
+
     async fn actor(&self, call: Call) -> Result<Actor, YarnError> {
         if call.caller == Caller::Daemon {
             return Ok(Actor::Administrator);

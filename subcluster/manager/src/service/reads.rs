@@ -1,8 +1,8 @@
 //! Calls that change nothing.
 
-use creel_api::member::{Explain, GetActiveApps, GetLogNodes, GetStatus};
+use creel_api::member::{Explain, GetActiveApps, GetLogNodes, GetStatus, Status};
 use creel_api::queue_info;
-use creel_model::{AppFilter, AppId, AppReport, AppState, YarnError};
+use creel_model::{AppFilter, AppId, AppReport, YarnError};
 use creel_protocol::calls::*;
 use creel_protocol::{Call, Caller, Dispatcher, Method};
 
@@ -21,15 +21,14 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
         .read::<GetClusterNodeLabels>(|seen, ()| Ok(seen.status.node_labels.clone()))
         .read::<GetResourceTypeInfo>(|seen, ()| Ok(seen.status.resource_names.clone()))
         .read::<GetQueueInfo>(|seen, query| {
-            let states = [AppState::Accepted, AppState::Running].into();
-            let apps = query.apps.then(|| seen.apps(&AppFilter { states, ..Default::default() }));
+            let apps = query.apps.then(|| seen.apps(&AppFilter::live()));
             Ok(queue_info(&seen.status.queues, apps.unwrap_or_default(), &query))
         })
-        .read::<GetStatus>(|seen, ()| Ok(seen.status.as_ref().clone()))
+        .on::<GetStatus, _>(async |service, _, ()| Ok(service.status()))
         .read::<GetLogNodes>(|seen, app| Ok(seen.app(app)?.log_nodes.as_ref().clone()))
         .read::<GetActiveApps>(|seen, ()| {
-            let states = seen.apps.iter().map(|(id, app)| (*id, app.report.state));
-            Ok(states.filter(|(_, state)| !state.is_final()).collect())
+            let active = seen.apps.values().filter(|app| !app.report.state.is_final());
+            Ok(active.map(|app| app.report.id).collect())
         })
         .on::<GetApplicationReport, _>(async |service, call, app| service.report(&call, app))
         .on::<Explain, _>(async |service, _, app| {
@@ -38,6 +37,15 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
 }
 
 impl Service {
+    fn status(&self) -> Status {
+        let status = Status::clone(&self.core.snapshot().status);
+        Status {
+            full: self.overload().or(status.full.clone()),
+            stalled: self.core.stall(),
+            ..status
+        }
+    }
+
     fn report(&self, call: &Call, app: AppId) -> Result<AppReport, YarnError> {
         let mut report = self.core.snapshot().app(app)?.report.clone();
         let is_owner = matches!(&call.caller, Caller::User(name) if *name == report.user);

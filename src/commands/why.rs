@@ -1,10 +1,10 @@
-//! `creel why` and `creel kill`.
+//! `creel why`.
 
 use std::io::{Write, stdout};
 
 use anyhow::Result;
-use creel_api::views::{App, Why};
-use creel_model::{AppId, AppState};
+use creel_api::views::Why;
+use creel_model::AppId;
 
 use crate::output::{inert, print_json};
 use crate::target::Target;
@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub async fn why(self) -> Result<()> {
+    pub async fn run(self) -> Result<()> {
         let why = self.target.api()?.why(self.app).await?;
         if self.json {
             return print_json(&why);
@@ -32,19 +32,5 @@ impl Args {
             explanation.message
         );
         Ok(writeln!(stdout(), "{}", inert(&text))?)
-    }
-
-    pub async fn kill(self) -> Result<()> {
-        let app = self.target.api()?.kill(self.app).await?;
-        if self.json {
-            return print_json(&app);
-        }
-        let App { id, state, subcluster, .. } = app;
-        let outcome = match state {
-            AppState::Killed => "is killed".into(),
-            ended if ended.is_final() => format!("had already ended as {ended}"),
-            _ => format!("will be killed as soon as subcluster {subcluster} answers"),
-        };
-        Ok(writeln!(stdout(), "{id} {outcome}")?)
     }
 }

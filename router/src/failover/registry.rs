@@ -1,0 +1,61 @@
+//! What managers ask of any router.
+
+use creel_api::federation::{Announcement, Holdings, Lease, Renewal, Verdict};
+use creel_daemon::now;
+use creel_model::{AppId, YarnError};
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use crate::Router;
+use crate::home::Stage;
+use crate::mirror::{replacing, unavailable};
+
+const READS_AT_ONCE: usize = 512;
+
+impl Router {
+    pub(crate) async fn renew_lease(&self, renewal: Renewal) -> Result<Lease, YarnError> {
+        let name = &self.member(&renewal.subcluster)?.name;
+        let duration = self.failover.lease;
+        let before = self.leases.fresh(name).await?;
+        let record = before.as_ref().map(|stored| stored.value.clone()).unwrap_or_default();
+        let had_been_lost = record.revoked.is_some();
+        let record = record.renewed(&renewal, duration, now())?;
+        let write = replacing(before.as_deref(), name, &record)?;
+        self.store.commit_first(vec![write]).await.map_err(unavailable)?;
+        if had_been_lost {
+            tracing::info!(subcluster = %name, epoch = record.epoch, "subcluster has returned");
+        }
+        Ok(Lease {
+            epoch: record.epoch,
+            duration,
+            active_apps: self.controls().of(name).active_apps,
+        })
+    }
+
+    /// Reads the store itself. Moves depend on the revoked lease, so none can follow a renewal.
+    pub(crate) async fn confirm_apps(
+        &self,
+        Holdings { subcluster, apps }: Holdings,
+    ) -> Result<Vec<AppId>, YarnError> {
+        let subcluster = &subcluster;
+        let checks = stream::iter(apps).map(|(id, generation)| async move {
+            let home = self.homes.fresh(&id.to_string()).await?;
+            let stays = home.is_some_and(|home| {
+                home.value.is_at(subcluster, generation) && home.value.stage != Stage::Ended
+            });
+            Ok((!stays).then_some(id))
+        });
+        let moved: Result<Vec<_>, _> = checks.buffered(READS_AT_ONCE).try_collect().await;
+        moved.map(|moved| moved.into_iter().flatten().collect())
+    }
+
+    pub(crate) async fn hear(&self, announcement: Announcement) -> Result<Verdict, YarnError> {
+        let has_somewhere_to_go = self.members.len() > 1;
+        let hearing = self.homes.update(announcement.report.id.to_string(), |home| {
+            let Some(home) = home else { return Verdict::Moved };
+            let fenced = has_somewhere_to_go
+                && home.restarts_elsewhere(&announcement.report.queue, &self.failover);
+            home.hear(&announcement, fenced)
+        });
+        hearing.await
+    }
+}

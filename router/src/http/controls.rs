@@ -1,0 +1,59 @@
+//! Levers for the person on call. All but a dry run need the administrator's token.
+
+use axum::Json;
+use creel_api::views::{Evacuation, FailoverHold, SubclusterChange};
+
+use super::identity::Administrator;
+use super::{Body, Named, Reply, State};
+use crate::controls::Controls;
+
+pub(super) async fn change_subcluster(
+    web: State,
+    _: Administrator,
+    Named(name): Named<String>,
+    Body(change): Body<SubclusterChange>,
+) -> Reply<()> {
+    web.router.member(&name)?;
+    web.router
+        .change_controls(|controls| {
+            let subcluster = controls.subclusters.entry(name.clone()).or_default();
+            match change {
+                SubclusterChange::Service(service) => subcluster.service = service,
+                SubclusterChange::ActiveApps(limit) => subcluster.active_apps = limit,
+            }
+        })
+        .await?;
+    tracing::info!(subcluster = %name, ?change, "changed by an administrator");
+    Ok(Json(()))
+}
+
+pub(super) async fn evacuation(web: State, Named(name): Named<String>) -> Reply<Evacuation> {
+    Ok(Json(web.router.preview_evacuation(&name).await?))
+}
+
+pub(super) async fn hold(web: State) -> Json<FailoverHold> {
+    Json(FailoverHold { held: web.router.controls().hold_failover })
+}
+
+pub(super) async fn set_hold(
+    web: State,
+    _: Administrator,
+    Body(hold): Body<FailoverHold>,
+) -> Reply<()> {
+    web.router.change_controls(|controls| controls.hold_failover = hold.held).await?;
+    tracing::info!(held = hold.held, "failover changed by an administrator");
+    Ok(Json(()))
+}
+
+impl crate::Router {
+    /// Returns once this router acts on the change.
+    async fn change_controls(
+        &self,
+        change: impl Fn(&mut Controls),
+    ) -> Result<(), creel_model::YarnError> {
+        self.controls
+            .update(Controls::NAME.into(), |controls| change(controls.get_or_insert_default()))
+            .await?;
+        self.controls.caught_up(Controls::NAME).await
+    }
+}

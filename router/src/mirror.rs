@@ -1,0 +1,131 @@
+//! One folder of the store, followed in memory. It may lag, so changes compare versions.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Duration;
+
+use creel_model::{ErrorKind, YarnError};
+use creel_store::{Change, Record, Store, StoreError, Versioned, Write};
+use futures_util::StreamExt;
+use futures_util::future::try_join_all;
+
+const CHANGES_AT_ONCE: usize = 1024;
+const CATCH_UP_POLL: Duration = Duration::from_millis(5);
+const RETRY: Duration = Duration::from_millis(200);
+/// Lost races for one record before the caller is told to come back.
+const MOST_TRIES: usize = 16;
+
+pub(crate) type Stored<R> = Arc<Versioned<R>>;
+
+pub(crate) struct Mirror<R> {
+    store: Arc<dyn Store>,
+    records: RwLock<BTreeMap<String, Stored<R>>>,
+}
+
+impl<R: Record + Clone + PartialEq> Mirror<R> {
+    pub async fn load(store: Arc<dyn Store>) -> Result<Self, StoreError> {
+        let mirror = Self { store, records: RwLock::default() };
+        mirror.read_everything().await?;
+        Ok(mirror)
+    }
+
+    pub fn cached(&self, name: &str) -> Option<Stored<R>> {
+        self.records.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
+    }
+
+    pub fn matching(&self, wanted: impl Fn(&R) -> bool) -> Vec<Stored<R>> {
+        let records = self.records.read().unwrap_or_else(PoisonError::into_inner);
+        records.values().filter(|stored| wanted(&stored.value)).cloned().collect()
+    }
+
+    pub async fn fresh(&self, name: &str) -> Result<Option<Stored<R>>, YarnError> {
+        Ok(self.store.read_versioned(name).await.map_err(unavailable)?.map(Arc::new))
+    }
+
+    /// Changes a record as it now stands, again if another writer gets in first. Nothing is
+    /// written if `change` leaves it alone.
+    pub async fn update<T>(
+        &self,
+        name: String,
+        change: impl Fn(&mut Option<R>) -> T,
+    ) -> Result<T, YarnError> {
+        for _ in 0..MOST_TRIES {
+            let before = self.fresh(&name).await?;
+            let mut record = before.as_ref().map(|stored| stored.value.clone());
+            let answer = change(&mut record);
+            let Some(record) = record
+                .filter(|record| before.as_ref().is_none_or(|before| before.value != *record))
+            else {
+                return Ok(answer);
+            };
+            match self.store.commit(vec![replacing(before.as_deref(), &name, &record)?]).await {
+                Err(StoreError::Conflict) => {}
+                outcome => return outcome.map(|()| answer).map_err(unavailable),
+            }
+        }
+        Err(unavailable(StoreError::Conflict))
+    }
+
+    /// Waits until the cached record is at least as new as the stored one now is.
+    pub async fn caught_up(&self, name: &str) -> Result<(), YarnError> {
+        let stored = self.fresh(name).await?.map(|stored| stored.version);
+        while self.cached(name).map(|cached| cached.version) < stored {
+            tokio::time::sleep(CATCH_UP_POLL).await;
+        }
+        Ok(())
+    }
+
+    pub async fn follow(&self) {
+        let mut batches = self.store.watch(R::FOLDER).ready_chunks(CHANGES_AT_ONCE);
+        while let Some(changes) = batches.next().await {
+            while self.catch_up(&changes).await.is_err() {
+                tokio::time::sleep(RETRY).await;
+            }
+        }
+    }
+
+    async fn catch_up(&self, changes: &[Change]) -> Result<(), StoreError> {
+        let mut names = BTreeSet::new();
+        for change in changes {
+            match change {
+                Change::Written(name) => names.insert(name),
+                Change::Missed => return self.read_everything().await,
+            };
+        }
+        let reads: Vec<_> = names.iter().map(|name| self.store.read_versioned(name)).collect();
+        let read = try_join_all(reads).await?;
+        let mut records = self.records.write().unwrap_or_else(PoisonError::into_inner);
+        for (name, stored) in names.into_iter().zip(read) {
+            match stored {
+                Some(stored) => records.insert(name.clone(), Arc::new(stored)),
+                None => records.remove(name),
+            };
+        }
+        Ok(())
+    }
+
+    async fn read_everything(&self) -> Result<(), StoreError> {
+        let all = self.store.read_all_versioned().await?;
+        let all = all.into_iter().map(|(name, stored)| (name, Arc::new(stored))).collect();
+        *self.records.write().unwrap_or_else(PoisonError::into_inner) = all;
+        Ok(())
+    }
+}
+
+/// A write that holds only if the record is still as `seen`.
+pub(crate) fn replacing<R: Record>(
+    seen: Option<&Versioned<R>>,
+    name: &str,
+    record: &R,
+) -> Result<Write, YarnError> {
+    let write = Write::put(name, record).map_err(unavailable)?;
+    Ok(match seen {
+        Some(seen) => write.if_unchanged(seen.version),
+        None => write.if_absent(),
+    })
+}
+
+/// Whatever is wrong with the store, the caller should try again.
+pub(crate) fn unavailable(error: StoreError) -> YarnError {
+    ErrorKind::Unavailable.because(error.to_string())
+}

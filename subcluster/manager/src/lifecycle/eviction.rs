@@ -1,0 +1,137 @@
+//! Giving up an app that has another home. It has not ended, so it gets no outcome, and its
+//! containers get no chance to clean up.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use creel_model::{AppId, AttemptId, AttemptState, ContainerState, ContainerStatus, NodeId, Time};
+
+use super::Manager;
+
+#[derive(Default)]
+pub(super) struct Evictions {
+    apps: BTreeMap<AppId, Departure>,
+    /// By a node's HTTP address, as records name nodes: each app that it may still run, and
+    /// whether it has been told.
+    orders: BTreeMap<String, BTreeMap<AppId, bool>>,
+}
+
+struct Departure {
+    since: Time,
+    awaited_nodes: BTreeSet<String>,
+}
+
+impl Evictions {
+    /// A node that registers may have missed the last reply.
+    pub fn node_restarted(&mut self, node: &str) {
+        self.orders.get_mut(node).into_iter().flatten().for_each(|(_, told)| *told = false);
+    }
+
+    fn expect(&mut self, node: &str, app: AppId) {
+        if let Some(departure) = self.apps.get_mut(&app) {
+            departure.awaited_nodes.insert(node.into());
+            self.orders.entry(node.into()).or_default().entry(app).or_default();
+        }
+    }
+}
+
+impl Manager {
+    /// Whether none of this generation's containers can still be running.
+    pub fn evict(&mut self, id: AppId, generation: u32, now: Time) -> bool {
+        let Some(app) = self.apps.get_mut(&id).filter(|app| app.generation() <= generation) else {
+            return true;
+        };
+        if !std::mem::replace(&mut app.record.moved, true) {
+            tracing::info!(app = %id, "moved away");
+            if self.active.remove(&id) {
+                self.end_attempt(
+                    id,
+                    AttemptState::Failed,
+                    "Moved to another subcluster.".into(),
+                    now,
+                );
+                self.scheduler.remove_app(id, now);
+            } else {
+                self.ended.retain(|ended| *ended != id);
+            }
+            self.save(id);
+            self.await_departure(id, now);
+        }
+        !self.apps.contains_key(&id)
+    }
+
+    pub(super) fn await_departure(&mut self, id: AppId, now: Time) {
+        let app = &self.apps[&id];
+        self.evictions.apps.insert(id, Departure { since: now, awaited_nodes: BTreeSet::new() });
+        let known = app.nodes.iter().filter_map(|node| self.nodes.get(node)).map(|node| &node.http);
+        for node in app.record.log_nodes.iter().chain(known) {
+            self.evictions.expect(node, id);
+        }
+        if self.evictions.apps[&id].awaited_nodes.is_empty() {
+            self.forget_departed(id);
+        }
+    }
+
+    /// The attempts that a node must kill. It is free of one when, once told, it reports none
+    /// of the app's containers running.
+    pub(super) fn press_evictions(
+        &mut self,
+        node: &NodeId,
+        held: &[ContainerStatus],
+    ) -> Vec<AttemptId> {
+        if self.evictions.apps.is_empty() {
+            return Vec::new();
+        }
+        let http = self.nodes[node].http.clone();
+        let running = held.iter().filter(|status| status.state != ContainerState::Complete);
+        let running: BTreeSet<_> = running.map(|status| status.id.app()).collect();
+        running.iter().for_each(|app| self.evictions.expect(&http, *app));
+
+        let orders = self.evictions.orders.remove(&http).unwrap_or_default();
+        let (done, open): (Vec<_>, Vec<_>) =
+            orders.into_iter().partition(|(app, told)| *told && !running.contains(app));
+        for (app, _) in done {
+            let Some(departure) = self.evictions.apps.get_mut(&app) else { continue };
+            departure.awaited_nodes.remove(&http);
+            if departure.awaited_nodes.is_empty() {
+                self.forget_departed(app);
+            }
+        }
+        if !open.is_empty() {
+            self.evictions.orders.insert(http, open.iter().map(|(app, _)| (*app, true)).collect());
+        }
+        open.iter().filter_map(|(app, _)| self.last_launched(*app)).collect()
+    }
+
+    /// An attempt that was never launched is left out, since its number may come back here.
+    fn last_launched(&self, id: AppId) -> Option<AttemptId> {
+        let app = self.apps.get(&id)?;
+        let launched = app.record.attempts.iter().rfind(|attempt| attempt.master.is_some());
+        launched.map(|attempt| id.attempt(attempt.number)).or(app.last_attempt_id())
+    }
+
+    /// A node that stays silent has frozen a fenced app after one lease, and is lost after its expiry.
+    pub(super) fn expire_evictions(&mut self, now: Time) {
+        let overdue = self.evictions.apps.iter().filter(|(id, departure)| {
+            let lease = self.tenure.duration.filter(|_| self.apps[id].record.fenced);
+            now - departure.since > lease.map_or(self.settings.node_expiry, |lease| lease * 2)
+        });
+        for id in overdue.map(|(id, _)| *id).collect::<Vec<_>>() {
+            self.forget_departed(id);
+        }
+    }
+
+    fn forget_departed(&mut self, id: AppId) {
+        for node in
+            self.evictions.apps.remove(&id).iter().flat_map(|departure| &departure.awaited_nodes)
+        {
+            self.evictions.orders.get_mut(node).map(|orders| orders.remove(&id));
+        }
+        self.evictions.orders.retain(|_, orders| !orders.is_empty());
+        self.save(id);
+        for node in self.apps.remove(&id).iter().flat_map(|app| &app.nodes) {
+            if let Some(node) = self.nodes.get_mut(node) {
+                node.clean_up_after(id);
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The manager's calls to the routers.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use creel_api::federation::{Announce, Announcement, ConfirmApps, RenewLease};
+use creel_config::ManagerSettings;
+use creel_model::YarnError;
+use creel_protocol::{Client, Identity, Method, Secret};
+use tokio::time::sleep;
+
+use crate::shell::Handle;
+
+const RENEWALS_PER_LEASE: u32 = 5;
+/// An operator's change to the breaker arrives with a renewal.
+const LONGEST_BETWEEN_RENEWALS: Duration = Duration::from_secs(1);
+const SHORTEST_RENEWAL_TIMEOUT: Duration = Duration::from_millis(500);
+const TIMEOUT: Duration = Duration::from_secs(10);
+const FIRST_RETRY: Duration = Duration::from_millis(50);
+const LONGEST_RETRY: Duration = Duration::from_secs(1);
+
+pub(crate) struct Uplink {
+    routers: Vec<Client>,
+    /// Counts up past each router that fails.
+    turn: AtomicUsize,
+}
+
+impl Uplink {
+    /// `None` for a manager on its own.
+    pub fn new(settings: &ManagerSettings, secret: &Secret) -> Option<Self> {
+        let connect = |address: &str| Client::new(address, Identity::Token(secret.daemon_token()));
+        let routers: Vec<_> = settings.routers.iter().map(|address| connect(address)).collect();
+        (!routers.is_empty()).then(|| Self { routers, turn: AtomicUsize::new(0) })
+    }
+
+    pub async fn keep_lease(self: Arc<Self>, core: Handle) {
+        let (mut interval, mut last_problem) = (LONGEST_BETWEEN_RENEWALS, None);
+        loop {
+            // A hung router must not use up the lease, while a slow store gets longer each time.
+            let timeout = if last_problem.is_some() { interval * 4 } else { interval };
+            let outcome = self.renew(&core, timeout.max(SHORTEST_RENEWAL_TIMEOUT)).await;
+            let problem = outcome.as_ref().err().map(|error| error.kind);
+            if let Err(error) = &outcome
+                && problem != last_problem
+            {
+                tracing::warn!(cause = ?error.message, "cannot renew the lease");
+            }
+            last_problem = problem;
+            if let Ok(lease) = outcome {
+                interval = (lease / RENEWALS_PER_LEASE).min(LONGEST_BETWEEN_RENEWALS);
+            }
+            sleep(if problem.is_some() { FIRST_RETRY } else { interval }).await;
+        }
+    }
+
+    /// Goes through the core, so that a manager whose core has hung loses its lease.
+    async fn renew(&self, core: &Handle, timeout: Duration) -> Result<Duration, YarnError> {
+        let (renewal, asked) = core.ask(|manager, now| (manager.renewal(now), now)).await?;
+        let lease = self.call::<RenewLease>(renewal, timeout).await?;
+        let (epoch, duration) = (lease.epoch, lease.duration);
+        let mut moved = Vec::new();
+        if let Some(holdings) =
+            core.ask(move |manager, _| manager.holdings_to_confirm(epoch)).await?
+        {
+            let gone = self.call::<ConfirmApps>(holdings.clone(), TIMEOUT).await?;
+            moved.extend(gone.iter().filter_map(|app| Some((*app, *holdings.apps.get(app)?))));
+        }
+        core.ask(move |manager, now| manager.lease_granted(&lease, asked, &moved, now)).await?;
+        Ok(duration)
+    }
+
+    /// Tries until a router answers.
+    pub async fn announce(self: Arc<Self>, announcement: Announcement, core: Handle) {
+        let mut pause = FIRST_RETRY;
+        let verdict = loop {
+            match self.call::<Announce>(announcement.clone(), TIMEOUT).await {
+                Ok(verdict) => break verdict,
+                Err(_) => sleep(pause).await,
+            }
+            pause = LONGEST_RETRY.min(pause * 2);
+        };
+        let _ = core.ask(move |manager, now| manager.announced(&announcement, verdict, now)).await;
+    }
+
+    async fn call<M: Method>(
+        &self,
+        request: M::Request,
+        timeout: Duration,
+    ) -> Result<M::Response, YarnError> {
+        let turn = self.turn.load(Relaxed);
+        let router = self.routers[turn % self.routers.len()].clone();
+        let reply = router.with_timeout(timeout).call::<M>(request).await;
+        reply.inspect_err(|_| _ = self.turn.fetch_max(turn + 1, Relaxed))
+    }
+}
