@@ -113,7 +113,7 @@ impl Manager {
             self.scheduler.start_attempt(id.attempt, now);
         }
         let label = self.nodes[node].spec.label.clone();
-        let locality = Locality::OffSwitch;
+        let locality = Locality::default();
         let grant = Grant {
             id,
             node: node.clone(),
