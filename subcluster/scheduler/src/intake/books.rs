@@ -1,0 +1,116 @@
+//! Keeps every total up to date as usage changes.
+
+use crate::Scheduler;
+use crate::state::{AppIx, PartitionIx, Quantity, Stage, Usage};
+
+impl Scheduler {
+    /// Enters a change in what `app` holds or wants.
+    pub(crate) fn book(&mut self, app: AppIx, partition: PartitionIx, change: &Usage) {
+        self.apps[app].lanes[partition].usage += change;
+        self.book_above(app, partition, change);
+        if change.wanted != 0 {
+            self.note_asking(app);
+        }
+        self.wake(app, partition);
+    }
+
+    fn book_above(&mut self, app: AppIx, partition: PartitionIx, change: &Usage) {
+        let leaf = self.apps[app].queue;
+        self.tree.climb(leaf, |_, queue| {
+            let lane = &mut queue.lanes[partition];
+            lane.usage += change;
+            lane.standing.keyed_in = 0;
+        });
+        self.apps[app].lanes[partition].standing.keyed_in = 0;
+        if change.used != Quantity::ZERO {
+            self.book_user(app, partition, change.used);
+        }
+    }
+
+    fn book_user(&mut self, app: AppIx, partition: PartitionIx, change: Quantity) {
+        let (leaf, user) = (self.apps[app].queue, self.apps[app].user);
+        let (queue, record) = (&mut self.tree.queues[leaf], &mut self.tree.users[user]);
+        let before = record.lanes[partition].used;
+        record.lanes[partition].used += change;
+        if queue.limits_users {
+            let (lane, scale) =
+                (&mut queue.lanes[partition], &self.cluster.partitions[partition].scale);
+            lane.user_shares += scale.dominant(before + change) - scale.dominant(before);
+            if record.asking > 0 {
+                lane.active_used += change;
+            }
+            self.lift_user_limit(leaf, user, partition);
+        }
+    }
+
+    /// Keeps count of the users who want containers, among whom a queue is divided.
+    pub(crate) fn note_asking(&mut self, app: AppIx) {
+        let app = &mut self.apps[app];
+        let wants = app.lanes.iter().any(|(_, lane)| lane.usage.wanted > 0);
+        let asking = wants && app.stage == Stage::Active;
+        if std::mem::replace(&mut app.asking, asking) == asking {
+            return;
+        }
+        let (leaf, user) = (app.queue, &mut self.tree.users[app.user]);
+        let sign = if asking { 1 } else { -1 };
+        user.asking = user.asking.strict_add_signed(sign);
+        if user.asking != u32::from(asking) {
+            return;
+        }
+        let queue = &mut self.tree.queues[leaf];
+        queue.active_users = queue.active_users.strict_add_signed(sign);
+        queue.active_weight += user.weight * f64::from(sign);
+        if queue.active_users == 0 {
+            queue.active_weight = 0.0;
+        }
+        if queue.limits_users {
+            for (partition, lane) in user.lanes.iter() {
+                queue.lanes[partition].active_used += lane.used * f64::from(sign);
+            }
+            for partition in queue.lanes.partitions() {
+                self.stir(leaf, partition);
+            }
+            self.alarms.note_relief();
+        }
+    }
+
+    /// Enters `app`, with all that it holds and wants, in the books of its queue.
+    pub(crate) fn attach(&mut self, app: AppIx, stage: Stage) {
+        let leaf = self.apps[app].queue;
+        let user = self.tree.enrol(leaf, self.apps[app].owner());
+        (self.apps[app].user, self.apps[app].described_in) = (user, 0);
+        self.tree.users[user].apps += 1;
+        self.tree.queues[leaf].apps.insert(app);
+        self.tree.climb(leaf, |_, queue| queue.app_count += 1);
+        for partition in self.apps[app].lanes.partitions() {
+            self.book_above(app, partition, &self.apps[app].usage(partition));
+        }
+        self.set_stage(app, stage);
+        self.note_occupancy(leaf);
+    }
+
+    /// Takes `app` out of its queue's books, and tells the stage that it was at.
+    pub(crate) fn detach(&mut self, app: AppIx) -> Stage {
+        let (leaf, user, stage) = (self.apps[app].queue, self.apps[app].user, self.apps[app].stage);
+        self.unreserve_app(app);
+        self.set_stage(app, Stage::Idle);
+        for partition in self.apps[app].lanes.partitions() {
+            self.book_above(app, partition, &-self.apps[app].usage(partition));
+            self.enter_app(app, partition);
+            self.lift_user_limit(leaf, user, partition);
+        }
+        self.tree.climb(leaf, |_, queue| queue.app_count -= 1);
+        self.tree.queues[leaf].apps.remove(&app);
+        self.tree.users[user].apps -= 1;
+        if self.tree.users[user].apps == 0 {
+            for partition in self.tree.users[user].lanes.partitions() {
+                self.lift_user_limit(leaf, user, partition);
+            }
+            self.tree.queues[leaf].users.remove(self.apps[app].owner());
+            self.tree.users.remove(user);
+        }
+        self.alarms.note_relief();
+        self.note_occupancy(leaf);
+        stage
+    }
+}

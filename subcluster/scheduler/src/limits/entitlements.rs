@@ -1,0 +1,96 @@
+//! Guarantees and maxima, as amounts of the nodes that there are.
+
+use creel_queues::Entitlement;
+use rustc_hash::FxHashMap;
+
+use crate::Scheduler;
+use crate::state::{PartitionIx, Quantity, QueueIx};
+
+impl Scheduler {
+    pub(crate) fn settle_limits(&mut self) {
+        if !std::mem::take(&mut self.stale.limits) {
+            return;
+        }
+        let queues = self.tree.parents_first();
+        for partition in self.cluster.partition_indexes() {
+            let record = &mut self.cluster.partitions[partition];
+            let scale = self.cluster.calculator.scale(record.total);
+            if std::mem::replace(&mut record.scale, scale) != scale {
+                self.advisor.outdate_keys();
+            }
+            let mut dues = self.entitlements(partition);
+            for queue in &queues {
+                self.entitle(*queue, partition, dues.remove(queue).unwrap_or_default());
+            }
+        }
+        for index in queues {
+            let queue = &mut self.tree.queues[index];
+            queue.largest_container = self.names.bounds(&queue.spec.maximum_allocation);
+            if !queue.leaf {
+                self.stale.fair_shares.insert(index);
+            }
+        }
+        self.gate.review_all();
+        self.alarms.note_relief();
+    }
+
+    /// What each queue is due of `partition` as it is now.
+    pub(crate) fn entitlements(&self, partition: PartitionIx) -> FxHashMap<QueueIx, Entitlement> {
+        let partition = &self.cluster.partitions[partition];
+        let (label, total) = (&partition.label, self.names.resource(partition.total));
+        let mut dues = FxHashMap::default();
+        dues.insert(QueueIx::ROOT, self.config.root_entitlement(label, &total));
+        for index in self.tree.parents_first() {
+            let parent = &self.tree.queues[index];
+            if parent.children.is_empty() {
+                continue;
+            }
+            let mut children = parent.children.clone();
+            children.sort_by_key(|child| self.tree.queues[*child].app_count == 0);
+            let specs: Vec<_> = children.iter().map(|it| &*self.tree.queues[*it].spec).collect();
+            let parts = self.config.divide(label, &total, &parent.spec, &dues[&index], &specs);
+            dues.extend(children.into_iter().zip(parts));
+        }
+        dues
+    }
+
+    fn entitle(&mut self, index: QueueIx, partition: PartitionIx, due: Entitlement) {
+        let record = &self.cluster.partitions[partition];
+        let mut ceiling = self.names.quantity(&due.maximum);
+        if self.is_fair() {
+            // Fair reservations may add up to more than the cluster.
+            ceiling =
+                ceiling.zip(record.total, |it, all| if it < all { it } else { f64::INFINITY });
+        }
+        let queue = &mut self.tree.queues[index];
+        let users = queue.users.values().filter_map(|it| self.tree.users[*it].lanes.get(partition));
+        let lane = &mut queue.lanes[partition];
+        lane.user_shares = users.map(|user| record.scale.dominant(user.used)).sum();
+        (lane.guaranteed, lane.ceiling) = (self.names.quantity(&due.guaranteed), ceiling);
+        (lane.due, lane.standing.keyed_in) = (due, 0);
+        self.stir(index, partition);
+    }
+
+    /// The lowest queue, from `leaf` up, that has no room for `need`.
+    pub(crate) fn cramped(
+        &self,
+        leaf: QueueIx,
+        at: PartitionIx,
+        need: Quantity,
+    ) -> Option<QueueIx> {
+        let fits = |room| self.cluster.calculator.fits(need, room);
+        self.tree.lineage(leaf).find(|(_, it)| !fits(it.lanes[at].room())).map(|(queue, _)| queue)
+    }
+
+    /// How much more `leaf` may take, given its ancestors.
+    pub(crate) fn room(&self, leaf: QueueIx, partition: PartitionIx) -> Quantity {
+        let rooms = self.tree.lineage(leaf).map(|(_, queue)| queue.lanes[partition].room());
+        rooms.fold(Quantity::UNLIMITED, Quantity::min_each)
+    }
+
+    /// What is not allocated in `partition`.
+    pub(crate) fn unallocated(&self, partition: PartitionIx) -> Quantity {
+        let root = &self.tree.queues[QueueIx::ROOT].lanes[partition];
+        self.cluster.partitions[partition].total.less(root.usage.allocated())
+    }
+}

@@ -1,0 +1,207 @@
+//! An attempt starts once the limits on running apps, then those on ApplicationMasters, allow.
+
+use std::collections::BTreeSet;
+
+use creel_queues::SchedulerKind;
+use rustc_hash::FxHashMap;
+
+use crate::Scheduler;
+use crate::state::{App, AppIx, PartitionIx, Quantity, QueueIx, Stage, Turn};
+
+#[derive(Default)]
+pub(crate) struct Gate {
+    queued: BTreeSet<Turn>,
+    review_queued: bool,
+    running_by_user: FxHashMap<String, u32>,
+    /// Leaves with apps that wait for the limits on ApplicationMasters.
+    waiting_leaves: BTreeSet<QueueIx>,
+    waiting_apps: usize,
+    to_review: BTreeSet<QueueIx>,
+}
+
+/// The limit on running apps that keeps an app queued.
+pub(crate) enum RunningBar {
+    Queue { queue: QueueIx, limit: u32 },
+    User { running: u32, limit: u32 },
+}
+
+/// The limit on ApplicationMasters that keeps an app from starting.
+pub(crate) struct MasterBar {
+    /// The user's limit, as opposed to the queue's.
+    pub(crate) per_user: bool,
+    pub(crate) held: Quantity,
+    /// The limit is the AM share of this.
+    pub(crate) base: Quantity,
+    pub(crate) limit: Quantity,
+}
+
+impl Gate {
+    pub(crate) fn review(&mut self, leaf: QueueIx) {
+        if self.waiting_leaves.contains(&leaf) {
+            self.to_review.insert(leaf);
+        }
+    }
+
+    pub(crate) fn review_all(&mut self) {
+        self.review_queued = true;
+        self.to_review.clone_from(&self.waiting_leaves);
+    }
+
+    /// Apps that a change in usage might let in.
+    pub(crate) fn waiting_apps(&self) -> usize {
+        self.waiting_apps
+    }
+
+    pub(crate) fn forget_queues(&mut self) {
+        self.to_review.clear();
+    }
+}
+
+impl Scheduler {
+    pub(crate) fn open_gate(&mut self) {
+        if std::mem::take(&mut self.gate.review_queued) {
+            for turn in self.gate.queued.iter().copied().collect::<Vec<_>>() {
+                let app = &self.apps[turn.app];
+                if app.profile.yields_to.is_none() && self.running_bar(app).is_none() {
+                    self.set_stage(turn.app, Stage::Runnable);
+                }
+            }
+            self.settle_fair_shares();
+        }
+        while let Some(leaf) = self.gate.to_review.pop_first() {
+            let Some(queue) = self.tree.queues.get(leaf) else { continue };
+            let contenders = self.contenders(leaf);
+            for turn in queue.unstarted.iter().copied().collect::<Vec<_>>() {
+                if self.master_bar(&self.apps[turn.app], contenders).is_none() {
+                    self.set_stage(turn.app, Stage::Active);
+                }
+            }
+        }
+    }
+
+    pub(crate) fn running_bar(&self, app: &App) -> Option<RunningBar> {
+        let of_queue = self.tree.lineage(app.queue).find_map(|(queue, record)| {
+            let limit = record.spec.max_running_apps.filter(|limit| record.runnable >= *limit)?;
+            Some(RunningBar::Queue { queue, limit })
+        });
+        of_queue.or_else(|| {
+            let limit = self.config.max_running_apps_of(app.owner())?;
+            let running = self.gate.running_by_user.get(app.owner()).copied().unwrap_or(0);
+            (running >= limit).then_some(RunningBar::User { running, limit })
+        })
+    }
+
+    /// The users who share a leaf's allowance for ApplicationMasters: those who want containers,
+    /// and those whose apps all wait.
+    pub(crate) fn contenders(&self, leaf: QueueIx) -> usize {
+        let queue = &self.tree.queues[leaf];
+        if queue.spec.minimum_user_limit_percent >= 100.0 {
+            return 1;
+        }
+        let users = queue.users.values().map(|user| &self.tree.users[*user]);
+        users.filter(|user| user.asking > 0 || (user.runnable > 0 && user.active == 0)).count()
+    }
+
+    pub(crate) fn master_bar(&self, app: &App, contenders: usize) -> Option<MasterBar> {
+        let master = app.profile.master.as_ref()?;
+        let (at, queue) = (master.partition, &self.tree.queues[app.queue]);
+        let share = queue.spec.am_share(&self.cluster.partitions[at].label)?;
+        let calculator = &self.cluster.calculator;
+        let step = if self.is_fair() { Quantity::ZERO } else { calculator.minimum };
+        let bar = |per_user, held, base: Quantity| {
+            let limit = (base * share).round_up(step);
+            let fits = calculator.fits(held + master.size, limit);
+            (!fits).then_some(MasterBar { per_user, held, base, limit })
+        };
+        let lane = &queue.lanes[at];
+        match self.config.scheduler {
+            SchedulerKind::Fifo => None,
+            SchedulerKind::Fair => {
+                let stand_in = self.unallocated(at).min_each(lane.ceiling);
+                let base = lane.fair_share.zip(stand_in, |it, or| if it > 0.0 { it } else { or });
+                bar(false, lane.master_charge, base)
+            }
+            // The first ApplicationMaster always starts.
+            SchedulerKind::Capacity if lane.master_charge == Quantity::ZERO => None,
+            SchedulerKind::Capacity => {
+                let reach = (lane.usage.used + self.room(app.queue, at)).round_down(step);
+                let elastic =
+                    at == PartitionIx::UNLABELLED && calculator.fits(lane.guaranteed, reach);
+                let base = if elastic { reach } else { lane.guaranteed };
+                bar(false, lane.master_charge, base).or_else(|| {
+                    let user = &self.tree.users[app.user];
+                    let even = (contenders.max(1) as f64).recip();
+                    let part = even.max(queue.spec.minimum_user_limit_percent / 100.0);
+                    let factor = queue.spec.user_limit_factor;
+                    let factor = factor.map_or(1.0, |it| it * (part * user.weight).min(1.0));
+                    let held = user.lanes.get(at).map_or(Quantity::ZERO, |it| it.master_charge);
+                    bar(true, held, lane.guaranteed * factor)
+                })
+            }
+        }
+    }
+
+    pub(crate) fn set_stage(&mut self, app: AppIx, stage: Stage) {
+        let old = std::mem::replace(&mut self.apps[app].stage, stage);
+        if old == stage {
+            return;
+        }
+        let crossed = |level| i32::from(stage >= level) - i32::from(old >= level);
+        self.count_runnable(app, crossed(Stage::Runnable));
+        self.count_active(app, crossed(Stage::Active));
+
+        let (leaf, turn) = (self.apps[app].queue, self.apps[app].turn(app));
+        let (gate, unstarted) = (&mut self.gate, &mut self.tree.queues[leaf].unstarted);
+        gate.queued.remove(&turn);
+        gate.waiting_apps -= usize::from(unstarted.remove(&turn));
+        match stage {
+            Stage::Queued => gate.review_queued |= gate.queued.insert(turn),
+            Stage::Runnable => gate.waiting_apps += usize::from(unstarted.insert(turn)),
+            Stage::Idle | Stage::Active => {}
+        }
+        if unstarted.is_empty() {
+            gate.waiting_leaves.remove(&leaf);
+        } else {
+            gate.waiting_leaves.insert(leaf);
+        }
+        if stage != Stage::Active {
+            gate.review(leaf);
+        }
+        self.note_asking(app);
+        self.wake_everywhere(app);
+    }
+
+    fn count_runnable(&mut self, app: AppIx, change: i32) {
+        if change == 0 {
+            return;
+        }
+        let app = &self.apps[app];
+        let count = |count: &mut u32| *count = count.strict_add_signed(change);
+        self.tree.climb(app.queue, |_, queue| {
+            let was_idle = queue.runnable == 0;
+            count(&mut queue.runnable);
+            if was_idle || queue.runnable == 0 {
+                self.stale.fair_shares.extend(queue.parent);
+            }
+        });
+        count(&mut self.tree.users[app.user].runnable);
+        let running = self.gate.running_by_user.entry(app.owner().into()).or_default();
+        count(running);
+        if *running == 0 {
+            self.gate.running_by_user.remove(app.owner());
+        }
+        self.gate.review_queued |= change < 0;
+    }
+
+    fn count_active(&mut self, app: AppIx, change: i32) {
+        let app = &self.apps[app];
+        self.tree.climb(app.queue, |_, it| it.active = it.active.strict_add_signed(change));
+        let user = &mut self.tree.users[app.user];
+        user.active = user.active.strict_add_signed(change);
+        if let Some(master) = &app.profile.master {
+            let charge = master.size * f64::from(change);
+            user.lanes[master.partition].master_charge += charge;
+            self.tree.queues[app.queue].lanes[master.partition].master_charge += charge;
+        }
+    }
+}

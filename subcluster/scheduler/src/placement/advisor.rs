@@ -1,0 +1,288 @@
+//! Talks to the policy, and carries on without it while it fails.
+
+use std::time::Duration;
+
+use creel_model::Time;
+use creel_policy::Fault;
+use creel_policy::scheduling::{
+    AppFacts, Key, NodeFacts, Ordering, QueueFacts, Row, SchedulingPolicy, Share,
+};
+use creel_queues::Order;
+
+use crate::Scheduler;
+use crate::state::{
+    AppIx, MEMORY, NodeIx, PartitionIx, Quantity, QueueIx, RESOURCES, Usage, VCORES, ordered,
+};
+
+/// The most rows, or descriptions, in one call.
+pub(super) const BATCH: usize = 512;
+/// How long a policy that failed is left alone.
+const REST: Duration = Duration::from_secs(1);
+/// Keys are not asked for again more often than this, whatever the policy says.
+const MIN_REKEY_PERIOD: Duration = Duration::from_millis(100);
+
+pub(crate) struct Advisor {
+    policy: Box<dyn SchedulingPolicy>,
+    /// Rises when the policy knows nothing, so that all is described again.
+    session: u64,
+    /// Rises when every key is out of date.
+    generation: u64,
+    briefed: bool,
+    failed_at: Option<Time>,
+    rekey_every: Option<Duration>,
+    rekeyed_at: Time,
+    pub(super) rows: Vec<Row>,
+    keys: Vec<Key>,
+    scores: Vec<f64>,
+}
+
+impl Advisor {
+    pub(crate) fn new(policy: Box<dyn SchedulingPolicy>) -> Self {
+        Self {
+            policy,
+            session: 1,
+            generation: 1,
+            briefed: false,
+            failed_at: None,
+            rekey_every: None,
+            rekeyed_at: Time(0),
+            rows: Vec::new(),
+            keys: Vec::new(),
+            scores: Vec::new(),
+        }
+    }
+
+    pub(crate) fn replace(&mut self, policy: Box<dyn SchedulingPolicy>) {
+        self.policy = policy;
+        self.start_afresh();
+    }
+
+    pub(crate) fn start_afresh(&mut self) {
+        self.session += 1;
+        (self.failed_at, self.rekey_every) = (None, None);
+        self.note_new_queues();
+        self.outdate_keys();
+    }
+
+    pub(crate) fn note_new_queues(&mut self) {
+        self.briefed = false;
+    }
+
+    pub(crate) fn outdate_keys(&mut self) {
+        self.generation += 1;
+    }
+
+    pub(super) fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    pub(super) fn retry_at(&self) -> Option<Time> {
+        self.failed_at.map(|time| time + REST)
+    }
+
+    /// Makes one call, unless the policy is resting, and tells whether it went well.
+    fn consult(
+        &mut self,
+        now: Time,
+        call: impl FnOnce(&mut dyn SchedulingPolicy) -> Result<bool, Fault>,
+    ) -> bool {
+        if self.briefed && self.failed_at.is_none() && call(&mut *self.policy) != Ok(true) {
+            self.failed_at = Some(now);
+        }
+        self.briefed && self.failed_at.is_none()
+    }
+
+    /// One score for each of `count` rows.
+    pub(crate) fn score(
+        &mut self,
+        now: Time,
+        count: usize,
+        call: impl FnOnce(&mut dyn SchedulingPolicy, &mut Vec<f64>) -> Result<(), Fault>,
+    ) -> Option<&[f64]> {
+        let mut scores = std::mem::take(&mut self.scores);
+        scores.clear();
+        let answered = self.consult(now, |policy| {
+            call(policy, &mut scores)?;
+            Ok(scores.len() == count && !scores.iter().any(|score| score.is_nan()))
+        });
+        self.scores = scores;
+        answered.then_some(&self.scores)
+    }
+}
+
+impl Scheduler {
+    /// Tells the policy of queues that it does not know, and lets its keys age.
+    pub(crate) fn brief_policy(&mut self) {
+        let (advisor, now) = (&mut self.advisor, self.now);
+        let generation = advisor.generation;
+        if advisor.retry_at().is_some_and(|time| time <= now) {
+            advisor.start_afresh();
+        }
+        let aged = advisor.rekey_every.is_some_and(|period| now - advisor.rekeyed_at >= period);
+        if aged && !self.outdated.has_backlog() {
+            advisor.rekeyed_at = now;
+            advisor.outdate_keys();
+        }
+        let reordered = !advisor.briefed || advisor.generation != generation;
+        if !std::mem::replace(&mut advisor.briefed, true) {
+            self.describe_queues();
+        }
+        if reordered {
+            self.release_holds();
+        }
+    }
+
+    fn describe_queues(&mut self) {
+        let mut queues = self.tree.parents_first();
+        queues.retain(|queue| self.tree.queues[*queue].described_in != self.advisor.session);
+        let facts: Vec<_> = queues.iter().map(|queue| self.queue_facts(*queue)).collect();
+        let mut interests = Vec::new();
+        self.advisor.consult(self.now, |policy| {
+            facts.chunks(BATCH).try_for_each(|batch| policy.describe_queues(batch))?;
+            interests.extend(queues.iter().map(|queue| policy.interests(queue.0)));
+            Ok(true)
+        });
+        for (queue, interests) in queues.into_iter().zip(interests) {
+            let (queue, advisor) = (&mut self.tree.queues[queue], &mut self.advisor);
+            (queue.interests, queue.described_in) = (interests, advisor.session);
+            let period = interests.rekey_every.map(|period| period.max(MIN_REKEY_PERIOD));
+            advisor.rekey_every = advisor.rekey_every.into_iter().chain(period).min();
+        }
+    }
+
+    fn queue_facts(&self, index: QueueIx) -> QueueFacts {
+        let queue = &self.tree.queues[index];
+        QueueFacts {
+            id: index.0,
+            parent: queue.parent.map(|parent| parent.0),
+            path: queue.spec.path.clone(),
+            leaf: queue.leaf,
+            ordering: match queue.spec.order {
+                Order::Fifo => Ordering::Fifo,
+                Order::Fair => Ordering::Fair,
+                Order::Drf => Ordering::Drf,
+                Order::Utilization => Ordering::Utilization,
+                Order::PriorityUtilization => Ordering::PriorityUtilization,
+            },
+            size_based_weight: queue.spec.size_based_weight,
+        }
+    }
+
+    /// Tells the policy of those among `apps` that it does not know and wants to.
+    pub(crate) fn describe_apps(&mut self, apps: impl IntoIterator<Item = AppIx>) {
+        let mut facts = Vec::new();
+        for index in apps {
+            let (app, session) = (&mut self.apps[index], self.advisor.session);
+            if self.tree.queues[app.queue].interests.reads_apps
+                && std::mem::replace(&mut app.described_in, session) != session
+            {
+                facts.push(AppFacts {
+                    id: index.0,
+                    queue: app.queue.0,
+                    application_id: app.id.to_string(),
+                    name: app.profile.spec.name.clone(),
+                    user: app.owner().into(),
+                    tags: app.profile.spec.tags.iter().cloned().collect(),
+                    priority: app.priority,
+                    submitted: app.submitted.0 as f64,
+                    deadline: app.profile.deadline.map(|deadline| deadline.0 as f64),
+                });
+            }
+        }
+        for batch in facts.chunks(BATCH) {
+            self.advisor.consult(self.now, |policy| policy.describe_apps(batch).map(|()| true));
+        }
+    }
+
+    pub(super) fn describe_nodes(&mut self, nodes: &[NodeIx]) {
+        let mut facts = Vec::new();
+        for index in nodes {
+            let (node, session) = (&mut self.cluster.nodes[*index], self.advisor.session);
+            if std::mem::replace(&mut node.described_in, session) != session {
+                let label = &self.cluster.partitions[node.partition].label;
+                facts.push(NodeFacts {
+                    id: index.0,
+                    host: node.id.host.to_string(),
+                    rack: node.rack.to_string(),
+                    label: Some(label.clone()).filter(|label| !label.is_empty()),
+                });
+            }
+        }
+        if !facts.is_empty() {
+            self.advisor.consult(self.now, |policy| policy.describe_nodes(&facts).map(|()| true));
+        }
+    }
+
+    pub(super) fn app_row(&self, index: AppIx, at: PartitionIx) -> Row {
+        let app = &self.apps[index];
+        Row {
+            is_app: true,
+            id: index.0,
+            parent: app.queue.0,
+            priority: app.priority,
+            weight: 1.0,
+            submitted: app.submitted.0 as f64,
+            ..self.amounts_row(at, &app.lanes[at].usage, Quantity::ZERO)
+        }
+    }
+
+    pub(super) fn queue_row(&self, index: QueueIx, parent: QueueIx, at: PartitionIx) -> Row {
+        let queue = &self.tree.queues[index];
+        Row {
+            id: index.0,
+            parent: parent.0,
+            priority: queue.spec.priority,
+            weight: queue.spec.weight,
+            ..self.amounts_row(at, &queue.lanes[at].usage, queue.lanes[at].guaranteed)
+        }
+    }
+
+    fn amounts_row(&self, at: PartitionIx, usage: &Usage, guaranteed: Quantity) -> Row {
+        let scale = &self.cluster.partitions[at].scale;
+        let (used, due, demand) =
+            (scale.shares(usage.used), scale.shares(guaranteed), usage.demand());
+        let largest = |except| {
+            let others = (0..RESOURCES).filter(|resource| Some(*resource) != except);
+            others.reduce(|best, next| if used[next] > used[best] { next } else { best })
+        };
+        let share = |it: Option<usize>| it.map(|it| Share { used: used[it], guaranteed: due[it] });
+        let dominant = largest(None);
+        Row {
+            used_mb: usage.used[MEMORY],
+            used_vcores: usage.used[VCORES],
+            demand_mb: demand[MEMORY],
+            demand_vcores: demand[VCORES],
+            guaranteed_mb: guaranteed[MEMORY],
+            guaranteed_share: due.largest(),
+            dominant: share(dominant).unwrap_or_default(),
+            second: share(largest(dominant)).unwrap_or_default(),
+            ..Row::default()
+        }
+    }
+
+    /// Gets keys for the advisor's `rows`, which stand for `partitions` in turn.
+    pub(super) fn fetch_keys(&mut self, partitions: &[PartitionIx]) {
+        let advisor = &mut self.advisor;
+        let (mut rows, mut keys) =
+            (std::mem::take(&mut advisor.rows), std::mem::take(&mut advisor.keys));
+        for (rows, partitions) in rows.chunks(BATCH).zip(partitions.chunks(BATCH)) {
+            self.describe_apps(rows.iter().filter(|row| row.is_app).map(|row| AppIx(row.id)));
+            keys.clear();
+            let now = self.now;
+            let answered = self.advisor.consult(now, |policy| {
+                policy.keys(now.0 as f64, rows, &mut keys)?;
+                Ok(keys.len() == rows.len() && !keys.as_flattened().iter().any(|it| it.is_nan()))
+            });
+            for ((row, at), key) in rows.iter().zip(partitions).zip(&keys).filter(|_| answered) {
+                let standing = if row.is_app {
+                    &mut self.apps[AppIx(row.id)].lanes[*at].standing
+                } else {
+                    &mut self.tree.queues[QueueIx(row.id)].lanes[*at].standing
+                };
+                (standing.key, standing.keyed_in) = (key.map(ordered), self.advisor.generation);
+            }
+        }
+        rows.clear();
+        (self.advisor.rows, self.advisor.keys) = (rows, keys);
+    }
+}

@@ -1,0 +1,103 @@
+//! When apps that stepped out of line are looked at again.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use creel_model::Time;
+
+use crate::Scheduler;
+use crate::state::{AppIx, QueueIx};
+
+/// Retries are spaced by this much for each app that they look at, which bounds their cost.
+const RETRY_GAP_PER_APP: Duration = Duration::from_millis(1);
+const MAX_RETRY_GAP: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Alarm {
+    Wake(AppIx),
+    Expire(QueueIx),
+}
+
+#[derive(Default)]
+pub(crate) struct Alarms {
+    by_time: BTreeSet<(Time, Alarm)>,
+    times: BTreeMap<Alarm, Time>,
+    /// Apps that wait for something that no index tracks, such as space on a certain host.
+    sleepers: BTreeSet<AppIx>,
+    /// Since the last retry, something has happened that might help them.
+    relieved: bool,
+    last_retry: Option<Time>,
+}
+
+impl Alarms {
+    pub(crate) fn reset(&mut self, alarm: Alarm, time: Option<Time>) {
+        if let Some(old) = self.times.remove(&alarm) {
+            self.by_time.remove(&(old, alarm));
+        }
+        if let Some(time) = time {
+            self.times.insert(alarm, time);
+            self.by_time.insert((time, alarm));
+        }
+    }
+
+    /// Wakes `app` no later than `time`.
+    pub(crate) fn wake_by(&mut self, app: AppIx, time: Time) {
+        if self.times.get(&Alarm::Wake(app)).is_none_or(|set| time < *set) {
+            self.reset(Alarm::Wake(app), Some(time));
+        }
+    }
+
+    /// Wakes `app` soon after the next relief.
+    pub(crate) fn sleep(&mut self, app: AppIx) {
+        self.sleepers.insert(app);
+    }
+
+    pub(crate) fn note_relief(&mut self) {
+        self.relieved = true;
+    }
+
+    pub(crate) fn forget(&mut self, app: AppIx) {
+        self.sleepers.remove(&app);
+        self.reset(Alarm::Wake(app), None);
+    }
+}
+
+impl Scheduler {
+    pub(crate) fn next_alarm(&self) -> Option<Time> {
+        let first = self.alarms.by_time.first().map(|(time, _)| *time);
+        [first, self.next_retry(), self.advisor.retry_at()].into_iter().flatten().min()
+    }
+
+    fn next_retry(&self) -> Option<Time> {
+        let apps = self.alarms.sleepers.len() + self.gate.waiting_apps();
+        (apps > 0 && self.alarms.relieved).then(|| {
+            let gap = (RETRY_GAP_PER_APP * apps as u32).min(MAX_RETRY_GAP);
+            // A clock that was set back must not delay it.
+            self.alarms.last_retry.filter(|last| *last <= self.now).map_or(self.now, |it| it + gap)
+        })
+    }
+
+    pub(crate) fn ring_alarms(&mut self) {
+        while let Some(&(time, alarm)) = self.alarms.by_time.first()
+            && time <= self.now
+        {
+            self.alarms.reset(alarm, None);
+            match alarm {
+                Alarm::Wake(app) => self.wake_everywhere(app),
+                Alarm::Expire(queue) => self.expire_queue(queue),
+            }
+        }
+        match self.next_retry() {
+            Some(time) if time > self.now => return,
+            Some(_) => {
+                self.alarms.last_retry = Some(self.now);
+                self.gate.review_all();
+                for app in std::mem::take(&mut self.alarms.sleepers) {
+                    self.wake_everywhere(app);
+                }
+            }
+            None => {}
+        }
+        self.alarms.relieved = false;
+    }
+}

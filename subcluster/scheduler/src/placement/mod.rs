@@ -1,0 +1,30 @@
+//! Finds the first app in line, and a node for it.
+
+mod advisor;
+mod alarms;
+mod gang;
+mod line;
+mod node_choice;
+mod reservation;
+mod serve;
+
+pub(crate) use advisor::Advisor;
+pub(crate) use alarms::{Alarm, Alarms};
+pub(crate) use line::Outdated;
+
+use crate::Decision;
+
+/// One call of `schedule`.
+pub(crate) struct Pass<'a> {
+    pub(crate) budget: usize,
+    pub(crate) out: &'a mut Vec<Decision>,
+}
+
+impl Pass<'_> {
+    /// Whether any budget was left to spend.
+    fn spend(&mut self, steps: usize) -> bool {
+        let had = self.budget > 0;
+        self.budget = self.budget.saturating_sub(steps);
+        had
+    }
+}

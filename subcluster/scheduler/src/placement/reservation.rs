@@ -1,0 +1,115 @@
+//! A reserved node takes nothing else until the container that it is reserved for fits.
+
+use super::Pass;
+use super::node_choice::Search;
+use super::serve::Visit;
+use crate::Scheduler;
+use crate::state::{App, AppIx, NodeIx, Quantity, Request, Reservation, Usage};
+
+/// The fraction of the nodes that one app may reserve under the fair scheduler.
+const FAIR_RESERVABLE_NODES: f64 = 0.05;
+
+impl Scheduler {
+    /// Under the fair scheduler only an app below its share reserves, and only for a large ask.
+    pub(super) fn may_reserve(&self, app: &App, request: &Request) -> bool {
+        let (at, queue) = (request.partition, &self.tree.queues[app.queue]);
+        let (usage, partition) = (&app.lanes[at].usage, &self.cluster.partitions[at]);
+        let share = queue.lanes[at].fair_share * f64::from(queue.runnable).recip();
+        (usage.reservations as f64) < partition.usable_nodes as f64 * FAIR_RESERVABLE_NODES
+            && !self.is_below(app.queue, at, request.size, self.cluster.calculator.step * 2.0)
+            && self.is_below(app.queue, at, usage.used, share)
+    }
+
+    pub(super) fn reserve_some_node(&mut self, visit: Visit) -> bool {
+        let search = Search { free: Quantity::ZERO, ..self.search(visit) };
+        let (size, calculator) = (search.request.size, &self.cluster.calculator);
+        let found = search.closest(|node| calculator.fits(size, node.capacity - node.masters));
+        let Some((_, node)) = found else { return false };
+
+        self.reservations_made += 1;
+        let request = &mut self.apps[visit.app].requests[visit.position];
+        request.reserved.push(node);
+        let number = self.reservations_made;
+        let reservation = Reservation { app: visit.app, request: request.key, size, number };
+        self.cluster.update(node, |node| node.reservation = Some(reservation));
+        let reserved = &mut self.cluster.partitions[visit.at].reserved;
+        reserved.entry(size.whole()).or_default().insert(number, node);
+        self.book(visit.app, visit.at, &Usage::reservation(size));
+        true
+    }
+
+    /// Ends the node's reservation, if it has one, and tells whose it was.
+    pub(crate) fn unreserve(&mut self, node: NodeIx) -> Option<Visit> {
+        let Reservation { app, request, size, number } = self.cluster.nodes[node].reservation?;
+        let at = self.cluster.nodes[node].partition;
+        self.cluster.update(node, |node| node.reservation = None);
+        let reserved = &mut self.cluster.partitions[at].reserved;
+        let of_size = reserved.entry(size.whole()).or_default();
+        of_size.remove(&number);
+        if of_size.is_empty() {
+            reserved.remove(&size.whole());
+        }
+        self.book(app, at, &-Usage::reservation(size));
+        self.node_gained_space(node);
+        self.alarms.note_relief();
+
+        let position = self.apps[app].position(request).ok()?;
+        self.apps[app].requests[position].reserved.retain(|other| *other != node);
+        Some(Visit { app, position, at })
+    }
+
+    pub(crate) fn unreserve_app(&mut self, app: AppIx) {
+        (0..self.apps[app].requests.len()).for_each(|it| self.trim_reservations(app, it, 0));
+    }
+
+    /// Ends a request's reservations, but for the oldest `keep` on nodes that it still accepts.
+    pub(crate) fn trim_reservations(&mut self, app: AppIx, position: usize, keep: usize) {
+        let (app, mut kept) = (&self.apps[app], 0);
+        let request = &app.requests[position];
+        let surplus = request.reserved.iter().filter(|node| {
+            let stays = kept < keep && app.accepts(request, &self.cluster.nodes[**node]).is_some();
+            kept += usize::from(stays);
+            !stays
+        });
+        for node in surplus.copied().collect::<Vec<_>>() {
+            self.unreserve(node);
+        }
+    }
+
+    /// Offers freed space to reservations, which won their turn when they were made.
+    pub(crate) fn serve_reservations(&mut self, pass: &mut Pass) {
+        while !self.freed_nodes.is_empty() && pass.spend(1) {
+            let Some(node) = self.freed_nodes.pop() else { break };
+            let Some(visit) = self.claimant(node).and_then(|it| self.unreserve(it)) else {
+                continue;
+            };
+            let (app, request) = self.visited(visit);
+            // The maximum may have shrunk with the cluster, and a gang may have grown.
+            if self.cramped(app.queue, visit.at, request.size).is_none() && app.batch(request) == 1
+            {
+                self.grant(visit, node, pass);
+            }
+            self.node_gained_space(node);
+        }
+    }
+
+    /// The reserved node whose container can now run on `freed`: that node itself, or else the
+    /// one with the oldest reservation.
+    fn claimant(&self, freed: NodeIx) -> Option<NodeIx> {
+        let node = self.cluster.nodes.get(freed)?;
+        let fits = |size| self.cluster.calculator.fits(size, node.free());
+        if let Some(own) = &node.reservation {
+            return fits(own.size).then_some(freed);
+        }
+        let accepts = |(_, reserved): &(&u64, &NodeIx)| {
+            self.cluster.nodes[**reserved].reservation.is_some_and(|it| {
+                let app = &self.apps[it.app];
+                app.request(it.request).is_some_and(|request| app.accepts(request, node).is_some())
+            })
+        };
+        let sizes = self.cluster.partitions[node.partition].reserved.iter();
+        let fitting =
+            sizes.filter(|(size, _)| node.is_open() && fits(Quantity(size.map(|it| it as f64))));
+        fitting.filter_map(|(_, by_age)| by_age.iter().find(accepts)).min().map(|(_, node)| *node)
+    }
+}

@@ -1,0 +1,257 @@
+//! Serves the first app in line until nobody can use the free space.
+//!
+//! Each turn grants a container, or changes something that takes the app out of the way, so
+//! the search starts from the root every time and still ends.
+
+use std::time::Duration;
+
+use creel_model::Time;
+use creel_queues::SchedulerKind;
+
+use super::Pass;
+use super::line::First;
+use crate::state::{
+    App, AppIx, Container, End, NodeIx, PartitionIx, QueueIx, Request, RequestKey, Usage, Wants,
+};
+use crate::{Decision, Grant, Locality, Scheduler};
+
+/// How long a gang, or a request under the FIFO scheduler, is passed over before space is kept
+/// for it.
+const PATIENCE: Duration = Duration::from_secs(20);
+/// So many new keys cost about as much as a placement.
+const KEYS_PER_STEP: usize = 2;
+
+/// One request's turn at the nodes of one partition.
+#[derive(Clone, Copy)]
+pub(crate) struct Visit {
+    pub(crate) app: AppIx,
+    /// Of the request among its app's.
+    pub(crate) position: usize,
+    pub(crate) at: PartitionIx,
+}
+
+/// What an app that got nothing waits for.
+#[derive(Default)]
+pub(super) struct Wait {
+    shapes: Wants,
+    /// Something that no shape stands for.
+    relief: bool,
+    pub(super) until: Option<Time>,
+}
+
+impl Wait {
+    pub(super) fn end_by(&mut self, time: Time) {
+        self.until = Some(self.until.map_or(time, |until| until.min(time)));
+    }
+}
+
+impl Scheduler {
+    /// Tells whether it finished within the budget.
+    pub(crate) fn serve_line(&mut self, pass: &mut Pass) -> bool {
+        if self.outdated.is_long() {
+            self.reorder();
+        }
+        [false, true].into_iter().all(|borrowing| {
+            self.cluster.partition_indexes().all(|at| {
+                let skipped = borrowing && !self.cluster.partitions[at].shared;
+                skipped || self.serve_partition(at, borrowing, pass)
+            })
+        })
+    }
+
+    fn serve_partition(&mut self, at: PartitionIx, borrowing: bool, pass: &mut Pass) -> bool {
+        while self.cluster.partitions[at].has_open_node() {
+            if !pass.spend(1) {
+                return false;
+            }
+            if self.outdated.has_backlog() {
+                let keys = self.draw_backlog();
+                pass.spend(keys / KEYS_PER_STEP);
+                self.reorder();
+                continue;
+            }
+            self.reorder();
+            let own = self.cluster.partitions[at].shapes.on_offer();
+            match self.first_in_line(at, if borrowing { Wants::TO_BORROW } else { own }) {
+                First::Nobody => break,
+                First::Unranked(queue) => self.rerank(queue, at),
+                First::App(app) => self.serve_app(app, at, borrowing, pass),
+            }
+        }
+        true
+    }
+
+    fn serve_app(&mut self, app: AppIx, at: PartitionIx, borrowing: bool, pass: &mut Pass) {
+        let (leaf, user) = (self.apps[app].queue, self.apps[app].user);
+        if !borrowing && self.is_over_limit(leaf, user, at) {
+            return self.impose_user_limit(leaf, user, at);
+        }
+        let asked = if borrowing { PartitionIx::UNLABELLED } else { at };
+        let mut wait = Wait { relief: borrowing, ..Wait::default() };
+        for position in 0..self.apps[app].servable() {
+            let (request, visit) =
+                (&self.apps[app].requests[position], Visit { app, position, at });
+            if request.partition == asked
+                && request.is_asking()
+                && self.serve_request(visit, borrowing, &mut wait, pass)
+            {
+                return;
+            }
+        }
+        let old = self.apps[app].lanes[at].waits_for;
+        let to_borrow = old & Wants::TO_BORROW;
+        self.park(app, at, if borrowing { old & !to_borrow } else { wait.shapes | to_borrow });
+        if wait.relief {
+            self.alarms.sleep(app);
+        }
+        if let Some(time) = wait.until {
+            self.alarms.wake_by(app, time);
+        }
+    }
+
+    /// Tells whether the request was granted, or space was set aside for it.
+    fn serve_request(
+        &mut self,
+        visit: Visit,
+        borrowing: bool,
+        wait: &mut Wait,
+        pass: &mut Pass,
+    ) -> bool {
+        if borrowing {
+            return self.place(visit, wait, pass);
+        }
+        let (app, request) = self.visited(visit);
+        let (size, batch) = (request.size, app.batch(request));
+        if batch > 1 && self.exceeds_user_cap(app, request) {
+            wait.relief = true;
+            return false;
+        }
+        let cramped = self.cramped(app.queue, visit.at, size * f64::from(batch));
+        if cramped.is_none() && self.place(visit, wait, pass) {
+            return true;
+        }
+        let fits_a_node = cramped.is_none()
+            && self
+                .cluster
+                .with_room(visit.at, size, size.has_named(), End::Emptiest)
+                .next()
+                .is_some();
+        // A request that passed up free nodes for the sake of locality keeps no space meanwhile.
+        let is_choosy = fits_a_node && wait.until.is_some();
+        if !is_choosy && self.keep_space(visit, cramped, wait) {
+            return true;
+        }
+        wait.relief = true;
+        let shapes = &mut self.cluster.partitions[visit.at].shapes;
+        if batch == 1
+            && !fits_a_node
+            && let Some(shape) = shapes.bit(size)
+        {
+            wait.shapes = wait.shapes | shape;
+            if cramped.is_none() {
+                shapes.rule_out(shape);
+            }
+        }
+        false
+    }
+
+    pub(crate) fn visited(&self, visit: Visit) -> (&App, &Request) {
+        let app = &self.apps[visit.app];
+        (app, &app.requests[visit.position])
+    }
+
+    fn place(&mut self, visit: Visit, wait: &mut Wait, pass: &mut Pass) -> bool {
+        let (app, request) = self.visited(visit);
+        if app.batch(request) > 1 {
+            return self.place_gang(visit, pass);
+        }
+        let node = self.choose_node(visit, wait);
+        node.map(|node| self.grant(visit, node, pass)).is_some()
+    }
+
+    /// Keeps smaller containers from taking the space that a request is waiting for: by
+    /// reserving a node, or by holding back the room left in the `cramped` queue.
+    fn keep_space(&mut self, visit: Visit, cramped: Option<QueueIx>, wait: &mut Wait) -> bool {
+        let (app, request) = self.visited(visit);
+        let is_gang = app.batch(request) > 1;
+        let patient_until = request.unserved_since + PATIENCE;
+        if (is_gang || self.config.scheduler == SchedulerKind::Fifo) && self.now < patient_until {
+            wait.end_by(patient_until);
+            return false;
+        }
+        let allowed =
+            is_gang || !self.is_fair() || (cramped.is_none() && self.may_reserve(app, request));
+        if !allowed || !self.is_worth_waiting(app, request) {
+            return false;
+        }
+        match cramped.or(is_gang.then_some(QueueIx::ROOT)) {
+            Some(queue) => {
+                self.tree.queues[queue].lanes[visit.at].held_for = Some(visit.app);
+                self.outdate_queue(queue, visit.at);
+                true
+            }
+            None => self.reserve_some_node(visit),
+        }
+    }
+
+    /// Whether the request would fit once other apps' tasks had ended. ApplicationMasters and the
+    /// app's own containers may be waiting for this very request, so they are taken to stay.
+    fn is_worth_waiting(&self, app: &App, request: &Request) -> bool {
+        let (at, own) = (request.partition, app.usage(request.partition));
+        let need = request.size * f64::from(app.batch(request)) + own.used - own.masters;
+        let mut lanes = self.tree.lineage(app.queue).map(|(_, queue)| &queue.lanes[at]);
+        lanes.all(|lane| self.cluster.calculator.fits(need, lane.ceiling - lane.usage.masters))
+            && self.could_fit(app, request, |_, node| node.masters)
+    }
+
+    /// Gives the request one container on `node`, which has room for it.
+    pub(crate) fn grant(&mut self, visit: Visit, node: NodeIx, pass: &mut Pass) {
+        let (app, place) = (&mut self.apps[visit.app], &self.cluster.nodes[node]);
+        let attempt = app.attempt.as_mut().expect("only an attempt has requests");
+        attempt.last_sequence += 1;
+        let id = attempt.id.container(self.epoch, attempt.last_sequence);
+        let request = &mut app.requests[visit.position];
+        let (size, asked, is_master) = (request.size, request.partition, request.is_master());
+        let (priority, request_id) = match request.key {
+            RequestKey::Master => (0, -1),
+            RequestKey::Task { priority, id } => (priority, id),
+        };
+        let locality = request.locality_of(place).unwrap_or(Locality::OffSwitch);
+        request.count_down(place);
+        request.unserved_since = self.now;
+        if let Some(places) = &mut request.places
+            && super::node_choice::restarts_wait(&self.config.locality, locality)
+        {
+            places.waiting_since = None;
+        }
+        if request.is_spent() || is_master {
+            app.requests.remove(visit.position);
+        }
+        let (borrowed, started) = (asked != visit.at, self.now);
+        let container =
+            Container { node, priority, is_master, borrowed, recovered: false, started, size };
+        app.add_container(id, container);
+        let label = &self.cluster.partitions[asked].label;
+        pass.out.push(Decision::Grant(Grant {
+            id,
+            node: place.id.clone(),
+            size: self.names.resource(size),
+            priority,
+            request_id,
+            label: (!label.is_empty()).then(|| label.clone()),
+            is_master,
+            locality,
+        }));
+
+        let (mut change, answered) = (Usage::container(size, is_master), Usage::ask(size, -1));
+        if borrowed {
+            self.book(visit.app, asked, &answered);
+        } else {
+            (change.wanted, change.pending) = (answered.wanted, answered.pending);
+        }
+        self.occupy(visit.app, &container, change);
+        if is_master {
+            self.wake_everywhere(visit.app);
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Takes containers back for queues and apps that are owed them.

@@ -1,0 +1,156 @@
+//! How amounts are named, fitted and compared.
+
+use std::cmp::Ordering;
+
+use creel_model::{ErrorKind, Resource, YarnError};
+use creel_queues::{Ceiling, QueueConfig};
+
+use super::{MEMORY, Quantity, RESOURCES, VCORES};
+
+/// Gives each kind of resource its place in a [`Quantity`].
+#[derive(Clone, Debug)]
+pub(crate) struct ResourceNames(Vec<String>);
+
+impl Default for ResourceNames {
+    fn default() -> Self {
+        Self(vec![Resource::MEMORY.into(), Resource::VCORES.into()])
+    }
+}
+
+impl ResourceNames {
+    pub(crate) fn all(&self) -> &[String] {
+        &self.0
+    }
+
+    pub(crate) fn knows(&self, name: &str) -> bool {
+        self.0.iter().any(|known| known == name)
+    }
+
+    /// These names together with `more`, if there is room for them.
+    pub(crate) fn with<'a>(
+        &self,
+        more: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Self, YarnError> {
+        let mut names = self.clone();
+        for name in more {
+            if !names.knows(name) {
+                names.0.push(name.clone());
+            }
+            if names.0.len() > RESOURCES {
+                return Err(ErrorKind::Refused.because(format!(
+                    "A cluster has at most {RESOURCES} types of resource, so there is no room \
+                     for {name} beside {}; leave one out",
+                    names.0[..RESOURCES].join(", ")
+                )));
+            }
+        }
+        Ok(names)
+    }
+
+    /// Leaves out any resource that has no place.
+    pub(crate) fn quantity(&self, resource: &Resource) -> Quantity {
+        Quantity::from_fn(|place| match place {
+            MEMORY => resource.memory_mb as f64,
+            VCORES => resource.vcores as f64,
+            _ => self.0.get(place).map_or(0.0, |name| resource.get(name) as f64),
+        })
+    }
+
+    pub(crate) fn bounds(&self, ceiling: &Ceiling) -> Quantity {
+        let bound = |place: usize| ceiling.get(self.0.get(place)?);
+        Quantity::from_fn(|place| bound(place).map_or(f64::INFINITY, |bound| bound as f64))
+    }
+
+    /// A negative amount becomes zero.
+    pub(crate) fn resource(&self, quantity: Quantity) -> Resource {
+        let plain = Resource::new(quantity[MEMORY] as u64, quantity[VCORES] as u64);
+        let named = self.0.iter().zip(quantity.0).skip(VCORES + 1);
+        named.fold(plain, |resource, (name, amount)| resource.with(name, amount as u64))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Calculator {
+    pub(crate) counts_vcores: bool,
+    pub(crate) minimum: Quantity,
+    pub(crate) step: Quantity,
+}
+
+impl Calculator {
+    pub(crate) fn new(config: &QueueConfig, names: &ResourceNames) -> Self {
+        let mut minimum = names.quantity(&config.minimum_allocation);
+        // Containers of no size would never fill a node.
+        minimum[MEMORY] = minimum[MEMORY].max(1.0);
+        let counts_vcores = config.calculator == creel_queues::Calculator::Dominant;
+        Self { counts_vcores, minimum, step: names.quantity(&config.allocation_step) }
+    }
+
+    /// `quantity` without the resources that are not counted.
+    pub(crate) fn counted(&self, mut quantity: Quantity) -> Quantity {
+        if !self.counts_vcores {
+            quantity[VCORES] = 0.0;
+        }
+        quantity
+    }
+
+    pub(crate) fn fits(&self, size: Quantity, room: Quantity) -> bool {
+        let short = self.counted(size).min_each(size - room);
+        short.0.iter().fold(true, |fits, amount| fits & (*amount <= 0.0))
+    }
+
+    /// The size of the container that answers `ask`.
+    pub(crate) fn normalise(&self, ask: Quantity, largest: Quantity) -> Quantity {
+        let mut size = ask.max_each(self.minimum).round_up(self.step).min_each(largest);
+        size[MEMORY] = size[MEMORY].max(1.0);
+        if !self.counts_vcores {
+            size[VCORES] = 1.0;
+        }
+        size
+    }
+
+    pub(crate) fn scale(&self, total: Quantity) -> Scale {
+        let whole = |amount| if amount > 0.0 { amount } else { f64::INFINITY };
+        Scale(Quantity(self.counted(total).0.map(whole)))
+    }
+}
+
+/// Measures amounts as fractions of one partition, as YARN's resource calculators do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Scale(Quantity);
+
+impl Default for Scale {
+    fn default() -> Self {
+        Self(Quantity::UNLIMITED)
+    }
+}
+
+impl Scale {
+    pub(crate) fn shares(&self, quantity: Quantity) -> Quantity {
+        quantity.zip(self.0, |amount, total| amount / total)
+    }
+
+    pub(crate) fn dominant(&self, quantity: Quantity) -> f64 {
+        self.shares(quantity).largest()
+    }
+
+    /// By the largest share, then the next largest.
+    pub(crate) fn compare(&self, left: Quantity, right: Quantity) -> Ordering {
+        let descending = |quantity| {
+            let mut shares = self.shares(quantity).0;
+            shares.sort_by(|a, b| b.total_cmp(a));
+            shares
+        };
+        self.dominant(left).total_cmp(&self.dominant(right)).then_with(|| {
+            descending(left).partial_cmp(&descending(right)).unwrap_or(Ordering::Equal)
+        })
+    }
+
+    /// One whole operand, never a mix.
+    pub(crate) fn larger(&self, left: Quantity, right: Quantity) -> Quantity {
+        if self.compare(left, right).is_ge() { left } else { right }
+    }
+
+    pub(crate) fn smaller(&self, left: Quantity, right: Quantity) -> Quantity {
+        if self.compare(left, right).is_le() { left } else { right }
+    }
+}
