@@ -10,7 +10,6 @@ use anyhow::{Context, Result, bail, ensure};
 use creel_config::{Config, NodeSettings};
 use creel_daemon::{DataDir, Metrics, http, listen, now};
 use creel_model::{ContainerStatus, NodeId, NodeRegistration};
-use creel_protocol::{Client, Identity};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
@@ -61,11 +60,8 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let service = Service { access: access.clone(), node: node.clone() };
     tokio::spawn(creel_protocol::serve(rpc, service.dispatcher(), access.clone(), stop.clone()));
     tokio::spawn(http::serve(web, logs::http::routes(folders.clone()), registry, stop.clone()));
-    let managers = settings.managers.iter().map(|address| {
-        (address.to_string(), Client::new(address.to_string(), Identity::User("yarn".into())))
-    });
     let mut tracker =
-        Tracker::new(managers.collect(), introduction, access, node.clone(), metrics.clone());
+        Tracker::new(&settings.managers, introduction, access, node.clone(), metrics.clone());
 
     let shutdown_reason = tokio::select! {
         () = stop.cancelled() => None,

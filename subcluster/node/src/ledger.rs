@@ -24,6 +24,7 @@ pub(crate) struct Record {
     /// When its token stops working, and so when a forgotten record can go.
     pub expires: Time,
     pub resources: Vec<CacheKey>,
+    pub fenced: bool,
     /// The manager has learnt how it ended.
     pub forgotten: bool,
 }

@@ -5,6 +5,8 @@
 mod access;
 mod clerk;
 mod daemon;
+#[doc(hidden)]
+pub mod fence;
 mod folders;
 mod launch;
 mod ledger;

@@ -3,12 +3,14 @@ use creel_model::{ExitStatus, Resource};
 use prometheus::{Gauge, GaugeVec, Histogram, IntCounter, IntCounterVec};
 
 use crate::lifecycle::{Node, Phase};
+use crate::supervisor::since_boot;
 
 #[derive(Clone)]
 pub(crate) struct NodeMetrics {
     containers: GaugeVec,
     allocated: GaugeVec,
     ended: IntCounterVec,
+    lease_seconds: Gauge,
     pub preparation_seconds: Histogram,
     pub supervisor_losses: IntCounter,
     pub manager_contact: Gauge,
@@ -46,6 +48,10 @@ impl NodeMetrics {
                     &[],
                 )
                 .with_label_values(NO_LABELS),
+            lease_seconds: gauge(
+                "creel_node_lease_remaining_seconds",
+                "How much longer fenced containers may run. At 0 they are frozen.",
+            ),
             supervisor_losses: counter(
                 "creel_node_supervisor_losses_total",
                 "Times that the connection to the supervisor was lost.",
@@ -62,6 +68,7 @@ impl NodeMetrics {
     }
 
     pub fn observe(&self, node: &Node) {
+        self.lease_seconds.set((node.lease() - since_boot()).as_secs_f64());
         for name in Phase::NAMES {
             let count = node.containers().filter(|(_, phase)| phase.name() == name).count();
             self.containers.with_label_values(&[name]).set(count as f64);

@@ -14,6 +14,7 @@ use crate::ledger::Record;
 use crate::lifecycle::Node;
 use crate::localise::CacheKey;
 use crate::shell::Handle;
+use crate::supervisor::since_boot;
 
 pub(crate) struct Service {
     pub access: Arc<Access>,
@@ -75,6 +76,7 @@ impl Service {
             request_id: grant.request_id,
             created: grant.created,
             expires: grant.expires,
+            fenced: grant.fenced,
             forgotten: false,
         };
         let started = self.node.with(move |node| match freshness {
@@ -82,7 +84,12 @@ impl Service {
             Err(stale) if !node.has_started(id) => Err(stale),
             _ => node.start(record, launch),
         });
-        started.await?
+        started.await??;
+        if grant.fenced && self.node.with(|node| node.lease() <= since_boot()).await? {
+            // The supervisor holds it back until a heartbeat brings a lease.
+            self.node.news.notify_one();
+        }
+        Ok(())
     }
 
     async fn stop_containers(

@@ -29,7 +29,7 @@ type Answer = Box<dyn FnOnce() + Send>;
 #[derive(Clone)]
 pub(crate) struct Handle {
     jobs: backlog::Sender<Job>,
-    /// Notified when a container ends.
+    /// Notified when a heartbeat should not wait.
     pub news: Arc<Notify>,
     pub clerk: Clerk,
 }

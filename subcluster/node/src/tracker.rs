@@ -4,26 +4,31 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::Duration;
 
+use creel_config::Address;
 use creel_daemon::now;
 use creel_model::{
-    Heartbeat, HeartbeatReply, NodeAction, NodeHealth, NodeRegistration, RecoveredContainer,
+    Heartbeat, HeartbeatReply, NodeAction, NodeHealth, NodeRegistration, RecoveredContainer, Time,
     YarnError,
 };
 use creel_protocol::calls::{NodeHeartbeat, RegisterNodeManager, UnRegisterNodeManager};
-use creel_protocol::{Client, Method};
+use creel_protocol::{Client, Identity, Method};
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
 use crate::access::Access;
+use crate::fence;
 use crate::lifecycle::Node;
 use crate::metrics::NodeMetrics;
 use crate::shell::Handle;
+use crate::supervisor::since_boot;
 
-/// The pause after a failed call doubles from the first of these to the second.
+/// The pause after every manager has failed doubles from the first of these to the second.
 const FIRST_RETRY: Duration = Duration::from_millis(10);
 const SLOWEST_RETRY: Duration = Duration::from_millis(500);
 /// For a manager that names no interval.
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
+/// A paused manager must not keep the node from its successor for long.
+const CALL_PATIENCE: Duration = Duration::from_secs(3);
 const FAREWELL_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Tracker {
@@ -34,21 +39,28 @@ pub(crate) struct Tracker {
     access: Arc<Access>,
     node: Handle,
     metrics: NodeMetrics,
-    retry: Duration,
+    /// Calls that have failed in a row.
+    failures: usize,
+    /// When the heartbeat that is still unanswered was first sent.
+    asked: Option<Time>,
     /// The id of the last reply, once registered.
     response_id: Option<i32>,
 }
 
 impl Tracker {
     pub fn new(
-        managers: Vec<(String, Client)>,
+        addresses: &[Address],
         introduction: NodeRegistration,
         access: Arc<Access>,
         node: Handle,
         metrics: NodeMetrics,
     ) -> Self {
-        let (retry, response_id) = (FIRST_RETRY, None);
-        Self { managers, introduction, access, node, metrics, retry, response_id }
+        let managers = addresses.iter().map(|address| {
+            let client = Client::new(address.to_string(), Identity::User("yarn".into()));
+            (address.to_string(), client.with_timeout(CALL_PATIENCE))
+        });
+        let (managers, asked, response_id) = (managers.collect(), None, None);
+        Self { managers, introduction, access, node, metrics, failures: 0, asked, response_id }
     }
 
     /// Runs until the manager orders a shutdown, and returns its reason.
@@ -115,11 +127,13 @@ impl Tracker {
             container_key_id,
             node_key_id,
         };
+        let asked = *self.asked.get_or_insert_with(since_boot);
         let Some(reply) = self.call::<NodeHeartbeat>(heartbeat).await else {
             // The retry may only fetch a saved reply, so another heartbeat follows it at once.
             self.node.news.notify_one();
             return Ok(Continue(()));
         };
+        self.asked = None;
         match reply.action {
             NodeAction::Shutdown => return Ok(Break(reply.diagnostics)),
             NodeAction::Resync => {
@@ -127,9 +141,11 @@ impl Tracker {
                 sleep(FIRST_RETRY).await;
             }
             NodeAction::Normal => {
-                let interval = Some(reply.next_heartbeat).filter(|interval| !interval.is_zero());
-                self.obey(reply).await?;
-                timeout(interval.unwrap_or(DEFAULT_INTERVAL), self.node.news.notified()).await.ok();
+                let wanted = Some(reply.next_heartbeat).filter(|interval| !interval.is_zero());
+                let interval =
+                    fence::heartbeat_interval(wanted.unwrap_or(DEFAULT_INTERVAL), reply.lease);
+                self.obey(reply, asked).await?;
+                timeout(interval.max(FIRST_RETRY), self.node.news.notified()).await.ok();
             }
         }
         Ok(Continue(()))
@@ -148,31 +164,36 @@ impl Tracker {
         surveyed.await
     }
 
-    async fn obey(&mut self, reply: HeartbeatReply) -> Result<(), YarnError> {
+    async fn obey(&mut self, reply: HeartbeatReply, asked: Time) -> Result<(), YarnError> {
         self.response_id = Some(reply.response_id);
         self.access.learn_keys(reply.container_key, reply.node_key);
         let obeyed = self.node.with(move |node| {
+            reply.moved.into_iter().for_each(|attempt| node.evict(attempt, now()));
             reply.containers_to_stop.into_iter().for_each(|id| node.revoke(id, now()));
             reply.containers_to_forget.into_iter().for_each(|id| node.forget(id));
             reply.ended_apps.into_iter().for_each(|id| node.end_app(id, now()));
+            if let Some(lease) = reply.lease {
+                node.extend_lease(fence::deadline(asked, lease));
+            }
         });
         obeyed.await
     }
 
-    /// After a failure it pauses, and turns to the next manager.
+    /// After a failure it turns to the next manager, pausing if it has been round them all.
     async fn call<M: Method>(&mut self, request: M::Request) -> Option<M::Response> {
         let (address, client) = &self.managers[0];
         let result = client.call::<M>(request).await;
         self.metrics.manager_contact.set(f64::from(result.is_ok()));
-        match &result {
-            Ok(_) => self.retry = FIRST_RETRY,
-            Err(error) => {
-                if self.retry == FIRST_RETRY {
-                    warn!(manager = address, %error, "no manager in `node.managers` answers; retrying");
-                }
-                self.managers.rotate_left(1);
-                sleep(self.retry).await;
-                self.retry = (self.retry * 2).min(SLOWEST_RETRY);
+        self.failures = if result.is_ok() { 0 } else { self.failures + 1 };
+        if let Err(error) = &result {
+            let count = self.managers.len();
+            if self.failures == count {
+                warn!(manager = address, %error, "no manager in `node.managers` answers; retrying");
+            }
+            self.managers.rotate_left(1);
+            if self.failures.is_multiple_of(count) {
+                let doublings = (self.failures / count - 1).min(16);
+                sleep((FIRST_RETRY * (1 << doublings)).min(SLOWEST_RETRY)).await;
             }
         }
         result.ok()

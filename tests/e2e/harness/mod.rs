@@ -12,7 +12,7 @@ pub use clients::{Spark, heavy_turn};
 pub use federation::Federation;
 pub use http::{get, metric};
 pub use job::{Job, Output, Run};
-pub use processes::{is_alive, parent_of, resident_mib, signal};
+pub use processes::{is_alive, is_frozen, parent_of, resident_mib, signal};
 pub use sandbox::Sandbox;
 pub use wait::{eventually, wait_until};
 

@@ -19,6 +19,10 @@ pub fn is_alive(pid: u32) -> bool {
     status(pid, "State").is_some_and(|state| state != "Z" && state != "X")
 }
 
+pub fn is_frozen(pid: u32) -> bool {
+    status(pid, "State").is_some_and(|state| state == "T")
+}
+
 pub fn parent_of(pid: u32) -> u32 {
     status(pid, "PPid").expect("a live process").parse().unwrap()
 }

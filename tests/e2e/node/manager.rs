@@ -23,6 +23,8 @@ pub struct State {
     pub identifier: u64,
     pub key_id: i32,
     pub interval: Duration,
+    pub lease: Option<Duration>,
+    pub heartbeats: usize,
     /// While this is set, calls are refused.
     pub is_away: bool,
     pub refusals: usize,
@@ -94,9 +96,11 @@ impl State {
             container_key: newer(heartbeat.container_key_id, "container"),
             node_key: newer(heartbeat.node_key_id, "node"),
             next_heartbeat: self.interval,
+            lease: self.lease,
             ..std::mem::take(&mut self.orders)
         };
         self.heartbeat = Some(heartbeat);
+        self.heartbeats += 1;
         Ok(reply)
     }
 }

@@ -1,6 +1,7 @@
 //! One real node, under a manager that the test plays.
 
 mod access;
+mod fence;
 mod launch;
 mod localise;
 mod logs;
@@ -48,12 +49,13 @@ impl Node {
     /// `settings` are more lines for `[node]`.
     fn with(data_dir: &str, settings: &str) -> Self {
         let (sandbox, runtime) = (Sandbox::new(), Runtime::new().unwrap());
-        let manager = Manager::start(&runtime);
+        let (standby, manager) = (Manager::start(&runtime), Manager::start(&runtime));
+        standby.state().is_away = true;
         let configure = |rpc: u16, http: u16| {
-            let managers = &manager.address;
+            let (standby, managers) = (&standby.address, &manager.address);
             let text = format!(
                 "[node]\nrpc = '127.0.0.1:{rpc}'\nhttp = '127.0.0.1:{http}'\n\
-                 managers = ['{managers}']\ndata-dir = '{data_dir}'\n{settings}"
+                 managers = ['{standby}', '{managers}']\ndata-dir = '{data_dir}'\n{settings}"
             );
             sandbox.write("creel.toml", text)
         };
@@ -127,11 +129,14 @@ impl Node {
     /// Runs a script that prints process ids, one a line, and waits for `N` of them.
     fn launch_for_pids<const N: usize>(&self, script: &str) -> (ContainerId, [u32; N]) {
         let id = self.launch(self.script(script));
-        let pids = eventually("a container to print its process ids", || {
+        (id, self.pids_of(id))
+    }
+
+    fn pids_of<const N: usize>(&self, id: ContainerId) -> [u32; N] {
+        eventually("a container to print its process ids", || {
             let pids = self.log(id, "stdout").lines().flat_map(str::parse).collect::<Vec<_>>();
             pids.try_into().ok()
-        });
-        (id, pids)
+        })
     }
 
     /// A launch of `text` from a file, where it is safe from the launch script's quoting.

@@ -62,6 +62,7 @@ impl Launcher {
             script: work.join(SCRIPT_FILE),
             stdout: logs.join("stdout"),
             stderr: logs.join("stderr"),
+            fenced: record.fenced,
         };
         let furnish = move || {
             write_own_files(&work, &script, &credentials)

@@ -1,27 +1,26 @@
 //! The life of each container and app on a node. No I/O or clock: calls in, [`Effect`]s out.
 
+mod orders;
 mod phase;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use creel_model::{
-    AppId, ContainerId, ContainerState, ContainerStatus, ErrorKind, ExitStatus, LaunchContext,
-    Time, YarnError,
+    AppId, AttemptId, ContainerId, ContainerState, ContainerStatus, ErrorKind, ExitStatus,
+    LaunchContext, Time, YarnError,
 };
 
 pub(crate) use self::phase::Phase;
 use crate::ledger::Record;
-use crate::supervisor::{Launch, Order};
+use crate::supervisor::{Launch, Order, Stop};
 
 /// Running ones, and ended ones that the manager has yet to acknowledge.
 pub(crate) const MAX_CONTAINERS: usize = 10_000;
 /// Containers that are remembered only so that their tokens cannot be used again.
 const MAX_SPENT: usize = 1_000_000;
-/// How long a token that the node never saw is taken to stay valid. YARN's last ten minutes.
-const TOKEN_LIFETIME: Duration = Duration::from_mins(30);
+const UNRECORDED: &str = "The node has no record of the container.";
 const LOST: &str = "The container was lost: its node's supervisor died, or the node restarted \
                     before launching it.";
 
@@ -45,20 +44,12 @@ struct Spent {
     started: bool,
 }
 
-enum App {
-    /// It has a folder here. `attempt` is the newest seen.
-    Live {
-        attempt: u32,
-    },
-    /// Over, but for containers that are still being stopped.
-    Ending {
-        attempt: u32,
-        until: Time,
-    },
-    Removed {
-        attempt: u32,
-        until: Time,
-    },
+/// An app that has a folder here.
+#[derive(Default)]
+struct App {
+    newest_attempt: u32,
+    /// It is over, but for containers that are still being stopped.
+    is_ending: bool,
 }
 
 #[derive(Default)]
@@ -66,13 +57,17 @@ pub(crate) struct Node {
     held: BTreeMap<ContainerId, (Record, Phase)>,
     spent: BTreeMap<ContainerId, Spent>,
     apps: BTreeMap<AppId, App>,
+    /// Attempts that may start no more containers, nor may earlier ones, and for how long.
+    barred: BTreeMap<AttemptId, Time>,
+    /// The latest deadline of the fence, on its own clock.
+    lease: Time,
     effects: Vec<Effect>,
 }
 
 impl Node {
     /// The node as the last daemon left it. [`Self::reconcile`] tells which containers still run.
     pub fn restore(apps: Vec<AppId>, records: Vec<Record>) -> Self {
-        let apps = apps.into_iter().map(|app| (app, App::Live { attempt: 0 })).collect();
+        let apps = apps.into_iter().map(|app| (app, App::default())).collect();
         let mut node = Self { apps, ..Self::default() };
         for record in records {
             if record.forgotten {
@@ -94,7 +89,7 @@ impl Node {
 
     /// The apps that have files here.
     pub fn apps(&self) -> impl Iterator<Item = AppId> {
-        self.apps.iter().filter(|(_, app)| !matches!(app, App::Removed { .. })).map(|(id, _)| *id)
+        self.apps.keys().copied()
     }
 
     pub fn status(&self, id: ContainerId) -> Option<ContainerStatus> {
@@ -112,13 +107,8 @@ impl Node {
         if self.has_started(id) {
             return Ok(());
         }
-        let app_is_over = self.apps.get(&id.app()).is_some_and(|app| match app {
-            App::Live { .. } => false,
-            App::Ending { attempt, .. } | App::Removed { attempt, .. } => {
-                id.attempt.number <= *attempt
-            }
-        });
-        if app_is_over || self.spent.contains_key(&id) {
+        let is_barred = self.barred.range(id.attempt..=id.app().attempt(u32::MAX)).next().is_some();
+        if is_barred || self.spent.contains_key(&id) {
             let why = format!("{id} was taken back before it started; ask for another container");
             return Err(ErrorKind::Refused.because(why));
         }
@@ -134,10 +124,9 @@ impl Node {
     }
 
     fn hold(&mut self, record: Record, phase: Phase) {
-        let app = self.apps.entry(record.id.app()).or_insert(App::Live { attempt: 0 });
-        let (App::Live { attempt } | App::Ending { attempt, .. } | App::Removed { attempt, .. }) =
-            *app;
-        *app = App::Live { attempt: attempt.max(record.id.attempt.number) };
+        let app = self.apps.entry(record.id.app()).or_default();
+        let newest_attempt = app.newest_attempt.max(record.id.attempt.number);
+        *app = App { newest_attempt, is_ending: false };
         self.held.insert(record.id, (record, phase));
     }
 
@@ -158,27 +147,26 @@ impl Node {
 
     /// Ends a container, to be reported with `verdict`. The first verdict stands.
     pub fn stop(&mut self, verdict: ContainerStatus) {
-        let Some((_, phase)) = self.held.get_mut(&verdict.id) else { return };
+        self.halt(Stop { verdict, grace: true });
+    }
+
+    fn halt(&mut self, stop: Stop) {
+        let Some((_, phase)) = self.held.get_mut(&stop.verdict.id) else { return };
         match phase {
             Phase::Preparing => {
-                self.effects.push(Effect::Cancel(verdict.id));
-                *phase = Phase::Cancelling(verdict);
+                self.effects.push(Effect::Cancel(stop.verdict.id));
+                *phase = Phase::Cancelling(stop.verdict);
             }
             Phase::Running => {
-                self.effects.push(Effect::Tell(Order::Stop(verdict.clone())));
-                *phase = Phase::Stopping(verdict);
+                self.effects.push(Effect::Tell(Order::Stop(stop.clone())));
+                *phase = Phase::Stopping(stop);
+            }
+            Phase::Stopping(earlier) if earlier.grace && !stop.grace => {
+                earlier.grace = false;
+                self.effects.push(Effect::Tell(Order::Stop(earlier.clone())));
             }
             Phase::Cancelling(_) | Phase::Stopping(_) | Phase::Ended(_) => {}
         }
-    }
-
-    /// The manager has taken a container back, perhaps ahead of its start.
-    pub fn revoke(&mut self, id: ContainerId, now: Time) {
-        if !self.has_started(id) && self.spent.len() < MAX_SPENT {
-            self.spent.insert(id, Spent { until: now + TOKEN_LIFETIME, started: false });
-        }
-        let why = "The ResourceManager stopped the container.";
-        self.stop(ContainerStatus::complete(id, ExitStatus::KILLED_BY_MANAGER, why));
     }
 
     /// The supervisor reports that all of a container's processes have gone.
@@ -202,9 +190,9 @@ impl Node {
                     self.exited(status)
                 }
                 (Phase::Running, None) => self.end(lost(id, LOST)),
-                (Phase::Stopping(verdict), None) => self.end(verdict),
-                (Phase::Stopping(verdict), Some(_)) => {
-                    self.effects.push(Effect::Tell(Order::Stop(verdict)));
+                (Phase::Stopping(stop), None) => self.end(stop.verdict),
+                (Phase::Stopping(stop), Some(_)) => {
+                    self.effects.push(Effect::Tell(Order::Stop(stop)));
                 }
                 _ => {}
             }
@@ -212,9 +200,10 @@ impl Node {
         for (id, stranger) in supervised {
             self.effects.push(Effect::Tell(match stranger.state {
                 ContainerState::Complete => Order::Forget(id),
-                _ => Order::Stop(lost(id, "The node has no record of the container.")),
+                _ => Order::Stop(Stop { verdict: lost(id, UNRECORDED), grace: false }),
             }));
         }
+        self.effects.push(Effect::Tell(Order::Lease(self.lease)));
     }
 
     fn end(&mut self, status: ContainerStatus) {
@@ -226,31 +215,10 @@ impl Node {
         }
     }
 
-    /// The manager has learnt how a container ended.
-    pub fn forget(&mut self, id: ContainerId) {
-        let has_ended = |_: &_, (_, phase): &mut _| matches!(phase, Phase::Ended(_));
-        if let Some((_, (record, _))) = self.held.extract_if(id..=id, has_ended).next() {
-            self.spent.insert(id, Spent { until: record.expires, started: true });
-            self.effects.push(Effect::Save(Record { forgotten: true, ..record }));
-            self.effects.push(Effect::Tell(Order::Forget(id)));
-        }
-    }
-
-    pub fn end_app(&mut self, id: AppId, now: Time) {
-        let Some(app @ &mut App::Live { attempt }) = self.apps.get_mut(&id) else { return };
-        *app = App::Ending { attempt, until: now + TOKEN_LIFETIME };
-        for container in self.live_containers(id).collect::<Vec<_>>() {
-            let (exit, why) = (ExitStatus::KILLED_AFTER_APP_ENDED, "Its application has ended.");
-            self.stop(ContainerStatus::complete(container, exit, why));
-        }
-        self.remove_app_if_over(id);
-    }
-
     fn remove_app_if_over(&mut self, id: AppId) {
-        if let Some(&App::Ending { attempt, until }) = self.apps.get(&id)
-            && self.live_containers(id).next().is_none()
-        {
-            self.apps.insert(id, App::Removed { attempt, until });
+        let is_ending = self.apps.get(&id).is_some_and(|app| app.is_ending);
+        if is_ending && self.live_containers(id).next().is_none() {
+            self.apps.remove(&id);
             self.effects.push(Effect::RemoveApp(id));
         }
     }
@@ -266,6 +234,6 @@ impl Node {
         let expired = self.spent.extract_if(.., |_, spent| spent.until < now);
         let recorded = expired.filter(|(_, spent)| spent.started);
         self.effects.extend(recorded.map(|(id, _)| Effect::Expunge(id)));
-        self.apps.retain(|_, app| !matches!(app, App::Removed { until, .. } if *until < now));
+        self.barred.retain(|_, until| now <= *until);
     }
 }

@@ -10,6 +10,8 @@
 
 use creel_model::{ContainerId, ContainerStatus};
 
+use crate::supervisor::Stop;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Phase {
     /// Its files are being localised.
@@ -17,7 +19,7 @@ pub(crate) enum Phase {
     /// Stopped while preparing; it will end with this status.
     Cancelling(ContainerStatus),
     Running,
-    Stopping(ContainerStatus),
+    Stopping(Stop),
     Ended(ContainerStatus),
 }
 

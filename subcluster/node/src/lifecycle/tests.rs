@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use creel_model::Resource;
 use proptest::prelude::*;
@@ -23,12 +24,19 @@ fn record(id: ContainerId) -> Record {
         created: Time(0),
         expires: EXPIRY,
         resources: Vec::new(),
+        fenced: false,
         forgotten: false,
     }
 }
 
 fn launch(id: ContainerId) -> Launch {
-    Launch { id, script: "script".into(), stdout: "out".into(), stderr: "err".into() }
+    Launch {
+        id,
+        script: "script".into(),
+        stdout: "out".into(),
+        stderr: "err".into(),
+        fenced: false,
+    }
 }
 
 fn ended(id: ContainerId, code: i32) -> ContainerStatus {
@@ -73,6 +81,18 @@ fn a_restarted_daemon_takes_the_supervisors_word() {
     let exits = [1, 2, 3].map(|n| node.status(id(n)).unwrap().exit);
     assert_eq!(exits, [ExitStatus::UNKNOWN, ExitStatus(7), ExitStatus::ABORTED]);
     assert!(node.take_effects().contains(&Effect::Tell(Order::Forget(id(4)))));
+}
+
+#[test]
+fn a_kill_that_may_have_been_lost_is_repeated_ahead_of_the_lease() {
+    let mut node = Node::restore(vec![APP], vec![record(id(1))]);
+    node.stop(ended(id(1), -105));
+    node.evict(APP.attempt(1), Time(0));
+    node.extend_lease(Time(9));
+    node.take_effects();
+    node.reconcile(vec![ContainerStatus::running(id(1))]);
+    let kill = Order::Stop(Stop { verdict: ended(id(1), -105), grace: false });
+    assert_eq!(node.take_effects(), [kill, Order::Lease(Time(9))].map(Effect::Tell));
 }
 
 #[test]
@@ -131,6 +151,7 @@ impl World {
             10 => node.revoke(id, Time(0)),
             11 => node.forget(id),
             12 => node.end_app(APP, Time(0)),
+            14 => node.evict(id.attempt, Time(0)),
             13 => {
                 self.running.remove(&id);
                 node.reconcile(
@@ -148,7 +169,7 @@ proptest! {
 
     #[test]
     fn in_any_order_of_events_a_container_starts_once_and_ends_once(
-        steps in prop::collection::vec((0..14u8, 1..5u64), 0..80),
+        steps in prop::collection::vec((0..15u8, 1..5u64), 0..80),
     ) {
         let (mut node, mut world) = (Node::default(), World::default());
         let finish = (1..5).flat_map(|sequence| [(3, sequence), (7, sequence), (11, sequence)]);

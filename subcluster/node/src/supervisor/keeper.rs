@@ -12,18 +12,18 @@ use std::time::{Duration, Instant};
 
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal};
-use nix::unistd::{Pid, getppid, setsid};
+use nix::unistd::{Pid, getpid, getppid, setsid};
 
 use super::signals::Signals;
-use super::tree::{self, Death, Reaped};
+use super::tree::{self, Census, Death, Reaped};
 use super::wire::Launch;
 use crate::launch::SHELL;
 
 /// From SIGTERM to SIGKILL, as in YARN.
 const GRACE: Duration = Duration::from_millis(250);
 /// A process may fork between being listed and being killed, so the killing is repeated.
-pub(super) const KILL_INTERVAL: Duration = Duration::from_millis(50);
-const KILL_NOW: Signal = Signal::SIGHUP;
+const KILL_INTERVAL: Duration = Duration::from_millis(50);
+pub(super) const KILL_NOW: Signal = Signal::SIGHUP;
 /// What shells answer for a command that they cannot run.
 const CANNOT_RUN: i32 = 126;
 
@@ -91,13 +91,17 @@ fn watch(command: Pid, signals: &Signals) -> io::Result<i32> {
             }
         }
         if requests.contains(&KILL_NOW) || kill_at.is_some_and(|at| at <= Instant::now()) {
-            tree::signal_descendants(Signal::SIGKILL, |_| false);
+            signal_tree(Signal::SIGKILL);
             kill_at = Some(Instant::now() + KILL_INTERVAL);
         } else if kill_at.is_none() && (exit_code.is_some() || !requests.is_empty()) {
-            tree::signal_descendants(Signal::SIGTERM, |_| false);
+            signal_tree(Signal::SIGTERM);
             kill_at = Some(Instant::now() + GRACE);
         }
     }
+}
+
+fn signal_tree(signal: Signal) {
+    tree::signal_all(Census::take().take_descendants(getpid()), signal);
 }
 
 fn shell_code(death: Death) -> i32 {

@@ -24,8 +24,8 @@ use crate::lifecycle::MAX_CONTAINERS;
 /// For a supervisor to start, or to end all of its containers.
 const PATIENCE: Duration = Duration::from_secs(30);
 const DIAL_INTERVAL: Duration = Duration::from_millis(5);
-/// A container is launched, stopped and forgotten at most once on a connection.
-const MAX_UNSENT_ORDERS: usize = 3 * MAX_CONTAINERS;
+/// A launch, a stop, a kill and a forget for every container.
+const MAX_UNSENT_ORDERS: usize = 4 * MAX_CONTAINERS;
 
 /// One connection. Dropping `orders` closes it.
 pub(crate) struct Link {

@@ -6,6 +6,8 @@
 //!                                 └─ keeper ── another's
 //! ```
 
+mod clock;
+mod containers;
 mod keeper;
 mod link;
 mod peer;
@@ -16,9 +18,10 @@ mod wire;
 
 use std::path::Path;
 
+pub(crate) use clock::since_boot;
 pub use link::stop_containers;
 pub(crate) use link::{Link, Reports};
-pub(crate) use wire::{Launch, Order};
+pub(crate) use wire::{Launch, Order, Stop};
 
 /// Supervises the containers of the node whose data folder is `dir`, until nothing needs it.
 ///

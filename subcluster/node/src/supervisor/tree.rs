@@ -3,11 +3,11 @@
 //! A subreaper adopts every orphan below it, so neither `setsid` nor a double fork takes a
 //! process out of its tree.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::{Pid, getpid};
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::{Pid, getpgrp};
 
 /// How a child ended.
 #[derive(Clone, Copy)]
@@ -37,36 +37,73 @@ pub(super) fn reap() -> Reaped {
     }
 }
 
-/// Signals every descendant, but for the branches that `spared` picks. Returns how many.
-pub(super) fn signal_descendants(signal: Signal, spared: impl Fn(Pid) -> bool) -> usize {
-    let mut children = children_by_parent();
-    let mut pending = children.remove(&getpid()).unwrap_or_default();
-    pending.retain(|child| !spared(*child));
-    let mut signalled = 0;
-    while let Some(pid) = pending.pop() {
-        signalled += usize::from(kill(pid, signal).is_ok());
-        pending.extend(children.remove(&pid).unwrap_or_default());
-    }
-    signalled
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Process {
+    pub pid: Pid,
+    parent: Pid,
+    group: Pid,
+    /// It is running, or would on being woken.
+    pub is_active: bool,
 }
 
-fn children_by_parent() -> HashMap<Pid, Vec<Pid>> {
-    let mut children = HashMap::<Pid, Vec<Pid>>::new();
-    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        if let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok())
-            && let Ok(stat) = fs::read(entry.path().join("stat"))
-            && let Some(parent) = parent_in(&String::from_utf8_lossy(&stat))
-        {
-            children.entry(parent).or_default().push(Pid::from_raw(pid));
+/// Every process on the machine at about one moment, by parent.
+pub(super) struct Census(HashMap<Pid, Vec<Process>>);
+
+impl Census {
+    pub fn take() -> Self {
+        let mut children = HashMap::<Pid, Vec<Process>>::new();
+        for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
+            if let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok())
+                && let Ok(stat) = fs::read(entry.path().join("stat"))
+                && let Some(process) = Process::parse(pid, &String::from_utf8_lossy(&stat))
+            {
+                children.entry(process.parent).or_default().push(process);
+            }
         }
+        Self(children)
     }
-    children
+
+    /// Takes out the descendants of `root`, parents first.
+    pub fn take_descendants(&mut self, root: Pid) -> Vec<Process> {
+        let mut found = self.0.remove(&root).unwrap_or_default();
+        let mut next = 0;
+        while let Some(&Process { pid, .. }) = found.get(next) {
+            found.extend(self.0.remove(&pid).unwrap_or_default());
+            next += 1;
+        }
+        found
+    }
 }
 
-/// Reads `pid (name) state parent ...`, where the name may hold anything.
-fn parent_in(stat: &str) -> Option<Pid> {
-    let (_, after_name) = stat.rsplit_once(')')?;
-    after_name.split_whitespace().nth(1)?.parse().ok().map(Pid::from_raw)
+impl Process {
+    /// Reads `pid (name) state parent group ...`, where the name may hold anything.
+    fn parse(pid: i32, stat: &str) -> Option<Self> {
+        let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+        let is_active = matches!(fields.next()?, "R" | "S");
+        let mut next_pid = || fields.next()?.parse().ok().map(Pid::from_raw);
+        Some(Self { pid: Pid::from_raw(pid), parent: next_pid()?, group: next_pid()?, is_active })
+    }
+}
+
+/// Signals a tree a group at a time, which also reaches children forked since the census.
+/// A container has its own session, so its groups hold nothing else.
+pub(super) fn signal_all(mut tree: Vec<Process>, signal: Signal) {
+    // A command shares the keeper's group until it has started, and a dying process shows none.
+    let own_group = getpgrp();
+    let has_group = |process: &Process| process.group != own_group && process.group.as_raw() > 1;
+    let mut groups = HashSet::new();
+    tree.retain(|process| !has_group(process) || groups.insert(process.group));
+    // The kernel wakes a frozen group whose parent dies, so only freezing starts from the top.
+    if signal != Signal::SIGSTOP {
+        tree.reverse();
+    }
+    for process in tree {
+        // It may have gone by now.
+        match has_group(&process) {
+            true => killpg(process.group, signal).ok(),
+            false => kill(process.pid, signal).ok(),
+        };
+    }
 }
 
 #[cfg(test)]
@@ -75,6 +112,8 @@ mod tests {
 
     #[test]
     fn a_process_name_cannot_pose_as_a_parent() {
-        assert_eq!(parent_in("7 (a) S 1 (b) R 42 7 7"), Some(Pid::from_raw(42)));
+        let [pid, parent, group] = [7, 42, 9].map(Pid::from_raw);
+        let parsed = Process::parse(7, "7 (a) S 1 (b) T 42 9 7");
+        assert_eq!(parsed, Some(Process { pid, parent, group, is_active: false }));
     }
 }

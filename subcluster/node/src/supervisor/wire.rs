@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use creel_model::{ContainerId, ContainerStatus};
+use creel_model::{ContainerId, ContainerStatus, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::folders::path_of;
@@ -50,8 +50,9 @@ impl Greeting {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Order {
     Launch(Launch),
-    /// End a container, and report it with this status.
-    Stop(ContainerStatus),
+    Stop(Stop),
+    /// Fenced containers may run until this many milliseconds after boot.
+    Lease(Time),
     /// Drop an ended container's status.
     Forget(ContainerId),
     /// End every container, then exit.
@@ -65,6 +66,16 @@ pub(crate) struct Launch {
     pub script: PathBuf,
     pub stdout: PathBuf,
     pub stderr: PathBuf,
+    /// It runs only under a lease.
+    pub fenced: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stop {
+    /// What to report in place of the exit code.
+    pub verdict: ContainerStatus,
+    /// SIGTERM comes before SIGKILL.
+    pub grace: bool,
 }
 
 pub(super) fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
@@ -100,13 +111,24 @@ mod tests {
         let greeting = Greeting::parse(&format!(r#"{{"version":1,"containers":[{spelt}]}}"#));
         assert_eq!(greeting.unwrap().containers, std::slice::from_ref(&status));
 
-        let launch = Launch { id, script: "s".into(), stdout: "o".into(), stderr: "e".into() };
-        let orders = [Order::Launch(launch), Order::Stop(status), Order::Forget(id), Order::Exit];
-        let launch = format!(r#"{{"id":"{id}","script":"s","stdout":"o","stderr":"e"}}"#);
-        assert_eq!(
-            serde_json::to_string(&orders).unwrap(),
-            format!(r#"[{{"launch":{launch}}},{{"stop":{spelt}}},{{"forget":"{id}"}},"exit"]"#)
-        );
+        let [script, stdout, stderr] = ["s", "o", "e"].map(PathBuf::from);
+        let launch = Launch { id, script, stdout, stderr, fenced: true };
+        let paths = r#""script":"s","stdout":"o","stderr":"e""#;
+        for (order, spelling) in [
+            (
+                Order::Launch(launch),
+                format!(r#"{{"launch":{{"id":"{id}",{paths},"fenced":true}}}}"#),
+            ),
+            (
+                Order::Stop(Stop { verdict: status, grace: true }),
+                format!(r#"{{"stop":{{"verdict":{spelt},"grace":true}}}}"#),
+            ),
+            (Order::Lease(Time(5)), r#"{"lease":5}"#.into()),
+            (Order::Forget(id), format!(r#"{{"forget":"{id}"}}"#)),
+            (Order::Exit, r#""exit""#.into()),
+        ] {
+            assert_eq!(serde_json::to_string(&order).unwrap(), spelling);
+        }
     }
 
     #[test]
