@@ -27,7 +27,10 @@ impl Router {
             None => (None, self.home_of(kill.app).await),
         };
         let on_record = matches!(stage, Some(Stage::Killing { .. }));
-        match async { member?.relay::<ForceKillApplication>(caller, kill).await }.await {
+        let groups = if on_record { Vec::new() } else { self.groups_of(caller).await };
+        let ask =
+            async { member?.relay_with_groups::<ForceKillApplication>(caller, groups, kill).await };
+        match ask.await {
             Err(_) if on_record => Ok(false),
             Err(error) if error.kind == ErrorKind::AppNotFound && stage.is_some() => {
                 Err(ErrorKind::Unavailable.because("the application is between subclusters"))

@@ -11,11 +11,12 @@ mod merged;
 mod metrics;
 mod mirror;
 mod placement;
+mod plugins;
 mod refresh;
 mod rpc;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -23,8 +24,6 @@ use creel_api::AppIds;
 use creel_config::{Config, Failover};
 use creel_daemon::{DataDir, Metrics, listen, now, read_or_create_secret};
 use creel_model::{ErrorKind, Time, YarnError};
-use creel_plugin_host::Host;
-use creel_policy::RoutingPolicy;
 use creel_protocol::{Secret, serve};
 use creel_store::{Record, Store};
 use futures_util::future::join_all;
@@ -37,6 +36,7 @@ use crate::home::Home;
 use crate::member::Member;
 use crate::metrics::Gauges;
 use crate::mirror::Mirror;
+use crate::plugins::Plugins;
 
 /// How long start-up waits to hear from its members, so that the first calls find them.
 const FIRST_CONTACT: Duration = Duration::from_secs(1);
@@ -51,7 +51,7 @@ struct Router {
     most_ended: usize,
     gauges: Gauges,
     ids: AppIds,
-    routing: Mutex<Box<dyn RoutingPolicy>>,
+    plugins: Plugins,
 }
 
 impl Router {
@@ -77,6 +77,7 @@ impl Router {
             self.homes.follow(),
             self.leases.follow(),
             self.controls.follow(),
+            self.tend_plugins(),
             self.reconcile()
         );
     }
@@ -110,11 +111,11 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         homes: Mirror::load(store.clone()).await?,
         leases: Mirror::load(store.clone()).await?,
         controls: Mirror::load(store.clone()).await?,
+        plugins: Plugins::start(&config, store.clone(), &metrics).await?,
         store,
         failover: config.failover.clone(),
         most_ended: config.limits.ended_apps.get(),
         gauges: Gauges::new(&metrics),
-        routing: Mutex::new(Host::new()?.bundled_routing("least-loaded")?),
     });
     metrics::register(&metrics, router.clone());
     let _ = tokio::time::timeout(FIRST_CONTACT, router.poll_members()).await;

@@ -81,13 +81,22 @@ impl Member {
         caller: &Caller,
         request: M::Request,
     ) -> Result<M::Response, YarnError> {
+        self.relay_with_groups::<M>(caller, Vec::new(), request).await
+    }
+
+    pub async fn relay_with_groups<M: Method>(
+        &self,
+        caller: &Caller,
+        groups: Vec<String>,
+        request: M::Request,
+    ) -> Result<M::Response, YarnError> {
         if let Some(problem) = &self.contact().problem {
             return Err(self.away(problem));
         }
         let manager = &self.managers[self.leader.load(Relaxed)];
         let reply = match caller {
             Caller::Daemon => manager.call::<M>(request).await,
-            _ => manager.relay::<M>(caller, request).await,
+            _ => manager.relay_with_groups::<M>(caller, groups, request).await,
         };
         reply.map_err(|error| match error.kind {
             ErrorKind::Unavailable | ErrorKind::InvalidToken => self.away(&error.message),

@@ -1,9 +1,7 @@
 //! Choosing an app's home, and handing the app over.
 
-use std::sync::PoisonError;
-
 use creel_api::find_queue;
-use creel_api::member::{Deliver, Delivery, Past, Receipt};
+use creel_api::member::{Deliver, Delivery, Receipt};
 use creel_api::views::SubclusterState;
 use creel_config::FailoverMode;
 use creel_daemon::now;
@@ -32,20 +30,7 @@ impl Router {
         if let Some(home) = self.homes.fresh(&name).await? {
             return check_owner(&home.value, user);
         }
-        let delivery = Delivery {
-            submission,
-            user: user.into(),
-            groups: Vec::new(),
-            submitted: now(),
-            past: Past::default(),
-        };
-        delivery.check()?;
-        FailoverMode::tagged(&delivery.submission.tags)
-            .map_err(|bad| ErrorKind::Refused.because(bad))?;
-        let candidates = match delivery.submission.tag(Submission::SUBCLUSTER_TAG) {
-            Some(chosen) => vec![self.chosen(chosen)?],
-            None => self.candidates(&delivery).await?,
-        };
+        let (delivery, candidates) = self.pass_gate(user, submission).await?;
         let Some(first) = candidates.first() else { return Err(combine(Vec::new())) };
 
         first.note_sent();
@@ -126,6 +111,17 @@ impl Router {
         Ok(receipt)
     }
 
+    /// The homes that a new app may have, best first.
+    pub(crate) async fn first_homes(&self, delivery: &Delivery) -> Result<Vec<&Member>, YarnError> {
+        delivery.check()?;
+        FailoverMode::tagged(&delivery.submission.tags)
+            .map_err(|bad| ErrorKind::Refused.because(bad))?;
+        match delivery.submission.tag(Submission::SUBCLUSTER_TAG) {
+            Some(chosen) => Ok(vec![self.chosen(chosen)?]),
+            None => self.candidates(delivery).await,
+        }
+    }
+
     /// The subcluster that a submitter named. A standby may be named.
     fn chosen(&self, name: &str) -> Result<&Member, YarnError> {
         use SubclusterState::*;
@@ -167,11 +163,7 @@ impl Router {
                 .map(|(member, _)| standing(member, &delivery.submission.queue))
                 .collect(),
         };
-        let ranked = self.routing.lock().unwrap_or_else(PoisonError::into_inner).rank(&request);
-        let ranked = ranked.unwrap_or_else(|fault| {
-            tracing::error!(?fault, "the routing policy failed; trying subclusters by name");
-            self.members.keys().cloned().collect()
-        });
+        let ranked = self.plugins.gate.rank(&request).await;
         let mut ranked: Vec<_> = ranked
             .iter()
             .filter_map(|name| eligible.iter().find(|(member, _)| member.name == *name))

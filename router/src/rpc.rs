@@ -33,17 +33,21 @@ pub(crate) fn calls(router: Arc<Router>) -> Dispatcher<Router> {
         .on::<RefreshQueues, _>(async |router, call, only| {
             router.refresh_queues(&call.caller, only).await
         })
+        .on::<GetGroupsForUser, _>(async |router, _, user| router.plugins.gate.groups(&user).await)
+        .on::<RefreshUserToGroupsMappings, _>(async |router, _, ()| {
+            router.plugins.refresh_groups().await
+        })
         .on::<RenewLease, _>(async |router, _, renewal| router.renew_lease(renewal).await)
         .on::<ConfirmApps, _>(async |router, _, holdings| router.confirm_apps(holdings).await)
         .on::<Announce, _>(async |router, _, announcement| router.hear(announcement).await)
         .forward::<GetApplicationAttempts>(|_, app| Ok(*app))
         .forward::<GetApplicationAttemptReport>(|_, attempt| Ok(attempt.app))
-        .forward::<FailApplicationAttempt>(|_, attempt| Ok(attempt.app))
+        .forward_change::<FailApplicationAttempt>(|attempt| attempt.app)
         .forward::<GetContainers>(|_, attempt| Ok(attempt.app))
         .forward::<GetContainerReport>(|_, container| Ok(container.app()))
-        .forward::<MoveApplicationAcrossQueues>(|_, (app, _)| Ok(*app))
-        .forward::<UpdateApplicationPriority>(|_, (app, _)| Ok(*app))
-        .forward::<UpdateApplicationTimeouts>(|_, (app, _)| Ok(*app))
+        .forward_change::<MoveApplicationAcrossQueues>(|(app, _)| *app)
+        .forward_change::<UpdateApplicationPriority>(|(app, _)| *app)
+        .forward_change::<UpdateApplicationTimeouts>(|(app, _)| *app)
         .forward::<RegisterApplicationMaster>(app_of_master)
         .forward::<Allocate>(app_of_master)
         .forward::<FinishApplicationMaster>(app_of_master)
@@ -73,6 +77,9 @@ trait Forward {
     /// Passes `M` to the home of the app that it is about.
     fn forward<M: Method>(self, app_of: fn(&Call, &M::Request) -> Result<AppId, YarnError>)
     -> Self;
+
+    /// The same, with the caller's groups for the home to check against the queue's ACL.
+    fn forward_change<M: Method>(self, app_of: fn(&M::Request) -> AppId) -> Self;
 }
 
 impl Forward for Dispatcher<Router> {
@@ -82,7 +89,14 @@ impl Forward for Dispatcher<Router> {
     ) -> Self {
         self.on::<M, _>(move |router, call, request| async move {
             let app = app_of(&call, &request)?;
-            router.relay_home::<M>(&call.caller, app, request).await
+            router.relay_home::<M>(&call.caller, Vec::new(), app, request).await
+        })
+    }
+
+    fn forward_change<M: Method>(self, app_of: fn(&M::Request) -> AppId) -> Self {
+        self.on::<M, _>(move |router, call, request| async move {
+            let groups = router.groups_of(&call.caller).await;
+            router.relay_home::<M>(&call.caller, groups, app_of(&request), request).await
         })
     }
 }

@@ -123,6 +123,15 @@ impl Api {
         self.send(self.request(Method::POST, path).json(body)).await.map(drop)
     }
 
+    /// As [`post`](Self::post), for a route that answers.
+    pub async fn ask<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T> {
+        Ok(self.send(self.request(Method::POST, path).json(body)).await?.json().await?)
+    }
+
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
         let reply = self.send(self.request(Method::GET, path)).await?;
         reply

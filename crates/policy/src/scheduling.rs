@@ -9,6 +9,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Fault;
 
 /// Orders siblings: the smallest goes first, compared from the left. Tied apps go in order of
@@ -85,7 +87,7 @@ pub struct Interests {
 }
 
 /// The order that a queue's configuration asks for among its children.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Ordering {
     /// Higher priority first.
@@ -117,7 +119,8 @@ pub struct QueueFacts {
     pub size_based_weight: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct AppFacts {
     pub id: u32,
     pub queue: u32,
@@ -141,14 +144,16 @@ pub struct NodeFacts {
 }
 
 /// One resource of a [`Row`], in fractions of all that the nodes with the row's label have.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct Share {
     pub used: f64,
     pub guaranteed: f64,
 }
 
 /// A queue or an app, as it stands on the nodes of one label. Reserved space counts as used.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct Row {
     /// Apps and queues are numbered apart.
     pub is_app: bool,
@@ -202,7 +207,8 @@ impl Row {
 }
 
 /// The container for which a node is being chosen.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct AskRow {
     pub app: u32,
     pub queue: u32,
@@ -221,7 +227,8 @@ impl AskRow {
 }
 
 /// A node, before the container is placed on it.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct NodeRow {
     pub id: u32,
     pub containers: u32,
@@ -242,7 +249,8 @@ impl NodeRow {
 }
 
 /// A running container that preemption could take.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct VictimRow {
     pub app: u32,
     pub app_priority: i32,

@@ -5,6 +5,7 @@ mod cluster;
 mod controls;
 mod identity;
 mod logs;
+mod plugins;
 
 use std::sync::Arc;
 
@@ -43,6 +44,7 @@ pub(crate) fn routes(
         .route("/subclusters/{name}", post(controls::change_subcluster))
         .route("/subclusters/{name}/evacuation", get(controls::evacuation))
         .route("/failover", get(controls::hold).post(controls::set_hold))
+        .nest("/plugins", plugins::routes())
         .route("/nodes", get(cluster::nodes))
         .route("/queues", get(cluster::queues))
         .route("/apps", get(apps::list))

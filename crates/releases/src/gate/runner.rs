@@ -1,0 +1,123 @@
+//! Puts questions to a plugin that may wait on files or services.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use creel_plugin_host::{LoadError, Plugin};
+use creel_policy::{
+    AdmissionPolicy, AdmissionRequest, Fault, FaultKind, GroupMappingPolicy, GroupRequest,
+    RoutingPolicy, RoutingRequest, Verdict,
+};
+use serde::Serialize;
+use tokio::sync::Semaphore;
+
+use crate::loaded::Loaded;
+use crate::{lock, off_thread};
+
+/// How long a question waits behind others.
+const LONGEST_QUEUEING: Duration = Duration::from_secs(10);
+/// Groups for one user. Active Directory allows about a quarter as many.
+const MOST_GROUPS: usize = 4096;
+
+pub(super) trait Question: Clone + Serialize + Send + Sync + 'static {
+    type Policy: Send;
+    type Answer: Clone + PartialEq + Serialize + Send + Sync;
+    /// A policy that counts or takes turns must see every question, so most kinds have one.
+    const INSTANCES: usize = 1;
+
+    fn start(plugin: &Plugin) -> Result<Self::Policy, LoadError>;
+    fn put_to(&self, policy: &mut Self::Policy) -> Result<Self::Answer, Fault>;
+}
+
+impl Question for RoutingRequest {
+    type Policy = Box<dyn RoutingPolicy>;
+    type Answer = Vec<String>;
+
+    fn start(plugin: &Plugin) -> Result<Self::Policy, LoadError> {
+        plugin.routing()
+    }
+
+    fn put_to(&self, policy: &mut Self::Policy) -> Result<Vec<String>, Fault> {
+        policy.rank(self)
+    }
+}
+
+impl Question for AdmissionRequest {
+    type Policy = Box<dyn AdmissionPolicy>;
+    type Answer = Verdict;
+
+    fn start(plugin: &Plugin) -> Result<Self::Policy, LoadError> {
+        plugin.admission()
+    }
+
+    fn put_to(&self, policy: &mut Self::Policy) -> Result<Verdict, Fault> {
+        policy.admit(self)
+    }
+}
+
+impl Question for GroupRequest {
+    type Policy = Box<dyn GroupMappingPolicy>;
+    type Answer = Vec<String>;
+    const INSTANCES: usize = 8;
+
+    fn start(plugin: &Plugin) -> Result<Self::Policy, LoadError> {
+        plugin.group_mapping()
+    }
+
+    fn put_to(&self, policy: &mut Self::Policy) -> Result<Vec<String>, Fault> {
+        Some(policy.groups(self)?).filter(|groups| groups.len() <= MOST_GROUPS).ok_or_else(|| {
+            FaultKind::ReplyTooLarge
+                .because(format!("the group-mapping plugin named over {MOST_GROUPS} groups"))
+        })
+    }
+}
+
+pub(super) struct Runner<Q: Question> {
+    pub loaded: Arc<Loaded>,
+    idle: Arc<Mutex<Vec<Q::Policy>>>,
+    turns: Arc<Semaphore>,
+}
+
+impl<Q: Question> From<Loaded> for Runner<Q> {
+    fn from(loaded: Loaded) -> Self {
+        let turns = Arc::new(Semaphore::new(Q::INSTANCES));
+        Self { loaded: Arc::new(loaded), idle: Arc::default(), turns }
+    }
+}
+
+impl<Q: Question> AsRef<Loaded> for Runner<Q> {
+    fn as_ref(&self) -> &Loaded {
+        &self.loaded
+    }
+}
+
+impl<Q: Question> Runner<Q> {
+    pub async fn ask(&self, question: &Q) -> Result<Q::Answer, Fault> {
+        let turn = tokio::time::timeout(LONGEST_QUEUEING, self.turns.clone().acquire_owned()).await;
+        let turn =
+            turn.map_err(|_| self.overloaded()).inspect_err(|f| self.loaded.note_fault(f))?;
+        let (loaded, idle, question) = (self.loaded.clone(), self.idle.clone(), question.clone());
+        // All of this happens even if the caller has left.
+        off_thread(move || {
+            let (_turn, policy) = (turn, lock(&idle).pop());
+            let answer =
+                policy.map_or_else(|| loaded.start(Q::start), Ok).and_then(|mut policy| {
+                    let answer = question.put_to(&mut policy);
+                    lock(&idle).push(policy);
+                    answer
+                });
+            answer.inspect_err(|fault| loaded.note_fault(fault))
+        })
+        .await
+    }
+
+    fn overloaded(&self) -> Fault {
+        let release = &self.loaded.release;
+        FaultKind::SourceDown.because(format!(
+            "the {} plugin {:?} is overloaded: the call waited {} s for its turn",
+            release.kind,
+            release.name,
+            LONGEST_QUEUEING.as_secs()
+        ))
+    }
+}
