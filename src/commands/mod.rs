@@ -76,7 +76,7 @@ impl Command {
             Self::Subcluster(args) => block_on(args.run()),
             Self::Failover(args) => block_on(args.run()),
             Self::Router(args) => args.run(creel_router::run),
-            Self::Manager(args) => args.run(async |_, _| anyhow::bail!("no manager")),
+            Self::Manager(args) => args.run(creel_manager::run),
             Self::Node(args) => args.run(creel_node::run),
             Self::Check(args) => args.run(),
             Self::Import(args) => args.run(),

@@ -9,7 +9,7 @@ mod metrics;
 mod process;
 mod secret_file;
 
-pub use clock::now;
+pub use clock::{now, simulate_time};
 pub use data_dir::DataDir;
 pub use listen::listen;
 pub use metrics::Metrics;

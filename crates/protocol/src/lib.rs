@@ -12,6 +12,8 @@ mod exception;
 mod ipc;
 mod method;
 mod secret;
+#[doc(hidden)]
+pub mod simulation;
 mod tokens;
 
 pub use caller::{Authenticator, Call, Caller};

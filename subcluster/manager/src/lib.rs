@@ -14,7 +14,7 @@ mod uplink;
 use std::sync::Arc;
 
 use anyhow::Result;
-use creel_config::{Config, ManagerSettings};
+use creel_config::Config;
 use creel_daemon::{DataDir, Metrics, http, listen, now, read_or_create_secret};
 use creel_model::{MasterKey, Time};
 use creel_plugin_host::Host;
@@ -43,7 +43,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let secret = Arc::new(Secret::new(read_or_create_secret(&config.secret_file)?));
     let store: Arc<dyn Store> = Arc::new(Embedded::open(&data.path().join("store.redb"))?);
     let incarnation = reincarnate(store.as_ref()).await?;
-    let epoch = settings.epoch_base + incarnation.restarts % ManagerSettings::EPOCH_RANGE;
+    let epoch = incarnation.epoch(settings);
     let policy = Host::new()?.bundled_scheduling(queues.scheduler.name())?;
     let scheduler = Scheduler::new(queues, policy, epoch);
     let mut manager = Manager::new(settings.clone(), config.limits.clone(), incarnation, scheduler);

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use creel_api::member::Delivery;
+use creel_config::ManagerSettings;
 use creel_model::{AppState, AttemptState, ContainerId, FinalStatus, MasterKey, NodeId, Time};
 use creel_store::{Record, Write};
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,13 @@ pub(crate) struct Incarnation {
     pub started: Time,
     pub container_key: MasterKey,
     pub node_key: MasterKey,
+}
+
+impl Incarnation {
+    /// Keeps its container ids apart from those of earlier starts and other subclusters.
+    pub fn epoch(&self, settings: &ManagerSettings) -> u32 {
+        settings.epoch_base + self.restarts % ManagerSettings::EPOCH_RANGE
+    }
 }
 
 impl Record for Incarnation {

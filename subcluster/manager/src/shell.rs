@@ -10,10 +10,9 @@ use creel_model::{AppId, Time, YarnError};
 use creel_protocol::Secret;
 use creel_store::{Store, StoreError, Write};
 use futures_util::future::BoxFuture;
-use futures_util::stream::FuturesOrdered;
+use futures_util::stream::{FuturesOrdered, FuturesUnordered};
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::{Notify, oneshot};
-use tokio::task::JoinSet;
 
 use crate::launcher;
 use crate::lifecycle::{Manager, Outbox};
@@ -131,7 +130,7 @@ pub(crate) struct Shell {
     secret: Arc<Secret>,
     uplink: Option<Arc<Uplink>>,
     /// Launches, announcements and the lease. They end with the shell.
-    errands: JoinSet<()>,
+    errands: FuturesUnordered<BoxFuture<'static, ()>>,
     handle: Handle,
     cluster: backlog::Receiver<Event>,
     clients: backlog::Receiver<Event>,
@@ -157,9 +156,9 @@ impl Shell {
             progress: Arc::new(Progress::new(now())),
         };
         let uplink = Uplink::new(manager.settings(), &secret).map(Arc::new);
-        let mut errands = JoinSet::new();
+        let errands = FuturesUnordered::new();
         if let Some(uplink) = &uplink {
-            errands.spawn(uplink.clone().keep_lease(handle.clone()));
+            errands.push(uplink.clone().keep_lease(handle.clone()).boxed());
         }
         Self {
             manager,
@@ -185,6 +184,7 @@ impl Shell {
             let store_keeps_up = self.commits.len() < MOST_OPEN_COMMITS;
             tokio::select! {
                 biased;
+                Some(()) = self.errands.next() => continue,
                 Some(commit) = self.commits.next() => committed = Some(commit.context("cannot save applications")?),
                 Some(event) = self.cluster.recv() => events.push(event),
                 Some(event) = self.clients.recv(), if store_keeps_up => events.push(event),
@@ -216,12 +216,11 @@ impl Shell {
         self.handle.progress.round_ended(now, committed.is_some() || self.commits.is_empty());
         committed.into_iter().flat_map(|committed| committed.replies).for_each(|reply| reply());
 
-        while self.errands.try_join_next().is_some() {}
         for launch in launches {
-            self.errands.spawn(launcher::launch(launch, self.secret.clone(), self.handle()));
+            self.errands.push(launcher::launch(launch, self.secret.clone(), self.handle()).boxed());
         }
         for (announcement, uplink) in announcements.into_iter().zip(self.uplink.iter().cycle()) {
-            self.errands.spawn(uplink.clone().announce(announcement, self.handle.clone()));
+            self.errands.push(uplink.clone().announce(announcement, self.handle.clone()).boxed());
         }
     }
 

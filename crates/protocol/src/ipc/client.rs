@@ -8,7 +8,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
 
 use super::connection::Connection;
-use crate::{Caller, Method, Result};
+use crate::{Caller, Method, Result, simulation};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// An older connection is replaced, since a server may be about to close it as idle.
@@ -88,6 +88,11 @@ impl Client {
             ErrorKind::Unavailable
                 .because(format!("{address} did not answer {} in {waited}", M::NAME))
         };
+        if let Some(network) = simulation::network() {
+            let request = simulation::Request::new::<M>(&self.server.identity, caller, request);
+            let reply = timeout_at(deadline, network.call(&self.server.address, request)).await;
+            return M::decode_response(reply.map_err(too_slow)??);
+        }
         let connection =
             timeout_at(deadline, self.server.connect(M::PROTOCOL)).await.map_err(too_slow)??;
         let reply =

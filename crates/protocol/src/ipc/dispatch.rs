@@ -41,6 +41,16 @@ impl<S: Send + Sync + 'static> Dispatcher<S> {
         self
     }
 
+    pub(crate) fn handle(
+        &self,
+        protocol: &str,
+        method: &str,
+        call: Call,
+        body: Body,
+    ) -> Option<BoxFuture<'static, Result<Body>>> {
+        Some(self.protocols.get(protocol)?.get(method)?(self.state.clone(), call, body))
+    }
+
     /// Gives the reply's whole frame.
     pub(super) async fn answer(
         &self,

@@ -35,8 +35,16 @@ impl Evictions {
 }
 
 impl Manager {
-    /// Whether none of this generation's containers can still be running.
-    pub fn evict(&mut self, id: AppId, generation: u32, now: Time) -> bool {
+    /// Whether the app may start elsewhere. Just after a restart it may not, since a node that has
+    /// yet to register can run containers of it for up to a lease.
+    pub fn give_up(&mut self, id: AppId, generation: u32, now: Time) -> bool {
+        let nodes_have_reported = self.incarnation.restarts == 0
+            || self.tenure.duration.is_some_and(|lease| now - self.booted > lease * 2);
+        self.evict(id, generation, now) && nodes_have_reported
+    }
+
+    /// Whether none of this generation's containers is known to be running.
+    pub(super) fn evict(&mut self, id: AppId, generation: u32, now: Time) -> bool {
         let Some(app) = self.apps.get_mut(&id).filter(|app| app.generation() <= generation) else {
             return true;
         };

@@ -49,6 +49,8 @@ pub(crate) struct Manager {
     settings: ManagerSettings,
     limits: Limits,
     incarnation: Incarnation,
+    /// By this machine's clock, which `incarnation.started` may be ahead of.
+    booted: Time,
     scheduler: Scheduler,
     apps: FxHashMap<AppId, App>,
     active: BTreeSet<AppId>,
@@ -97,6 +99,7 @@ impl Manager {
             settings,
             limits,
             incarnation,
+            booted: Time::default(),
             scheduler,
             apps: FxHashMap::default(),
             active: BTreeSet::new(),
@@ -181,6 +184,9 @@ impl Manager {
     fn schedule(&mut self, now: Time) {
         let mut decisions = Vec::new();
         self.scheduler.schedule(now, SCHEDULING_BUDGET, &mut decisions);
+        for notice in self.scheduler.take_notices() {
+            tracing::warn!("{}", notice.escape_debug());
+        }
         for decision in decisions {
             match decision {
                 Decision::Grant(grant) => self.grant(grant, now),

@@ -14,6 +14,7 @@ use crate::record::{AppRecord, Outcome};
 
 impl Manager {
     pub fn recover_apps(&mut self, mut records: Vec<AppRecord>, now: Time) {
+        self.booted = now;
         records.sort_by_key(|record| {
             let ended = record.outcome.as_ref().map(|outcome| outcome.at);
             (ended.is_none(), ended, record.delivery.submitted, record.delivery.submission.id)
@@ -94,9 +95,9 @@ impl Manager {
         });
         let belongs =
             id.attempt == attempt.id || (app.submission().keep_containers && !earlier_master);
-        belongs
-            && container.created < self.incarnation.started
-            && !self.containers.contains_key(&id)
+        // One of this manager's own that it no longer counts has been reported as ended.
+        let is_inherited = id.epoch() != self.incarnation.epoch(&self.settings);
+        belongs && is_inherited && !self.containers.contains_key(&id)
     }
 
     fn recover_container(&mut self, node: &NodeId, container: RecoveredContainer, now: Time) {

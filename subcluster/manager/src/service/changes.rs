@@ -19,7 +19,10 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
         .on::<Deliver, _>(async |service, _, delivery| service.take_in(delivery).await)
         .on::<ForceKillApplication, _>(Service::kill)
         .on::<Evict, _>(async |service, _, (app, generation)| {
-            service.core.ask_durably(move |manager, now| manager.evict(app, generation, now)).await
+            service
+                .core
+                .ask_durably(move |manager, now| manager.give_up(app, generation, now))
+                .await
         })
         .change::<FailApplicationAttempt>(|manager, actor, id, now| {
             manager.fail_on_request(id, actor, now)

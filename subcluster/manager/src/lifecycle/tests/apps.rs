@@ -29,7 +29,10 @@ fn a_verdict_stands_when_the_master_then_exits() {
     let (attempt, master) = rig.running_app(|_| ());
     assert_eq!((rig.finish(attempt), rig.finish(attempt)), (Ok(()), Ok(())));
     assert_eq!(rig.exit(master, ExitStatus(1)).ended_apps, [app(1)]);
-    assert_eq!((rig.report().state, rig.report().final_status), (AppState::Finished, FinalStatus::Succeeded));
+    assert_eq!(
+        (rig.report().state, rig.report().final_status),
+        (AppState::Finished, FinalStatus::Succeeded)
+    );
     assert!(rig.seen.containers.is_empty());
 }
 
@@ -112,9 +115,11 @@ fn the_breaker_counts_live_apps_and_only_so_many_ended_ones_are_kept() {
 fn nothing_that_an_app_says_can_outgrow_its_record() {
     let mut rig = Rig::new("manager.default-attempts = 50");
     let escapes = |length| "\u{1}".repeat(length);
-    let (mut attempt, mut master) = rig.running_app(|app| app.master_launch.commands = vec!["x".repeat(255 * 1024)]);
+    let (mut attempt, mut master) =
+        rig.running_app(|app| app.master_launch.commands = vec!["x".repeat(255 * 1024)]);
     for _ in 0..20 {
-        let registration = MasterRegistration { host: escapes(255), rpc_port: 0, tracking_url: escapes(1024) };
+        let registration =
+            MasterRegistration { host: escapes(255), rpc_port: 0, tracking_url: escapes(1024) };
         rig.manager.register_master(attempt, registration, rig.now).unwrap();
         rig.held.insert(master, ContainerStatus::complete(master, ExitStatus(1), escapes(1 << 16)));
         rig.heartbeat();

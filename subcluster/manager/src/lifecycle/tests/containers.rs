@@ -33,7 +33,10 @@ fn a_grant_that_is_never_started_expires() {
     rig.run(granted[0].id);
     rig.wait(MINUTE);
     let completed = rig.allocate(attempt, 1, 0).unwrap().completed;
-    assert_eq!(completed.iter().map(|end| (end.id, end.exit)).collect::<Vec<_>>(), [(granted[1].id, ExitStatus::ABORTED)]);
+    assert_eq!(
+        completed.iter().map(|end| (end.id, end.exit)).collect::<Vec<_>>(),
+        [(granted[1].id, ExitStatus::ABORTED)]
+    );
 }
 
 #[test]
@@ -42,8 +45,13 @@ fn a_master_releases_its_own_containers_and_no_others() {
     let (attempt, _) = rig.running_app(|_| ());
     let task = rig.running_task(attempt);
     let release = |id| Allocate { response_id: 1, releases: vec![id], ..Default::default() };
-    assert!(rig.manager.allocate(attempt, release(app(2).attempt(1).container(0, 2)), rig.now).is_err());
-    assert_eq!(rig.manager.allocate(attempt, release(task), rig.now).unwrap().completed[0].id, task);
+    assert!(
+        rig.manager.allocate(attempt, release(app(2).attempt(1).container(0, 2)), rig.now).is_err()
+    );
+    assert_eq!(
+        rig.manager.allocate(attempt, release(task), rig.now).unwrap().completed[0].id,
+        task
+    );
     assert_eq!(rig.heartbeat().containers_to_stop, [task]);
 }
 
@@ -56,7 +64,10 @@ fn a_giant_job_fails_at_its_first_ask_while_a_long_one_runs_on() {
         rig.exit(task, ExitStatus::SUCCESS);
     }
     let refusal = rig.allocate(attempt, 10, 3).unwrap_err();
-    assert!(refusal.message.contains("`limits.queues.\"root.default\".containers-per-app` is 3"), "{refusal}");
+    assert!(
+        refusal.message.contains("`limits.queues.\"root.default\".containers-per-app` is 3"),
+        "{refusal}"
+    );
     assert_eq!(rig.report().state, AppState::Failed);
 }
 

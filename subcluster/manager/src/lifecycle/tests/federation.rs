@@ -28,7 +28,11 @@ fn a_launch_waits_for_the_federation_and_for_a_lease() {
 
     rig.grant_lease(&[]);
     let key = rig.manager.incarnation.container_key.clone();
-    assert!(creel_protocol::ContainerTokenId::verify(&rig.launches[0].start.token, &[key]).unwrap().fenced);
+    assert!(
+        creel_protocol::ContainerTokenId::verify(&rig.launches[0].start.token, &[key])
+            .unwrap()
+            .fenced
+    );
 }
 
 #[test]
@@ -66,7 +70,10 @@ fn a_moved_app_is_killed_with_the_lease_that_would_thaw_it() {
     rig.wait(2 * MINUTE);
     rig.grant_lease(&[(app(1), 0)]);
     let orders = rig.heartbeat();
-    assert_eq!((orders.moved, orders.containers_to_stop, orders.lease.is_some()), (vec![attempt], vec![], true));
+    assert_eq!(
+        (orders.moved, orders.containers_to_stop, orders.lease.is_some()),
+        (vec![attempt], vec![], true)
+    );
     assert_eq!(rig.allocate(attempt, 0, 0).unwrap_err().kind, ErrorKind::Unavailable);
     assert!(rig.seen.apps.is_empty() && rig.announcements.is_empty());
 
@@ -81,7 +88,11 @@ fn a_moved_app_is_killed_with_the_lease_that_would_thaw_it() {
 #[test]
 fn a_late_order_to_evict_spares_an_app_that_has_come_back() {
     let mut rig = member();
-    rig.submit(Delivery { past: Past { generation: 2, ..Default::default() }, ..delivery(1, |_| ()) }).unwrap();
+    rig.submit(Delivery {
+        past: Past { generation: 2, ..Default::default() },
+        ..delivery(1, |_| ())
+    })
+    .unwrap();
     assert!(rig.manager.evict(app(1), 0, rig.now));
     rig.settle();
     assert_eq!(rig.report().state, AppState::Accepted);

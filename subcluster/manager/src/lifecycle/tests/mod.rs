@@ -44,9 +44,16 @@ fn app(sequence: u32) -> AppId {
 }
 
 fn delivery(sequence: u32, adjust: impl FnOnce(&mut Submission)) -> Delivery {
-    let mut submission = Submission { master_asks: vec![Ask::anywhere(GIB, 1)], ..Submission::new(app(sequence)) };
+    let mut submission =
+        Submission { master_asks: vec![Ask::anywhere(GIB, 1)], ..Submission::new(app(sequence)) };
     adjust(&mut submission);
-    Delivery { submission, user: "ann".into(), groups: Vec::new(), submitted: Time(1000), past: Default::default() }
+    Delivery {
+        submission,
+        user: "ann".into(),
+        groups: Vec::new(),
+        submitted: Time(1000),
+        past: Default::default(),
+    }
 }
 
 fn start_manager(config: &Config, restarts: u32, started: Time) -> Manager {
@@ -81,7 +88,8 @@ impl Rig {
             let outbox = self.manager.advance(self.now);
             self.launches.extend(outbox.launches);
             self.announcements.extend(outbox.announcements);
-            self.stored = self.manager.apps.iter().map(|(id, app)| (*id, app.record.clone())).collect();
+            self.stored =
+                self.manager.apps.iter().map(|(id, app)| (*id, app.record.clone())).collect();
             self.manager.saved(&outbox.saving, self.now);
         }
         self.now.0 += 100;
@@ -102,7 +110,13 @@ impl Rig {
     }
 
     fn register_node(&mut self, capacity: Resource) -> NodeWelcome {
-        let recovered = |status: &ContainerStatus| RecoveredContainer { status: status.clone(), size: GIB, priority: 0, request_id: 0, created: Time(0) };
+        let recovered = |status: &ContainerStatus| RecoveredContainer {
+            status: status.clone(),
+            size: GIB,
+            priority: 0,
+            request_id: 0,
+            created: Time(0),
+        };
         let registration = NodeRegistration {
             node: node(),
             http_port: 2,
@@ -122,7 +136,14 @@ impl Rig {
     fn beat_with(&mut self, response_id: i32, healthy: bool) -> HeartbeatReply {
         let health = NodeHealth { healthy, report: String::new(), checked: self.now };
         let containers = self.held.values().cloned().collect();
-        let beat = Heartbeat { node: node(), response_id, containers, health, container_key_id: Some(1), node_key_id: Some(1) };
+        let beat = Heartbeat {
+            node: node(),
+            response_id,
+            containers,
+            health,
+            container_key_id: Some(1),
+            node_key_id: Some(1),
+        };
         let reply = self.manager.heartbeat(beat, self.now);
         self.beat = reply.response_id;
         self.held.retain(|id, _| !reply.containers_to_forget.contains(id));
@@ -156,9 +177,18 @@ impl Rig {
         self.start_master()
     }
 
-    fn allocate(&mut self, attempt: AttemptId, response_id: i32, count: u32) -> Result<Allocation, YarnError> {
+    fn allocate(
+        &mut self,
+        attempt: AttemptId,
+        response_id: i32,
+        count: u32,
+    ) -> Result<Allocation, YarnError> {
         let asks = (count > 0).then(|| Ask::anywhere(GIB, count)).into_iter().collect();
-        let reply = self.manager.allocate(attempt, Allocate { response_id, asks, ..Default::default() }, self.now);
+        let reply = self.manager.allocate(
+            attempt,
+            Allocate { response_id, asks, ..Default::default() },
+            self.now,
+        );
         self.settle();
         reply
     }
@@ -181,14 +211,23 @@ impl Rig {
     }
 
     fn finish(&mut self, attempt: AttemptId) -> Result<(), YarnError> {
-        let exit = MasterExit { final_status: FinalStatus::Succeeded, diagnostics: String::new(), tracking_url: String::new() };
+        let exit = MasterExit {
+            final_status: FinalStatus::Succeeded,
+            diagnostics: String::new(),
+            tracking_url: String::new(),
+        };
         let outcome = self.manager.finish_master(attempt, exit, self.now);
         self.settle();
         outcome
     }
 
     fn grant_lease(&mut self, moved: &[(AppId, u32)]) {
-        self.manager.lease_granted(&Lease { epoch: 0, duration: MINUTE, active_apps: None }, self.now, moved, self.now);
+        self.manager.lease_granted(
+            &Lease { epoch: 0, duration: MINUTE, active_apps: None },
+            self.now,
+            moved,
+            self.now,
+        );
         self.settle();
     }
 

@@ -63,7 +63,12 @@ fn an_unreachable_node_is_not_the_apps_fault() {
     let mut rig = Rig::new("");
     rig.submit(delivery(1, |app| app.max_attempts = Some(1))).unwrap();
     let attempt = rig.launches.pop().unwrap().attempt;
-    rig.manager.launch_ended(attempt, &node(), Err(ErrorKind::Unavailable.because("refused")), rig.now);
+    rig.manager.launch_ended(
+        attempt,
+        &node(),
+        Err(ErrorKind::Unavailable.because("refused")),
+        rig.now,
+    );
     rig.settle();
     assert_eq!((rig.report().state, rig.launches.len()), (AppState::Accepted, 0));
 }
