@@ -9,6 +9,7 @@ mod logs;
 mod plugin;
 mod run;
 mod subcluster;
+mod simulate;
 mod supervisor;
 mod up;
 mod why;
@@ -51,6 +52,8 @@ pub enum Command {
     Check(check::Args),
     /// Print Hadoop's XML settings as a creel.toml
     Import(import::Args),
+    /// Run the scheduler on a virtual clock, from a scenario or a trace
+    Simulate(simulate::Args),
     /// Write, test and release policy plugins
     Plugin(plugin::Args),
     /// Hold a node's containers; `creel node` starts this itself
@@ -80,6 +83,7 @@ impl Command {
             Self::Node(args) => args.run(creel_node::run),
             Self::Check(args) => args.run(),
             Self::Import(args) => args.run(),
+            Self::Simulate(args) => args.run(),
             Self::Plugin(args) => args.run(),
             Self::Supervisor(args) => args.run(),
             Self::BatchMaster => block_on(creel_batch::run_master()),

@@ -4,6 +4,7 @@
 mod app_ids;
 mod client;
 pub mod federation;
+pub mod history;
 pub mod member;
 mod queue_tree;
 pub mod up_file;

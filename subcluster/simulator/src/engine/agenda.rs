@@ -1,0 +1,34 @@
+//! What is due to happen, in order of time and then of planning.
+
+use std::collections::BTreeMap;
+
+use creel_model::{ContainerId, Time};
+
+use crate::workload::Tasks;
+
+/// Apps are known by their place in the scenario.
+pub(super) enum Event<'a> {
+    Submit(usize),
+    Ask(usize, &'a Tasks),
+    TaskEnds(ContainerId),
+    /// The app's master looks whether to begin a stage, or to leave.
+    Advance(usize),
+    LifetimeEnds(usize),
+}
+
+#[derive(Default)]
+pub(super) struct Agenda<'a>(BTreeMap<Time, Vec<Event<'a>>>);
+
+impl<'a> Agenda<'a> {
+    pub(super) fn plan(&mut self, at: Time, event: Event<'a>) {
+        self.0.entry(at).or_default().push(event);
+    }
+
+    pub(super) fn next_time(&self) -> Option<Time> {
+        self.0.keys().next().copied()
+    }
+
+    pub(super) fn take_due(&mut self, now: Time) -> Option<Vec<Event<'a>>> {
+        Some(self.0.first_entry().filter(|first| *first.key() <= now)?.remove())
+    }
+}
