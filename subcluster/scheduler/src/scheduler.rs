@@ -96,6 +96,7 @@ impl Scheduler {
 
     /// Warnings for the operator's log, each given once.
     pub fn take_notices(&mut self) -> Vec<String> {
+        self.notices.extend(self.advisor.notice.take());
         std::mem::take(&mut self.notices)
     }
 

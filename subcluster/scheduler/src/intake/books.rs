@@ -30,8 +30,8 @@ impl Scheduler {
     fn book_user(&mut self, app: AppIx, partition: PartitionIx, change: Quantity) {
         let (leaf, user) = (self.apps[app].queue, self.apps[app].user);
         let (queue, record) = (&mut self.tree.queues[leaf], &mut self.tree.users[user]);
-        let before = record.lanes[partition].used;
-        record.lanes[partition].used += change;
+        let used = &mut record.lanes[partition].used;
+        let before = std::mem::replace(used, *used + change);
         if queue.limits_users {
             let (lane, scale) =
                 (&mut queue.lanes[partition], &self.cluster.partitions[partition].scale);

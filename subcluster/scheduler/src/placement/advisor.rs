@@ -29,6 +29,8 @@ pub(crate) struct Advisor {
     generation: u64,
     briefed: bool,
     failed_at: Option<Time>,
+    /// The latest fault, until it has been passed on.
+    pub(crate) notice: Option<String>,
     rekey_every: Option<Duration>,
     rekeyed_at: Time,
     pub(super) rows: Vec<Row>,
@@ -44,6 +46,7 @@ impl Advisor {
             generation: 1,
             briefed: false,
             failed_at: None,
+            notice: None,
             rekey_every: None,
             rekeyed_at: Time(0),
             rows: Vec::new(),
@@ -86,7 +89,12 @@ impl Advisor {
         now: Time,
         call: impl FnOnce(&mut dyn SchedulingPolicy) -> Result<bool, Fault>,
     ) -> bool {
-        if self.briefed && self.failed_at.is_none() && call(&mut *self.policy) != Ok(true) {
+        if self.briefed
+            && self.failed_at.is_none()
+            && let outcome @ (Ok(false) | Err(_)) = call(&mut *self.policy)
+        {
+            let cause = outcome.map_or_else(|fault| fault.message, |_| "an invalid reply".into());
+            self.notice = Some(format!("The scheduling policy failed, and was restarted: {cause}"));
             self.failed_at = Some(now);
         }
         self.briefed && self.failed_at.is_none()
