@@ -11,6 +11,7 @@ mod run;
 mod subcluster;
 mod simulate;
 mod supervisor;
+mod trace;
 mod up;
 mod why;
 
@@ -54,6 +55,9 @@ pub enum Command {
     Import(import::Args),
     /// Run the scheduler on a virtual clock, from a scenario or a trace
     Simulate(simulate::Args),
+    /// Turn a federation's history into a trace
+    #[command(subcommand)]
+    Trace(trace::Args),
     /// Write, test and release policy plugins
     Plugin(plugin::Args),
     /// Hold a node's containers; `creel node` starts this itself
@@ -84,6 +88,7 @@ impl Command {
             Self::Check(args) => args.run(),
             Self::Import(args) => args.run(),
             Self::Simulate(args) => args.run(),
+            Self::Trace(args) => block_on(args.run()),
             Self::Plugin(args) => args.run(),
             Self::Supervisor(args) => args.run(),
             Self::BatchMaster => block_on(creel_batch::run_master()),

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use creel_model::Mebibytes;
-use creel_simulator::{Choices, ClusterShape, Progress, Report, Scenario, Setup, page, tables};
+use creel_simulator::{
+    Choices, ClusterShape, Progress, Report, Scenario, Setup, notes, page, tables,
+};
 use serde::Serialize;
 
 use crate::output::{inert, print_json, print_table};
@@ -55,8 +57,11 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let (nodes, memory, vcores) = (self.nodes, self.node_memory, self.node_vcores);
         let scenario = Scenario::load(&self.scenario, &ClusterShape { nodes, memory, vcores })?;
-        let choices =
-            Choices { queues: self.queues, policies: self.policy, policy_configs: self.policy_config };
+        let choices = Choices {
+            queues: self.queues,
+            policies: self.policy,
+            policy_configs: self.policy_config,
+        };
         let setups = Setup::prepare(&scenario, &choices)?;
         let runs = setups.iter().map(|setup| {
             creel_simulator::simulate(&scenario, setup, self.until, progress_printer(setup.name()))
@@ -93,5 +98,7 @@ fn print_tables(reports: &[Report]) -> Result<()> {
         writeln!(stdout(), "{}{}", if index == 0 { "" } else { "\n" }, table.title)?;
         print_table(table.header, table.rows)?;
     }
-    Ok(())
+    notes(reports)
+        .into_iter()
+        .try_for_each(|note| Ok(writeln!(stdout(), "\nNote: {}", inert(note))?))
 }

@@ -11,6 +11,7 @@ use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::history::AppHistory;
 use crate::up_file::{self, UpFile};
 use crate::views::{App, ContainerLogs, Failure, Info, Logs, Node, Queue, Subcluster, Why};
 
@@ -99,6 +100,12 @@ impl Api {
 
     pub async fn why(&self, app: AppId) -> Result<Why> {
         self.get(&["apps", &app.to_string(), "why"]).await
+    }
+
+    /// The next few apps of a subcluster, and none once there are no more.
+    pub async fn history(&self, subcluster: &str, after: Option<AppId>) -> Result<Vec<AppHistory>> {
+        let request = self.request(Method::GET, &["subclusters", subcluster, "history"]);
+        Ok(self.send(request.query(&[("after", after)])).await?.json().await?)
     }
 
     /// Returns the app as it then stands.

@@ -3,6 +3,7 @@
 mod apps;
 mod cluster;
 mod controls;
+mod history;
 mod identity;
 mod logs;
 mod plugins;
@@ -43,6 +44,7 @@ pub(crate) fn routes(
         .route("/subclusters", get(cluster::subclusters))
         .route("/subclusters/{name}", post(controls::change_subcluster))
         .route("/subclusters/{name}/evacuation", get(controls::evacuation))
+        .route("/subclusters/{name}/history", get(history::page))
         .route("/failover", get(controls::hold).post(controls::set_hold))
         .nest("/plugins", plugins::routes())
         .route("/nodes", get(cluster::nodes))

@@ -9,6 +9,8 @@ use creel_model::{AppState, AttemptState, ContainerId, FinalStatus, MasterKey, N
 use creel_store::{Record, Write};
 use serde::{Deserialize, Serialize};
 
+use crate::lifecycle::History;
+
 // These keep a record well under the store's limit.
 pub(crate) const MOST_ATTEMPTS_KEPT: usize = 10;
 pub(crate) const MOST_ATTEMPTS: u32 = 1000;
@@ -58,6 +60,7 @@ pub(crate) struct AppRecord {
     pub fenced: bool,
     /// It has left this subcluster. The record stays until its containers are known to be gone.
     pub moved: bool,
+    pub history: History,
     pub spent: Spent,
     pub preempted: Spent,
     /// The HTTP addresses of the nodes that hold its logs.

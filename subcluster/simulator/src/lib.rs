@@ -20,4 +20,4 @@ pub use input::{ClusterShape, Scenario};
 pub use page::page;
 pub use report::Report;
 pub use setup::{Choices, Setup};
-pub use tables::{Table, tables};
+pub use tables::{Table, notes, tables};

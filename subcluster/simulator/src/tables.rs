@@ -19,11 +19,13 @@ pub struct Table {
 /// Two reports are set side by side. Tables with no rows are left out.
 pub fn tables(reports: &[Report]) -> Vec<Table> {
     let mut tables = vec![summary(reports), queues(reports), apps(reports), holdups(reports)];
-    let notes = reports.iter().flat_map(|report| &report.notes);
-    let rows = BTreeSet::from_iter(notes).into_iter().map(|note| vec![note.clone()]).collect();
-    tables.push(Table { title: "Notes".into(), header: Vec::new(), rows });
     tables.retain(|table| !table.rows.is_empty());
     tables
+}
+
+/// What the runs assumed or warn of, each said once.
+pub fn notes(reports: &[Report]) -> BTreeSet<&str> {
+    reports.iter().flat_map(|report| &report.notes).map(String::as_str).collect()
 }
 
 type Measure = (&'static str, fn(&Summary) -> Option<String>);

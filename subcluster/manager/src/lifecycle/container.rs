@@ -54,6 +54,7 @@ impl Manager {
             app.charge(now);
             app.used += size;
             app.containers.insert(*id);
+            app.record.history.note_start(&container);
             node.used += size;
             node.containers.insert(*id);
         }
@@ -139,12 +140,14 @@ impl Manager {
         cause: String,
         now: Time,
     ) {
-        let Some(container) = self.untrack(id, now) else { return };
+        let Some(container) = self.containers.get(&id) else { return };
         if exit == ExitStatus::PREEMPTED
             && let Some(app) = self.apps.get_mut(&id.app())
         {
             app.record.preempted.add(&container.grant.size, now - container.created);
+            app.record.history.forget(id);
         }
+        self.untrack(id, now);
         self.report_end(ContainerStatus::complete(id, exit, cause), now);
     }
 
@@ -162,6 +165,7 @@ impl Manager {
     /// Frees a container and tells nobody.
     pub(super) fn untrack(&mut self, id: ContainerId, now: Time) -> Option<LiveContainer> {
         let container = self.containers.remove(&id)?;
+        self.remember(&container, now);
         let Grant { node, size, .. } = &container.grant;
         self.scheduler.release(id, now);
         if let Stage::HandedOver { start_by } = container.stage {

@@ -42,6 +42,7 @@ impl Manager {
             unannounced: false,
             fenced: false,
             moved: false,
+            history: Default::default(),
             spent: Spent::default(),
             preempted: Spent::default(),
             log_nodes: Default::default(),

@@ -100,6 +100,7 @@ impl Manager {
         )?;
 
         if !call.asks.is_empty() {
+            self.remember_asks(id.app, &call.asks, now);
             self.check_app_size(id, now)?;
         }
 

@@ -1,6 +1,7 @@
 //! The manager's RPC methods: who may call each, and whether the snapshot or the core answers.
 
 mod changes;
+mod history;
 mod masters;
 mod reads;
 mod tracker;
@@ -30,7 +31,7 @@ impl Service {
 
     /// For clients, ApplicationMasters and routers.
     pub fn public_calls(self: &Arc<Self>) -> Dispatcher<Self> {
-        masters::add(changes::add(reads::add(Dispatcher::new(self.clone()))))
+        masters::add(changes::add(reads::add(history::add(Dispatcher::new(self.clone())))))
     }
 
     pub fn tracker_calls(self: &Arc<Self>) -> Dispatcher<Self> {

@@ -10,7 +10,7 @@ use creel_model::Mebibytes;
 
 use crate::report::Course;
 use crate::tables::{percent, span};
-use crate::{Report, Table, tables};
+use crate::{Report, Table, notes, tables};
 
 /// As many as the style sheet has colours for. The other queues share one band.
 const MAX_BANDS: usize = 8;
@@ -30,6 +30,9 @@ pub fn page<'a>(title: &'a str, reports: &'a [Report]) -> impl Display + 'a {
         )?;
         write_runs(f, reports)?;
         tables(reports).iter().try_for_each(|table| write_table(f, table))?;
+        for note in notes(reports) {
+            writeln!(f, "<p class=\"note\">{}</p>", Text(note))?;
+        }
         writeln!(f, "</main>\n</html>")
     })
 }
