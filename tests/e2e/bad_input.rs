@@ -2,10 +2,8 @@
 
 use std::net::TcpListener;
 
-use creel_model::{
-    AppState, Ask, LocalResource, Resource, ResourceKind, ResourceUrl, Submission, Visibility,
-};
-use creel_protocol::calls::{GetNewApplication, SubmitApplication};
+use creel_model::{AppState, LocalResource, ResourceKind, ResourceUrl, Visibility};
+use creel_protocol::calls::SubmitApplication;
 
 use crate::harness::{Federation, Run, Sandbox, assert_mentions};
 
@@ -36,7 +34,7 @@ fn a_busy_port() {
 fn an_unknown_queue() {
     let federation = Federation::with_config("[queues.root.etl]\n[queues.root.adhoc]\n");
     let message = federation.creel(&["run", "--queue", "elt", "--", "true"]).run().failure();
-    assert_mentions!(message, "elt", "root.etl");
+    assert_mentions!(message, "unknown queue: elt", "did you mean etl");
 }
 
 #[test]
@@ -49,7 +47,7 @@ fn an_ask_above_the_maximum_allocation() {
 #[test]
 fn a_missing_file_to_localise() {
     let federation = Federation::start();
-    let mut submission = Submission::new(federation.call::<GetNewApplication>(()).unwrap().id);
+    let mut submission = federation.new_submission();
     let path = federation.sandbox.path("gone.jar").display().to_string();
     let jar = LocalResource {
         url: ResourceUrl { scheme: "file".into(), path: path.clone(), ..ResourceUrl::default() },
@@ -59,9 +57,7 @@ fn a_missing_file_to_localise() {
         visibility: Visibility::Private,
         pattern: None,
     };
-    submission.master_asks.push(Ask::anywhere(Resource::new(128, 1), 1));
     submission.master_launch.resources.insert("app.jar".into(), jar);
-    submission.master_launch.commands.push("true".into());
     federation.call::<SubmitApplication>(submission.clone()).unwrap();
     let app = federation.app_when(submission.id, AppState::Failed);
     assert_mentions!(app.diagnostics, path, "does not exist", "check the path");

@@ -3,6 +3,7 @@
 mod authoring;
 mod bad_input;
 mod check;
+mod failover;
 mod harness;
 mod install;
 mod node;

@@ -51,15 +51,9 @@ fn a_stop_leaves_no_process_behind() {
 
 #[test]
 fn a_job_runs_on_while_its_router_manager_and_nodes_are_killed() {
-    let mut federation = Federation::start();
+    let federation = Federation::start();
     let app = held_app(&federation);
-    let (router, east) = (&federation.roles.routers[0], &federation.roles.subclusters["east"]);
-    let roles = [("router", router), ("manager", &east.managers[0])];
-    let roles = roles.into_iter().chain(east.nodes.iter().map(|node| ("node", node)));
-    for (kind, role) in roles.map(|(kind, role)| (kind, role.clone())).collect::<Vec<_>>() {
-        federation.kill(&role);
-        federation.restart(kind, &role);
-    }
+    federation.crash_each_role("east");
     federation.sandbox.write("release", "");
     let ended = federation.app_when(app, AppState::Finished);
     assert_eq!((ended.final_status, ended.attempt), (FinalStatus::Succeeded, Some(1)));

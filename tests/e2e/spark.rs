@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use creel_model::{AppId, AppState, ContainerId, FinalStatus};
+use creel_model::{AppId, AppState, AttemptId, ContainerId, FinalStatus};
 use creel_protocol::calls::GetApplicationAttemptReport;
 use nix::sys::signal::Signal;
 
 use crate::harness::{
-    Federation, Job, Run, Spark, assert_mentions, eventually, signal, wait_until,
+    Clients, Federation, Job, Run, Spark, assert_mentions, eventually, is_named, signal, wait_until,
 };
 
 fn pi(spark: Spark) -> PathBuf {
@@ -73,57 +73,114 @@ fn a_shuffle_under_dynamic_allocation_gives_the_right_answer() {
     assert_mentions!(printed, format!("sums: {sums:?}"));
 }
 
-/// Waits until the held job's task has started `count` times, and gives its latest executor.
-fn arrival(federation: &Federation, submit: &mut Job, count: usize) -> ContainerId {
-    eventually("the task to start", || {
-        assert!(!submit.has_ended(), "spark-submit has exited");
-        let arrivals = fs::read_to_string(federation.sandbox.path("arrivals")).ok()?;
-        arrivals.lines().nth(count - 1)?.parse().ok()
-    })
+/// `held.py`, under way.
+struct HeldJob<'a> {
+    federation: &'a Federation,
+    submit: Job,
+    arrivals: usize,
+    clients: Clients<'a>,
 }
 
-/// Kills the command, and leaves its other processes to the node.
-fn kill_jvm(federation: &Federation, container: ContainerId) {
-    let is_java = |pid: &u32| fs::read(format!("/proc/{pid}/comm")).is_ok_and(|n| n == b"java\n");
-    let jvm = federation.sandbox.processes_of(container).into_iter().find(is_java);
-    signal(jvm.expect("a JVM in the container"), Signal::SIGKILL);
+impl<'a> HeldJob<'a> {
+    fn submit(federation: &'a Federation, deploy_mode: &str) -> Self {
+        let clients = federation.clients();
+        let mut submit = clients.spark_submit(Spark::V4, deploy_mode);
+        let submit = submit.arg(job("held.py")).arg(federation.sandbox.path("")).start();
+        Self { federation, submit, arrivals: 0, clients }
+    }
+
+    /// Waits until the task starts once more, and gives its executor.
+    fn next_executor(&mut self) -> ContainerId {
+        self.arrivals += 1;
+        eventually("the task to start", || {
+            assert!(!self.submit.has_ended(), "spark-submit has exited");
+            let arrivals = fs::read_to_string(self.federation.sandbox.path("arrivals")).ok()?;
+            arrivals.lines().nth(self.arrivals - 1)?.parse().ok()
+        })
+    }
+
+    /// Kills the command, and leaves the container's other processes to the node.
+    fn kill_jvm(&self, container: ContainerId) {
+        let processes = self.federation.sandbox.processes_of(container);
+        let jvm = processes.into_iter().find(|pid| is_named(*pid, "java"));
+        signal(jvm.expect("a JVM in the container"), Signal::SIGKILL);
+    }
+
+    fn kill_master(&self, attempt: AttemptId) {
+        let attempt = self.federation.call::<GetApplicationAttemptReport>(attempt).unwrap();
+        self.kill_jvm(attempt.master_container.unwrap());
+    }
+
+    fn home(&self) -> String {
+        self.federation.apps().remove(0).subcluster
+    }
+
+    /// Releases the task, and checks that the job succeeds with its work done in `executor`.
+    fn finishes_in(&mut self, executor: ContainerId) {
+        self.federation.sandbox.write("release", "");
+        let printed = self.submit.wait().success() + &logs(self.federation, executor.app());
+        assert_mentions!(printed, format!("released in {executor}"));
+        self.leaves_no_process(executor.app());
+    }
+
+    fn leaves_no_process(&self, app: AppId) {
+        wait_until("its processes to go", || self.federation.sandbox.processes_of(app).is_empty());
+    }
 }
 
 #[test]
-fn a_killed_executor_is_replaced_and_a_killed_master_is_retried() {
+fn a_killed_executor_is_replaced_and_then_outlives_crashes_of_every_role() {
     let federation = Federation::start();
-    let clients = federation.clients();
-    let mut submit = clients.spark_submit(Spark::V4, "cluster");
-    let mut submit = submit.arg(job("held.py")).arg(federation.sandbox.path("")).start();
-
-    let first = arrival(&federation, &mut submit, 1);
-    kill_jvm(&federation, first);
-    let replacement = arrival(&federation, &mut submit, 2);
+    let mut job = HeldJob::submit(&federation, "cluster");
+    let first = job.next_executor();
+    job.kill_jvm(first);
+    let replacement = job.next_executor();
     assert!(replacement != first && replacement.attempt == first.attempt, "{replacement}");
 
-    let attempt = federation.call::<GetApplicationAttemptReport>(first.attempt).unwrap();
-    kill_jvm(&federation, attempt.master_container.unwrap());
-    let retried = arrival(&federation, &mut submit, 3);
-    assert_eq!(retried.attempt.number, 2);
-
-    federation.sandbox.write("release", "");
-    submit.wait().success();
-    assert_mentions!(logs(&federation, first.app()), format!("released in {retried}"));
-    wait_until("its processes to go", || federation.sandbox.processes_of(first.app()).is_empty());
+    federation.crash_each_role(&job.home());
+    job.finishes_in(replacement);
 }
 
 #[test]
 fn a_killed_job_leaves_no_process_behind() {
     let federation = Federation::start();
-    let clients = federation.clients();
-    let mut submit = clients.spark_submit(Spark::V4, "cluster");
-    let mut submit = submit.arg(job("held.py")).arg(federation.sandbox.path("")).start();
-    let app = arrival(&federation, &mut submit, 1).app();
+    let mut job = HeldJob::submit(&federation, "cluster");
+    let app = job.next_executor().app();
     let processes = federation.sandbox.processes_of(app);
     assert!(processes.len() >= 4, "two JVMs, each with its Python: {processes:?}");
 
-    clients.yarn(&["application", "-kill", &app.to_string()]).run().success();
+    job.clients.yarn(&["application", "-kill", &app.to_string()]).run().success();
     federation.app_when(app, AppState::Killed);
-    assert_mentions!(submit.wait().failure(), "is killed");
-    wait_until("its processes to go", || federation.sandbox.processes_of(app).is_empty());
+    assert_mentions!(job.submit.wait().failure(), "is killed");
+    job.leaves_no_process(app);
+}
+
+const RESTART_MODE: &str = "[failover]\nmode = 'restart'\nlease = '8s'";
+
+/// Kills the job's subcluster, and sees it finish on the other as attempt `number`.
+fn survives_its_subcluster(mut job: HeldJob, number: u32) {
+    let lost = job.home();
+    job.federation.kill_subcluster(&lost);
+    let executor = job.next_executor();
+    assert_eq!(executor.attempt.number, number);
+    assert_ne!(job.home(), lost);
+    job.finishes_in(executor);
+}
+
+#[test]
+fn a_killed_master_is_retried_and_its_second_attempt_survives_its_subcluster() {
+    let federation = Federation::with_config(RESTART_MODE);
+    let mut job = HeldJob::submit(&federation, "cluster");
+    let first = job.next_executor().attempt;
+    job.kill_master(first);
+    assert_eq!(job.next_executor().attempt.number, 2);
+    survives_its_subcluster(job, 3);
+}
+
+#[test]
+fn a_job_in_client_mode_survives_its_subcluster() {
+    let federation = Federation::with_config(RESTART_MODE);
+    let mut job = HeldJob::submit(&federation, "client");
+    job.next_executor();
+    survives_its_subcluster(job, 2);
 }

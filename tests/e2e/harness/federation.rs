@@ -1,14 +1,16 @@
+use std::cell::RefCell;
 use std::fs;
 use std::process::Command;
 
 use creel_api::up_file::{self, Role, UpFile};
 use creel_api::views::App;
-use creel_model::{AppId, AppState, YarnError};
+use creel_model::{AppId, AppState, Ask, Resource, Submission, YarnError};
+use creel_protocol::calls::GetNewApplication;
 use creel_protocol::{Client, Identity, Method};
 use nix::sys::signal::Signal;
 use serde::de::DeserializeOwned;
 
-use super::{Job, Run, Sandbox, eventually, is_alive, signal, wait_until};
+use super::{Job, Run, Sandbox, eventually, is_alive, is_named, signal, wait_until};
 
 const DIR: &str = "federation";
 
@@ -18,7 +20,7 @@ pub struct Federation {
     pub roles: UpFile,
     pub up: Job,
     options: Vec<String>,
-    restarted: Vec<Job>,
+    restarted: RefCell<Vec<Job>>,
     pub sandbox: Sandbox,
 }
 
@@ -38,13 +40,13 @@ impl Federation {
     pub fn start_in(sandbox: Sandbox, options: &[&str]) -> Self {
         let options: Vec<_> = options.iter().map(|option| option.to_string()).collect();
         let (up, roles) = run_up(&sandbox, &options);
-        Self { roles, up, options, restarted: Vec::new(), sandbox }
+        Self { roles, up, options, restarted: RefCell::default(), sandbox }
     }
 
     /// Stops `creel up` in good order.
     pub fn stop(&mut self) {
         self.up.end(Signal::SIGTERM).success();
-        self.restarted.clear();
+        self.restarted.take();
     }
 
     /// Starts `creel up` again on the same folder.
@@ -61,15 +63,42 @@ impl Federation {
         wait_until("a killed role to go", || !is_alive(role.pid));
     }
 
+    /// As a power cut would: its manager, its nodes, and their supervisors and containers.
+    pub fn kill_subcluster(&self, name: &str) {
+        let subcluster = &self.roles.subclusters[name];
+        subcluster.managers.iter().chain(&subcluster.nodes).for_each(|role| self.kill(role));
+        for pid in self.sandbox.processes().into_iter().filter(|pid| is_named(*pid, "creel")) {
+            let folder = fs::read_link(format!("/proc/{pid}/cwd")).ok();
+            if subcluster.nodes.iter().any(|node| node.config.parent() == folder.as_deref()) {
+                signal(pid, Signal::SIGKILL);
+            }
+        }
+    }
+
+    /// Kills and restarts the router, then a subcluster's manager, then each of its node daemons.
+    pub fn crash_each_role(&self, name: &str) {
+        let subcluster = &self.roles.subclusters[name];
+        for (kind, roles) in [
+            ("router", &self.roles.routers),
+            ("manager", &subcluster.managers),
+            ("node", &subcluster.nodes),
+        ] {
+            for role in roles {
+                self.kill(role);
+                self.restart(kind, role);
+            }
+        }
+    }
+
     /// Runs a killed `router`, `manager` or `node` again, and waits until it listens.
-    pub fn restart(&mut self, kind: &str, role: &Role) -> Role {
+    pub fn restart(&self, kind: &str, role: &Role) -> Role {
         let mut job = self.sandbox.creel(&[kind, "--config"]).arg(&role.config).start();
         wait_until("a restarted role to listen", || {
             assert!(!job.has_ended(), "the {kind} has exited");
             std::net::TcpStream::connect(&role.rpc).is_ok()
         });
         let restarted = Role { pid: job.pid(), ..role.clone() };
-        self.restarted.push(job);
+        self.restarted.borrow_mut().push(job);
         restarted
     }
 
@@ -109,8 +138,23 @@ impl Federation {
 
     /// One call to the router, in YARN's protocol.
     pub fn call<M: Method>(&self, request: M::Request) -> Result<M::Response, YarnError> {
-        let client = Client::new(&self.roles.routers[0].rpc, Identity::User("ada".into()));
-        super::block_on(client.call::<M>(request))
+        self.call_as::<M>(Identity::User("ada".into()), request)
+    }
+
+    pub fn call_as<M: Method>(
+        &self,
+        identity: Identity,
+        request: M::Request,
+    ) -> Result<M::Response, YarnError> {
+        super::block_on(Client::new(&self.roles.routers[0].rpc, identity).call::<M>(request))
+    }
+
+    /// An app whose small master runs `true`, for a test to change and submit.
+    pub fn new_submission(&self) -> Submission {
+        let mut submission = Submission::new(self.call::<GetNewApplication>(()).unwrap().id);
+        submission.master_asks.push(Ask::anywhere(Resource::new(128, 1), 1));
+        submission.master_launch.commands.push("true".into());
+        submission
     }
 }
 

@@ -23,6 +23,10 @@ pub fn is_frozen(pid: u32) -> bool {
     status(pid, "State").is_some_and(|state| state == "T")
 }
 
+pub fn is_named(pid: u32, name: &str) -> bool {
+    status(pid, "Name").is_some_and(|own| own == name)
+}
+
 pub fn parent_of(pid: u32) -> u32 {
     status(pid, "PPid").expect("a live process").parse().unwrap()
 }
