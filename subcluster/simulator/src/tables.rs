@@ -67,7 +67,7 @@ fn summary(reports: &[Report]) -> Table {
     for reason in BTreeSet::from_iter(reports.iter().flat_map(|it| it.summary.wait_reasons.keys()))
     {
         let count = |it: &Report| it.summary.wait_reasons.get(reason).map(usize::to_string);
-        rows.extend(row(&format!("Apps first held by {reason}"), &count));
+        rows.extend(row(&format!("Apps first held by: {reason}"), &count));
     }
     let names = reports.iter().map(|report| report.name.clone());
     Table {

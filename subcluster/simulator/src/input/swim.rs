@@ -55,7 +55,7 @@ pub(super) fn read(source: &Source, model: &Model) -> Result<Scenario> {
     while reader.read_record(&mut record)? {
         let cells: Vec<&str> = record.iter().filter(|cell| !cell.is_empty()).collect();
         let is_comment = cells.first().is_none_or(|first| first.starts_with('#'));
-        let is_heading = apps.is_empty() && cells.iter().all(|cell| whole(cell).is_none());
+        let is_heading = apps.is_empty() && cells.iter().all(|cell| cell.parse::<f64>().is_err());
         if is_comment || is_heading {
             continue;
         }
@@ -70,8 +70,9 @@ pub(super) fn read(source: &Source, model: &Model) -> Result<Scenario> {
     Ok(Scenario { apps, notes: vec![model.describe()], ..Scenario::default() })
 }
 
-/// Digits, or the `5.3E+10` that a spreadsheet makes of them.
+/// Digits, or the `12.0` or `5.3E+10` that a spreadsheet makes of them.
 fn whole(cell: &str) -> Option<u64> {
+    let cell = cell.strip_suffix(".0").unwrap_or(cell);
     let scientific = || cell.parse::<f64>().ok().filter(|it| it.is_finite() && *it >= 0.0);
     cell.parse().ok().or_else(|| Some(scientific().filter(|_| cell.contains(['e', 'E']))? as u64))
 }
@@ -83,6 +84,9 @@ impl Model {
             return Err(format!(
                 "a SWIM line has six columns with tabs between ({columns}), and this has {found}"
             ));
+        }
+        if ["total", "totals", "sum"].contains(&&*cells[0].to_lowercase()) {
+            return Err("this looks like a row of totals; remove it, or rename the job".into());
         }
         let number = |column: usize| {
             let (name, cell) = (COLUMNS[column], cells[column]);
@@ -109,7 +113,8 @@ impl Model {
 
     fn stage(&self, read: u64, per_task: Mebibytes, written: u64) -> Vec<Tasks> {
         let bytes = |size: Mebibytes| size.0.max(1).saturating_mul(1 << 20);
-        let count = read.div_ceil(bytes(per_task)).clamp(1, self.max_tasks.get().into());
+        // Some jobs read next to nothing and write terabytes, which no one task would do.
+        let count = read.max(written).div_ceil(bytes(per_task)).clamp(1, self.max_tasks.get().into());
         let seconds = read.saturating_add(written) / count / bytes(self.task_speed);
         let duration = self.task_startup.0.saturating_add(Duration::from_secs(seconds));
         vec![Tasks { count: count as u32, size: self.size(), duration, ..Tasks::default() }]
@@ -123,8 +128,9 @@ impl Model {
         let Self { map_input, reduce_input, max_tasks, task_speed, memory, users, .. } = self;
         let startup = humantime::format_duration(self.task_startup.0);
         format!(
-            "SWIM records only bytes, so the rest is derived: a map for each {map_input} of input, \
-             then a reduce for each {reduce_input} of shuffle, at most {max_tasks} of either. A task \
+            "SWIM records only bytes, so the rest is derived: a map for each {map_input} and \
+             then a reduce for each {reduce_input} that the stage reads, or writes if that is more; \
+             at most {max_tasks} of either. A task \
              takes {startup}, plus a second for each {task_speed} read or written. Tasks and masters \
              take {memory} and one vcore. Jobs are dealt in turn to {users} users and to the leaf queues."
         )

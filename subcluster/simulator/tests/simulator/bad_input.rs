@@ -29,6 +29,7 @@ fn a_bad_file_is_refused_with_its_line_and_a_fix() {
         (format!("queues = \"gone.xml\"\n{NODES}{APP}"), "gone.xml", "No such file"),
         (format!("{LINE}\r\njob1\t2\t1\t100\r\n"), "input:3", "six columns"),
         (format!("{LINE}job1\t2\t1\t1.5\t0\t0"), "input:2", "input bytes is \"1.5\""),
+        (format!("{LINE}Total\t1\t1\t100\t0\t0"), "input:2", "row of totals"),
         (second_job("5", "-5"), "input:2", "whole number"),
         (second_job("duration", "end"), "input:2", "give \"container.duration.ms\""),
         (second_job("}]}", ""), "input:2", "ends inside a job"),

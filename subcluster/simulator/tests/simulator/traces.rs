@@ -62,7 +62,7 @@ fn a_trace_reads_the_same_however_it_was_saved() {
     let swim = [
         format!("\u{feff}{}", SWIM.replace('\n', "\r\n")),
         format!("job,at,gap,input,shuffle,output\n\n{}", SWIM.replace('\t', ",")),
-        SWIM.replace('\t', "   ").replace("900", "9E+2"),
+        SWIM.replace('\t', "   ").replace("900", "9E+2").replace(" 70", " 70.0"),
     ];
     let sls = [format!("[{}]", SLS.replace("}\n{", "},\n{")), SLS.replace('\n', "")];
     for (clean, others) in [(SWIM, &swim[..]), (SLS, &sls[..])] {
