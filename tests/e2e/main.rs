@@ -7,6 +7,7 @@ mod failover;
 mod harness;
 mod install;
 mod node;
+mod releases;
 mod restarts;
 mod spark;
 mod yarn_cli;

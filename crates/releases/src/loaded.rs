@@ -19,9 +19,7 @@ const LONGEST_DIFFERENCE: usize = 400;
 pub(crate) struct Loaded {
     pub release: Arc<Release>,
     plugin: Result<Arc<Plugin>, Fault>,
-    /// Whether another plugin may take its place. Admission and group mapping have no stand-in,
-    /// or a user who can crash a rule would be rid of it.
-    replaceable: bool,
+    is_default: bool,
     conduct: Mutex<Conduct>,
     meters: Arc<Meters>,
 }
@@ -34,17 +32,16 @@ struct Conduct {
 
 impl Loaded {
     pub fn new(release: Release, plugin: Result<Arc<Plugin>, Fault>, meters: Arc<Meters>) -> Self {
-        let replaceable = matches!(release.kind, Kind::Scheduling | Kind::Routing);
         let (release, conduct) = (Arc::new(release), Mutex::default());
-        let loaded = Self { release, plugin, replaceable, conduct, meters };
+        let loaded = Self { release, plugin, is_default: false, conduct, meters };
         if let Err(fault) = &loaded.plugin {
             loaded.note_fault(fault);
         }
         loaded
     }
 
-    pub fn last_resort(self) -> Self {
-        Self { replaceable: false, ..self }
+    pub fn into_default(self) -> Self {
+        Self { is_default: true, ..self }
     }
 
     /// An instance with a memory of its own.
@@ -71,7 +68,12 @@ impl Loaded {
         };
         conduct.tally.faults += 1;
         conduct.tally.last_fault = Some(fault.message.clone());
-        conduct.tally.benched |= proves_it_broken && self.replaceable;
+        conduct.tally.benched |= proves_it_broken && self.has_stand_in();
+    }
+
+    /// Admission and group mapping have none, or a user who can crash a rule would be rid of it.
+    fn has_stand_in(&self) -> bool {
+        !self.is_default && matches!(self.release.kind, Kind::Scheduling | Kind::Routing)
     }
 
     pub fn note_denial(&self) {
@@ -101,7 +103,16 @@ impl Loaded {
         let Release { number, kind, name, scope, stage, digest, .. } =
             Release::clone(&self.release);
         let tally = lock(&self.conduct).tally.clone();
-        Standing { kind, name, release: number, digest, scope, stage, tally }
+        Standing {
+            kind,
+            name,
+            release: number,
+            is_default: self.is_default,
+            digest,
+            scope,
+            stage,
+            tally,
+        }
     }
 }
 

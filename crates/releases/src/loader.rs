@@ -102,7 +102,7 @@ impl Loader {
         let mut config = PluginConfig::default();
         let component = Component::bundled(name)?;
         config.capabilities.system_groups = component.kind() == Kind::GroupMapping;
-        Ok(self.local(name, component, config, Scope::default()).await?.last_resort())
+        Ok(self.local(name, component, config, Scope::default()).await?.into_default())
     }
 
     async fn local(

@@ -13,6 +13,8 @@ pub struct Standing {
     pub name: String,
     /// `None` if it is a default, or comes from `creel.toml`.
     pub release: Option<u64>,
+    /// It runs because no other is configured or deployed.
+    pub is_default: bool,
     pub digest: String,
     pub scope: Scope,
     pub stage: Stage,

@@ -74,6 +74,9 @@ impl Router {
         let found = found.ok_or_else(|| {
             refused(format!("no such {kind} plugin is live; `creel plugin list` shows what is"))
         })?;
+        if found.is_default {
+            return Err(refused(format!("{} is the default; deploy another instead", found.name)));
+        }
         let release = removal(kind, found.name, scope);
         let event =
             self.plugins.edit(None, |plan| plan.deploy(release.clone(), &author(by))).await?;

@@ -84,11 +84,11 @@ impl Explain {
         for Step { at, kind, name, release, stage, told, answered } in trace.steps {
             let release = release.map(|number| format!("release {number}, ")).unwrap_or_default();
             let mut text = format!("{} {kind} plugin {name} ({release}{stage})\n", date(at));
-            for (label, part) in [("was told", told), ("answered", answered)] {
-                if part.get() != "null" {
-                    text += &format!("  {label} {part}\n");
-                }
-            }
+            text += &match (told.get(), answered.get()) {
+                ("null", _) => "  was asked nothing about it\n".into(),
+                (told, "null") => format!("  was told {told}\n"),
+                (told, answered) => format!("  was told {told}\n  answered {answered}\n"),
+            };
             write!(stdout(), "{}", inert(&text))?;
         }
         Ok(())
@@ -100,7 +100,8 @@ fn date(at: Time) -> String {
 }
 
 fn row(at: &Place, plugin: &Standing) -> [String; 8] {
-    let Standing { kind, name, release, digest, scope, stage, tally } = plugin;
+    let Standing { kind, name, release, is_default, digest, scope, stage, tally } = plugin;
+    let origin = if *is_default { "default" } else { "creel.toml" };
     let counts = [("faults", tally.faults), ("denials", tally.denials)];
     let counts = counts.iter().filter(|(_, count)| *count > 0);
     let mut record: Vec<_> = counts.map(|(what, count)| format!("{what}: {count}")).collect();
@@ -112,7 +113,7 @@ fn row(at: &Place, plugin: &Standing) -> [String; 8] {
         kind.to_string(),
         scope.to_string(),
         name.clone(),
-        release.map_or_else(|| "-".into(), |number| number.to_string()),
+        release.map_or_else(|| origin.into(), |number| number.to_string()),
         format!("{digest:.DIGEST_SHOWN$}"),
         if tally.benched { "benched".into() } else { stage.to_string() },
         record.join(", "),

@@ -3,6 +3,7 @@
 mod launcher;
 mod lifecycle;
 mod metrics;
+mod plugins;
 mod progress;
 mod queues;
 mod record;
@@ -17,13 +18,14 @@ use anyhow::Result;
 use creel_config::Config;
 use creel_daemon::{DataDir, Metrics, http, listen, now, read_or_create_secret};
 use creel_model::{MasterKey, Time};
-use creel_plugin_host::Host;
 use creel_protocol::{Secret, serve};
+use creel_releases::Loader;
 use creel_scheduler::Scheduler;
 use creel_store::{Embedded, Store};
 use tokio_util::sync::CancellationToken;
 
 use crate::lifecycle::Manager;
+use crate::plugins::Plugins;
 use crate::record::Incarnation;
 use crate::service::Service;
 use crate::shell::Shell;
@@ -44,16 +46,16 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let store: Arc<dyn Store> = Arc::new(Embedded::open(&data.path().join("store.redb"))?);
     let incarnation = reincarnate(store.as_ref()).await?;
     let epoch = incarnation.epoch(settings);
-    let policy = Host::new()?.bundled_scheduling(queues.scheduler.name())?;
-    let scheduler = Scheduler::new(queues, policy, epoch);
+    let metrics = Metrics::default();
+    let plugins = Plugins::start(&config, &queues, store.clone(), Loader::new(&metrics)?).await?;
+    let scheduler = Scheduler::new(queues, plugins.scheduling.policy().await, epoch);
     let mut manager = Manager::new(settings.clone(), config.limits.clone(), incarnation, scheduler);
     manager.recover_apps(store.read_all().await?, now());
 
-    let metrics = Metrics::default();
     let shell = Shell::new(manager, store, secret.clone(), &metrics);
     metrics::register(&metrics, shell.handle());
     tracing::info!(rpc = %settings.rpc, tracker = %settings.tracker, http = %settings.http, epoch, "manager ready");
-    let service = Arc::new(Service::new(shell.handle(), secret.clone(), config));
+    let service = Arc::new(Service::new(shell.handle(), secret.clone(), plugins, config));
     for listener in rpc {
         tokio::spawn(serve(listener, service.public_calls(), secret.clone(), stop.clone()));
     }

@@ -10,7 +10,8 @@ use std::sync::{Arc, Mutex};
 
 use arc_swap::ArcSwap;
 use creel_config::PluginSettings;
-use creel_model::AppId;
+use creel_daemon::now;
+use creel_model::AppReport;
 use creel_plugin_host::Kind;
 use creel_policy::scheduling::SchedulingPolicy;
 use creel_store::StoreError;
@@ -84,10 +85,17 @@ impl Scheduling {
         canaries.map(|canary| canary.release.clone()).collect()
     }
 
-    /// The latest of each question that concerned `app`.
-    pub fn explain(&self, app: AppId) -> Vec<Step> {
-        let notes = lock(&self.notes).about(app);
-        notes.map(|notes| notes.steps()).unwrap_or_default()
+    /// The latest of each question that concerned `app`. A scheduler asks nothing about an app
+    /// that has no rival, and then one empty step names the plugin in charge.
+    pub fn explain(&self, app: &AppReport) -> Vec<Step> {
+        let notes = lock(&self.notes).about(app.id);
+        let steps = notes.map(|notes| notes.steps()).filter(|steps| !steps.is_empty());
+        steps.unwrap_or_else(|| {
+            let contenders = self.contenders();
+            let mut leading = in_charge(&contenders).into_iter().map(|plugin| &plugin.release);
+            let owner = leading.find(|release| release.scope.covers_queue(&app.queue));
+            owner.map(|release| Step::new(release, now(), &(), Ok(&()))).into_iter().collect()
+        })
     }
 
     /// A queue belongs to the first of these that covers it and is not benched.

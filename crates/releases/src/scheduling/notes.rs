@@ -26,7 +26,8 @@ pub(super) struct Notes {
 #[derive(Clone)]
 pub(super) struct AppNotes {
     facts: AppFacts,
-    described: Note<bool>,
+    /// Unless the plugin reads no facts.
+    described: Option<Note<()>>,
     key: Option<Note<(Row, Key)>>,
     shadow_key: Option<Note<(Row, Key)>>,
     nodes: Option<Note<(AskRow, Vec<ScoredNode>)>>,
@@ -55,7 +56,7 @@ pub(super) fn slot<T: Default>(by_id: &mut Vec<T>, id: u32) -> &mut T {
 
 impl Notes {
     pub fn described(&mut self, plugin: &Loaded, app: &AppFacts, was_told: bool) {
-        let described = note(plugin, app.submitted, was_told);
+        let described = was_told.then(|| note(plugin, app.submitted, ()));
         match slot(&mut self.apps, app.id) {
             Some(known) if known.facts.application_id == app.application_id => {
                 known.described = described;
@@ -149,11 +150,9 @@ fn number(value: f64) -> Value {
 }
 
 impl AppNotes {
-    /// The first step names the plugin in charge, even if it has been asked nothing.
     pub fn steps(&self) -> Vec<Step> {
-        let described = self.described.step(|was_told| {
-            (if *was_told { json!({ "app": self.facts }) } else { Value::Null }, Value::Null)
-        });
+        let facts = |_: &()| (json!({ "app": self.facts }), Value::Null);
+        let described = self.described.iter().map(|note| note.step(facts));
         let keys = [&self.key, &self.shadow_key].into_iter().flatten().map(|note| {
             note.step(|(row, key)| (json!({ "row": row }), json!({ "key": key.map(number) })))
         });
@@ -168,6 +167,6 @@ impl AppNotes {
         let victim = self.victim.iter().map(|note| {
             note.step(|(row, score)| (json!({ "victim": row }), json!({ "score": number(*score) })))
         });
-        [described].into_iter().chain(keys).chain(nodes).chain(victim).collect()
+        described.chain(keys).chain(nodes).chain(victim).collect()
     }
 }

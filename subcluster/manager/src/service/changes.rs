@@ -7,6 +7,7 @@ use creel_daemon::now;
 use creel_model::{ErrorKind, NewApp, Submission, Time, YarnError};
 use creel_protocol::calls::*;
 use creel_protocol::{Call, Dispatcher, Method};
+use creel_releases::Passed;
 
 use super::Service;
 use crate::lifecycle::{Actor, Manager};
@@ -42,16 +43,18 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
 
 impl Service {
     fn new_app(&self) -> Result<NewApp, YarnError> {
-        self.check_standalone()?;
+        self.gate()?;
         let maximum_allocation = self.core.snapshot().status.maximum_allocation.clone();
         Ok(NewApp { id: self.ids.next()?, maximum_allocation })
     }
 
     async fn submit(self: Arc<Self>, call: Call, submission: Submission) -> Result<(), YarnError> {
-        self.check_standalone()?;
-        let Actor::User { name: user, groups } = self.actor(call).await? else {
-            return Err(ErrorKind::AccessDenied.because("a submission needs a user"));
-        };
+        let (gate, user) = (self.gate()?, call.caller.user()?.to_owned());
+        // A client's retry is not put to the plugins again.
+        if self.core.snapshot().app(submission.id).is_ok_and(|app| app.report.user == user) {
+            return Ok(());
+        }
+        let Passed { groups, submission } = gate.pass(&user, submission, None).await?;
         let delivery =
             Delivery { submission, user, groups, submitted: now(), past: Default::default() };
         match self.take_in(delivery).await? {
@@ -80,16 +83,6 @@ impl Service {
         self.core.change(|manager, now| manager.submit(delivery, now)).await
     }
 
-    /// Inside a federation, a manager is no way around the router's gate.
-    fn check_standalone(&self) -> Result<(), YarnError> {
-        self.config.manager.subcluster.as_ref().map_or(Ok(()), |name| {
-            Err(ErrorKind::Refused.because(format!(
-                "this is the manager of subcluster {name}, which takes applications from its \
-                 routers alone; point `yarn.resourcemanager.address` at a router"
-            )))
-        })
-    }
-
     async fn check_queues(self: Arc<Self>, _: Call, (): ()) -> Result<(), YarnError> {
         let queues = queues::reload(self.config.path.clone()).await?;
         self.core
@@ -110,6 +103,7 @@ impl Service {
                 manager.adjust_scheduler(|scheduler| scheduler.set_queues(queues, now))
             })
             .await?;
+        self.plugins.follow_queues(&self.core).await?;
         tracing::info!(by = ?call.caller, "queues refreshed");
         Ok(())
     }

@@ -3,6 +3,7 @@
 mod changes;
 mod history;
 mod masters;
+mod plugins;
 mod reads;
 mod tracker;
 
@@ -15,23 +16,26 @@ use creel_model::YarnError;
 use creel_protocol::{Call, Caller, Dispatcher, Secret};
 
 use crate::lifecycle::Actor;
+use crate::plugins::Plugins;
 use crate::shell::Handle;
 
 pub(crate) struct Service {
     core: Handle,
     secret: Arc<Secret>,
+    plugins: Arc<Plugins>,
     config: Config,
     ids: AppIds,
 }
 
 impl Service {
-    pub fn new(core: Handle, secret: Arc<Secret>, config: Config) -> Self {
-        Self { core, secret, config, ids: AppIds::from(now()) }
+    pub fn new(core: Handle, secret: Arc<Secret>, plugins: Arc<Plugins>, config: Config) -> Self {
+        Self { core, secret, plugins, config, ids: AppIds::from(now()) }
     }
 
     /// For clients, ApplicationMasters and routers.
     pub fn public_calls(self: &Arc<Self>) -> Dispatcher<Self> {
-        masters::add(changes::add(reads::add(history::add(Dispatcher::new(self.clone())))))
+        let parts = [history::add, reads::add, changes::add, masters::add, plugins::add];
+        parts.into_iter().fold(Dispatcher::new(self.clone()), |calls, add| add(calls))
     }
 
     pub fn tracker_calls(self: &Arc<Self>) -> Dispatcher<Self> {
@@ -50,6 +54,11 @@ impl Service {
         if call.caller == Caller::Daemon {
             return Ok(Actor::Administrator);
         }
-        Ok(Actor::User { name: call.caller.user()?.into(), groups: Vec::new() })
+        let name = call.caller.user()?.to_owned();
+        let groups = match &self.plugins.gate {
+            Some(gate) => gate.groups_or_none(&name).await,
+            None => call.groups,
+        };
+        Ok(Actor::User { name, groups })
     }
 }
