@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use creel_model::{AppId, ErrorKind, Time, YarnError};
 use creel_policy::scheduling::SchedulingPolicy;
 use creel_queues::{QueueConfig, SchedulerKind};
@@ -6,6 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::Decision;
 use crate::limits::{Gate, Stale};
 use crate::placement::{Advisor, Alarms, Outdated, Pass};
+use crate::preemption::Preemptor;
 use crate::state::{App, AppIx, Arena, Calculator, Cluster, NodeIx, ResourceNames, Tree};
 
 /// One subcluster's queues, apps and nodes. The same inputs always give the same decisions.
@@ -17,6 +20,8 @@ pub struct Scheduler {
     pub(crate) tree: Tree,
     pub(crate) apps: Arena<AppIx, App>,
     pub(crate) app_ids: FxHashMap<AppId, AppIx>,
+    pub(crate) gangs: BTreeSet<AppIx>,
+    pub(crate) preemptor: Preemptor,
     pub(crate) advisor: Advisor,
     pub(crate) gate: Gate,
     pub(crate) stale: Stale,
@@ -48,6 +53,8 @@ impl Scheduler {
             tree: Tree::new(&config),
             apps: Arena::default(),
             app_ids: FxHashMap::default(),
+            gangs: BTreeSet::new(),
+            preemptor: Preemptor::default(),
             advisor: Advisor::new(policy),
             gate: Gate::default(),
             stale: Stale::default(),
@@ -75,8 +82,13 @@ impl Scheduler {
         self.brief_policy();
 
         let mut pass = Pass { budget, out };
+        self.keep_promises(&mut pass);
         self.serve_reservations(&mut pass);
         self.due = !(self.freed_nodes.is_empty() && self.serve_line(&mut pass));
+        if !self.due {
+            self.untangle_gangs(&mut pass);
+            self.preempt(&mut pass);
+        }
     }
 
     /// When `schedule` should next run if nothing else happens. It is not later than the present
@@ -85,7 +97,7 @@ impl Scheduler {
         if self.due {
             return Some(self.now);
         }
-        self.next_alarm()
+        self.next_alarm().into_iter().chain(self.next_round()).min()
     }
 
     /// Takes effect from the next decision. Apps are ranked anew as their queues come up.

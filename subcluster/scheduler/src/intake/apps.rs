@@ -41,6 +41,7 @@ impl Scheduler {
         let leaf = self.realise(placed);
         let app = self.apps.insert(App::new(profile, priority, leaf, UserIx(0)));
         self.app_ids.insert(id, app);
+        self.gangs.extend(self.apps[app].is_gang.then_some(app));
         self.attach(app, Stage::Idle);
         Ok(admitted)
     }
@@ -84,6 +85,7 @@ impl Scheduler {
         left.into_iter().for_each(|container| self.release(container, now));
         self.detach(app);
         self.alarms.forget(app);
+        self.gangs.remove(&app);
         self.apps.remove(app);
         self.app_ids.remove(&id);
     }

@@ -10,7 +10,9 @@ impl Scheduler {
         self.book_above(app, partition, change);
         if change.wanted != 0 {
             self.note_asking(app);
+            self.preemptor.gangs_changed |= self.apps[app].is_gang;
         }
+        self.preemptor.changed = true;
         self.wake(app, partition);
     }
 

@@ -12,6 +12,7 @@ impl Scheduler {
         self.occupy(app, &container, -Usage::container(container.size, container.is_master));
         self.stale.limits |= !self.cluster.nodes[container.node].usable;
         self.node_gained_space(container.node);
+        self.preemptor.forget(id);
         self.alarms.note_relief();
     }
 

@@ -30,6 +30,7 @@ impl Scheduler {
                 self.stale.fair_shares.insert(index);
             }
         }
+        (self.preemptor.changed, self.preemptor.gangs_changed) = (true, true);
         self.gate.review_all();
         self.alarms.note_relief();
     }

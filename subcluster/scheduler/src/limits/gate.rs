@@ -52,6 +52,11 @@ impl Gate {
         self.waiting_apps
     }
 
+    /// How many apps are queued up to and including `turn`.
+    pub(crate) fn queued_through(&self, turn: Turn) -> usize {
+        self.queued.range(..=turn).count()
+    }
+
     pub(crate) fn forget_queues(&mut self) {
         self.to_review.clear();
     }
@@ -103,9 +108,19 @@ impl Scheduler {
     }
 
     pub(crate) fn master_bar(&self, app: &App, contenders: usize) -> Option<MasterBar> {
+        let label = &self.cluster.partitions[app.profile.master.as_ref()?.partition].label;
+        self.master_bar_under(app, contenders, self.tree.queues[app.queue].spec.am_share(label)?)
+    }
+
+    /// What would bar the app if its queue's AM share were `share`.
+    pub(crate) fn master_bar_under(
+        &self,
+        app: &App,
+        contenders: usize,
+        share: f64,
+    ) -> Option<MasterBar> {
         let master = app.profile.master.as_ref()?;
         let (at, queue) = (master.partition, &self.tree.queues[app.queue]);
-        let share = queue.spec.am_share(&self.cluster.partitions[at].label)?;
         let calculator = &self.cluster.calculator;
         let step = if self.is_fair() { Quantity::ZERO } else { calculator.minimum };
         let bar = |per_user, held, base: Quantity| {
@@ -167,6 +182,7 @@ impl Scheduler {
         if stage != Stage::Active {
             gate.review(leaf);
         }
+        self.preemptor.changed = true;
         self.note_asking(app);
         self.wake_everywhere(app);
     }

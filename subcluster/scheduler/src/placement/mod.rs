@@ -11,6 +11,7 @@ mod serve;
 pub(crate) use advisor::Advisor;
 pub(crate) use alarms::{Alarm, Alarms};
 pub(crate) use line::Outdated;
+pub(crate) use serve::Visit;
 
 use crate::Decision;
 

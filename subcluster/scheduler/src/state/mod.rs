@@ -12,7 +12,7 @@ mod shapes;
 mod tree;
 mod usage;
 
-pub(crate) use app::{App, AppLane, Attempt, Container, Profile, Stage, Turn};
+pub(crate) use app::{App, Attempt, Container, Profile, Stage, Turn};
 pub(crate) use arena::{AppIx, Arena, NodeIx, PartitionIx, QueueIx, UserIx};
 pub(crate) use calculator::{Calculator, ResourceNames, Scale};
 pub(crate) use cluster::{Cluster, Node, Partition, Reservation};
@@ -20,5 +20,5 @@ pub(crate) use free_space::End;
 pub(crate) use quantity::{MEMORY, Quantity, RESOURCES, VCORES};
 pub(crate) use ranking::{Entry, Rank, Ranking, Standing, Wants, ordered};
 pub(crate) use request::{Request, RequestKey};
-pub(crate) use tree::{Queue, Tree, User};
+pub(crate) use tree::{Queue, Tree};
 pub(crate) use usage::Usage;
