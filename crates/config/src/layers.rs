@@ -13,7 +13,7 @@ const DEEPEST_INCLUDE: usize = 8;
 
 /// Every setting that holds a path, with its default.
 const PATHS: [(&[&str], &str); 6] = [
-    (&["store", "credentials-file"], "data/zookeeper.credentials"),
+    (&["store", "password-file"], "data/zookeeper.password"),
     (&["secret-file"], "data/secret"),
     (&["router", "data-dir"], "data/router"),
     (&["router", "admin-token-file"], "data/admin.token"),

@@ -101,9 +101,9 @@ impl Config {
     fn validate(&self) -> Result<()> {
         let names = self.subclusters.keys().chain(&self.manager.subcluster);
         names.into_iter().try_for_each(|name| federation::check_name(name))?;
-        self.store.validate()?;
         self.limits.validate()?;
         self.failover.validate()?;
+        self.store.validate(&self.limits, self.subclusters.len())?;
         self.manager.validate()
     }
 }

@@ -6,9 +6,11 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use crate::Address;
+use crate::{Address, Limits};
 
 const LONGEST_ROOT: usize = 128;
+/// Keeps every list of znodes under a third of ZooKeeper's 1 MiB.
+const MOST_APPS_ON_ZOOKEEPER: usize = 500_000;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -20,8 +22,8 @@ pub struct StoreSettings {
     /// How long a leader may be silent before a standby takes over.
     #[serde(with = "humantime_serde")]
     pub session_timeout: Duration,
-    /// One line, `USER:PASSWORD`. Only that user may read or change the znodes.
-    pub credentials_file: PathBuf,
+    /// The password of the digest user `creel`, who alone may read or change the znodes.
+    pub password_file: PathBuf,
     /// The PEM certificates that vouch for the servers. Setting it turns TLS on.
     pub tls_ca_file: Option<PathBuf>,
     pub tls_certificate_file: Option<PathBuf>,
@@ -34,7 +36,7 @@ impl Default for StoreSettings {
             zookeeper: Vec::new(),
             root: "/creel".into(),
             session_timeout: Duration::from_secs(10),
-            credentials_file: PathBuf::new(),
+            password_file: PathBuf::new(),
             tls_ca_file: None,
             tls_certificate_file: None,
             tls_key_file: None,
@@ -43,7 +45,14 @@ impl Default for StoreSettings {
 }
 
 impl StoreSettings {
-    pub(crate) fn validate(&self) -> Result<()> {
+    pub(crate) fn validate(&self, limits: &Limits, subclusters: usize) -> Result<()> {
+        let active = limits.active_apps.saturating_mul(subclusters.max(1));
+        let apps = active.saturating_add(limits.ended_apps.get());
+        ensure!(
+            self.zookeeper.is_empty() || apps <= MOST_APPS_ON_ZOOKEEPER,
+            "`limits.active-apps` for each subcluster and `limits.ended-apps` come to {apps} apps, \
+             and ZooKeeper may hold {MOST_APPS_ON_ZOOKEEPER}; lower them"
+        );
         let is_name = |name: &str| {
             name.starts_with(|c: char| c.is_ascii_alphanumeric())
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))

@@ -1,6 +1,6 @@
 //! What a run of commits comes to. Every backend decides this way, and only applies the result.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::write::{Action, Condition};
 use crate::{Result, StoreError, Version, Write};
@@ -11,6 +11,8 @@ pub(crate) struct Batch<'a> {
     pub outcomes: Vec<Result<()>>,
     /// The last value of each key that was written. `None` deletes.
     pub changes: BTreeMap<&'a str, Option<&'a [u8]>>,
+    /// Keys whose stored state let a commit through.
+    pub relied_on: BTreeSet<&'a str>,
 }
 
 impl<'a> Batch<'a> {
@@ -48,6 +50,7 @@ impl<'a> Batch<'a> {
     }
 
     fn add(&mut self, write: &'a Write) {
+        self.relied_on.extend(write.condition.map(|_| write.key.as_str()));
         match &write.action {
             Action::Put(value) => self.changes.insert(&write.key, Some(value)),
             Action::Delete => self.changes.insert(&write.key, None),

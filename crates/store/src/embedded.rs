@@ -1,16 +1,20 @@
 //! The store for one process: a redb file, with one thread that batches commits.
 
+use std::fmt::Display;
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
 use std::thread::{self, JoinHandle};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
-use redb::{Database, ReadOnlyTable, ReadableDatabase, ReadableTable, TableDefinition};
+use redb::{
+    Database, DatabaseError, ReadOnlyTable, ReadableDatabase, ReadableTable, TableDefinition,
+};
 
+use crate::backup::Records;
 use crate::batch::Batch;
 use crate::leadership::Posts;
 use crate::queue::{self, Commit, Queue, Waiting};
@@ -29,7 +33,7 @@ const MOST_BYTES_PER_SYNC: usize = 4 << 20;
 const CACHE_BYTES: usize = 4 << 20;
 
 pub struct Embedded {
-    database: Arc<Database>,
+    file: Arc<File>,
     watches: Arc<Watches>,
     posts: Posts,
     queue: Queue,
@@ -40,28 +44,63 @@ pub struct Embedded {
 impl Embedded {
     /// Opens or creates the file. It is private, since submissions carry credentials.
     pub fn open(path: &Path) -> Result<Self> {
-        let database = open_database(path)
-            .map_err(|cause| backend(format!("cannot open {}: {cause}", path.display())))?;
-        let (database, watches) = (Arc::new(database), Arc::<Watches>::default());
+        let database = RwLock::new(Some(open_database(path)?));
+        let (file, watches) =
+            (Arc::new(File { path: path.into(), database }), Arc::<Watches>::default());
         let (queue, waiting) = queue::new();
         let writer = thread::spawn({
-            let (database, watches) = (database.clone(), watches.clone());
-            move || write_batches(&database, waiting, &watches)
+            let (file, watches) = (file.clone(), watches.clone());
+            move || write_batches(&file, waiting, &watches)
         });
         let _writer = JoinOnDrop(Some(writer));
-        Ok(Self { database, watches, posts: Posts::default(), queue, _writer })
+        Ok(Self { file, watches, posts: Posts::default(), queue, _writer })
     }
 
     fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(ReadOnlyTable<&str, Row>) -> redb::Result<T> + Send + 'static,
     ) -> BoxFuture<'static, Result<T>> {
-        let database = self.database.clone();
-        let reading =
-            tokio::task::spawn_blocking(move || -> std::result::Result<T, redb::Error> {
-                Ok(read(database.begin_read()?.open_table(RECORDS)?)?)
-            });
-        async { reading.await.map_err(backend)?.map_err(backend) }.boxed()
+        let file = self.file.clone();
+        let reading = tokio::task::spawn_blocking(move || {
+            file.with(|database| {
+                let transaction = database.begin_read().map_err(backend)?;
+                read(transaction.open_table(RECORDS).map_err(backend)?).map_err(backend)
+            })
+        });
+        async { reading.await.map_err(backend)? }.boxed()
+    }
+
+    pub(crate) async fn everything(&self) -> Result<Records> {
+        let all = |table: ReadOnlyTable<&str, Row>| {
+            let rows = table.iter()?;
+            rows.map(|row| row.map(|(key, row)| (key.value().into(), row.value().1.into())))
+                .collect()
+        };
+        self.read(all).await
+    }
+}
+
+struct File {
+    path: PathBuf,
+    /// `None` after a failure, such as a full disk: redb must then be opened again.
+    database: RwLock<Option<Database>>,
+}
+
+impl File {
+    fn with<T>(&self, act: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
+        let exclusive = || self.database.write().unwrap_or_else(PoisonError::into_inner);
+        let mut open = self.database.read().unwrap_or_else(PoisonError::into_inner);
+        if open.is_none() {
+            drop(open);
+            let mut closed = exclusive();
+            if closed.is_none() {
+                *closed = Some(open_database(&self.path)?);
+            }
+            open = RwLockWriteGuard::downgrade(closed);
+        }
+        let outcome = act(open.as_ref().expect("it was opened above"));
+        drop(open);
+        outcome.inspect_err(|_| *exclusive() = None)
     }
 }
 
@@ -97,16 +136,23 @@ fn versioned((version, value): Row) -> Versioned<Vec<u8>> {
 }
 
 fn open_database(path: &Path) -> Result<Database> {
-    OpenOptions::new().create(true).append(true).mode(0o600).open(path).map_err(backend)?;
-    let database = Database::builder().set_cache_size(CACHE_BYTES).create(path).map_err(backend)?;
+    let failed = |cause: &dyn Display| backend(format!("cannot open {}: {cause}", path.display()));
+    let created = OpenOptions::new().create(true).append(true).mode(0o600).open(path);
+    created.map_err(|cause| failed(&cause))?;
+    let database = match Database::builder().set_cache_size(CACHE_BYTES).create(path) {
+        Err(DatabaseError::DatabaseAlreadyOpen) => {
+            Err(failed(&"a daemon is using it; stop that first"))
+        }
+        opened => opened.map_err(|cause| failed(&cause)),
+    }?;
     apply(&database, &[])?;
     Ok(database)
 }
 
-fn write_batches(database: &Database, mut waiting: Waiting, watches: &Watches) {
+fn write_batches(file: &File, mut waiting: Waiting, watches: &Watches) {
     while waiting.bell.blocking_recv().is_some() {
         while let Some(commits) = waiting.take(MOST_BYTES_PER_SYNC) {
-            let outcomes = match apply(database, &commits) {
+            let outcomes = match file.with(|database| apply(database, &commits)) {
                 Ok(batch) => {
                     watches.announce(batch.changes.into_keys());
                     batch.outcomes

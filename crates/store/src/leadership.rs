@@ -2,28 +2,50 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{self, BoxFuture};
 use futures_util::stream::BoxStream;
 use tokio::sync::{Mutex as Turns, OwnedMutexGuard};
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Change, Entry, Lane, Result, Store, StoreError, Versioned, Write, lock};
 
+const RESIGNATION_PATIENCE: Duration = Duration::from_secs(1);
+
 /// The sole hold on a post. Dropping it resigns.
 pub struct Leadership {
-    /// No commit through it lands after a successor has been elected. Commits without conditions
-    /// are retried until the post is lost, and then fail with [`StoreError::Deposed`].
+    /// No commit through it lands after a successor has been elected. On ZooKeeper, commits without
+    /// conditions are retried until the post is lost, and then fail with [`StoreError::Deposed`].
     pub store: Arc<dyn Store>,
     pub lost: CancellationToken,
-    /// Lets the next contender in when it drops.
-    pub(crate) _hold: Box<dyn Send + Sync>,
+    pub(crate) hold: Hold,
+}
+
+pub(crate) enum Hold {
+    Turn(Turn),
+    /// The task that withdraws the claim once the post is lost.
+    Claim(JoinHandle<()>),
+}
+
+impl Leadership {
+    /// Like dropping it, but waits for the store to hear: for a process that is about to exit.
+    pub async fn resign(mut self) {
+        self.lost.cancel();
+        if let Hold::Claim(withdrawal) = &mut self.hold {
+            let _ = tokio::time::timeout(RESIGNATION_PATIENCE, withdrawal).await;
+        }
+    }
 }
 
 impl Drop for Leadership {
     fn drop(&mut self) {
         self.lost.cancel();
+        if let Hold::Turn(turn) = &self.hold {
+            lock(turn).take();
+        }
     }
 }
 
@@ -44,7 +66,7 @@ impl Posts {
             Ok(Leadership {
                 store: Arc::new(Fenced { store, turn: turn.clone() }),
                 lost: CancellationToken::new(),
-                _hold: Box::new(Resignation(turn)),
+                hold: Hold::Turn(turn),
             })
         }
         .boxed()
@@ -52,14 +74,6 @@ impl Posts {
 }
 
 type Turn = Arc<Mutex<Option<OwnedMutexGuard<()>>>>;
-
-struct Resignation(Turn);
-
-impl Drop for Resignation {
-    fn drop(&mut self) {
-        lock(&self.0).take();
-    }
-}
 
 struct Fenced {
     store: Arc<dyn Store>,

@@ -1,5 +1,6 @@
 //! Durable records, watches and elections: in one file, on ZooKeeper, or in memory.
 
+mod backup;
 mod batch;
 mod embedded;
 mod leadership;
@@ -8,6 +9,7 @@ mod queue;
 mod record;
 mod watch;
 mod write;
+mod zookeeper;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,6 +18,7 @@ use creel_config::StoreSettings;
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 
+pub use backup::{Backup, Location};
 pub use embedded::Embedded;
 pub use leadership::Leadership;
 pub use memory::Memory;
@@ -23,11 +26,21 @@ pub use record::{Record, Version, Versioned};
 pub use watch::Change;
 pub use write::{LARGEST_COMMIT, LARGEST_RECORD, Write};
 
+use crate::zookeeper::{Ensemble, ZooKeeper};
+
+/// The routers' namespace.
+pub const FEDERATION: &str = "federation";
+/// The embedded store's file in a data folder.
+pub const EMBEDDED_FILE: &str = "store.redb";
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
     /// A commit that fails this way may have been applied, or not.
     #[error("the store failed: {0}")]
     Backend(String),
+    /// Trying again will not help until someone acts on the message.
+    #[error("{0}")]
+    Unusable(String),
     #[error("the store is behind: too many writes are waiting")]
     Busy,
     #[error("another writer changed a record first")]
@@ -76,12 +89,17 @@ pub trait Store: Send + Sync {
     fn lead(self: Arc<Self>, post: &str) -> BoxFuture<'static, Result<Leadership>>;
 }
 
-/// The store for `namespace`, which is `federation` or `subclusters/NAME`.
+/// The namespace of a subcluster's managers. One outside a federation has no name.
+pub fn subcluster_namespace(name: Option<&str>) -> String {
+    format!("subclusters/{}", name.unwrap_or("default"))
+}
+
+/// The store for `namespace`. On ZooKeeper, it connects when first used.
 pub fn open(settings: &StoreSettings, data_dir: &Path, namespace: &str) -> Result<Arc<dyn Store>> {
     if settings.zookeeper.is_empty() {
-        return Ok(Arc::new(Embedded::open(&data_dir.join("store.redb"))?));
+        return Ok(Arc::new(Embedded::open(&data_dir.join(EMBEDDED_FILE))?));
     }
-    Err(backend(format!("{namespace} cannot be kept on ZooKeeper by this build")))
+    Ok(Arc::new(ZooKeeper::new(Ensemble::new(settings)?, namespace)))
 }
 
 impl dyn Store {

@@ -95,20 +95,15 @@ impl Queue {
 }
 
 impl Waiting {
-    /// The next commits that fit in `room`, by weight, if any wait.
+    /// The next commits of one lane that fit in `room`, by weight, if any wait.
     pub fn take(&self, mut room: usize) -> Option<Vec<Commit>> {
         let Lines { urgent, ordinary } = &mut *lock(&self.lines);
+        let line = if urgent.commits.is_empty() { ordinary } else { urgent };
         let mut batch = Vec::new();
-        for line in [urgent, ordinary] {
-            while let Some(next) = line.commits.front() {
-                let bytes = weight(&next.writes);
-                if bytes > room {
-                    return Some(batch);
-                }
-                room -= bytes;
-                line.bytes -= bytes;
-                batch.extend(line.commits.pop_front());
-            }
+        while let Some(commit) = line.commits.pop_front_if(|next| weight(&next.writes) <= room) {
+            room -= weight(&commit.writes);
+            line.bytes -= weight(&commit.writes);
+            batch.push(commit);
         }
         (!batch.is_empty()).then_some(batch)
     }

@@ -47,7 +47,11 @@ impl Write {
 
     /// Deleting a record that is not there succeeds.
     pub fn delete<R: Record>(name: &str) -> Self {
-        Self { key: record::key::<R>(name), action: Action::Delete, condition: None }
+        Self::delete_key(record::key::<R>(name))
+    }
+
+    pub(crate) fn delete_key(key: String) -> Self {
+        Self { key, action: Action::Delete, condition: None }
     }
 
     /// Changes nothing, but fails its commit unless the record is still at `version`.

@@ -1,0 +1,160 @@
+//! A copy of a deployment's records, which fits either kind of store.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+
+use creel_config::StoreSettings;
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use crate::zookeeper::{Ensemble, copy};
+use crate::{EMBEDDED_FILE, Embedded, Result, Store, StoreError, Write};
+
+const VERSION: u32 = 1;
+
+pub(crate) type Records = BTreeMap<String, Vec<u8>>;
+pub(crate) type Namespaces = BTreeMap<String, Records>;
+
+/// Where one daemon keeps its records: the arguments of [`open`](crate::open).
+pub struct Location {
+    pub settings: StoreSettings,
+    pub data_dir: PathBuf,
+    pub namespace: String,
+}
+
+pub struct Backup(Namespaces);
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct File<N> {
+    creel_backup_version: u32,
+    namespaces: N,
+}
+
+impl Backup {
+    /// A location on ZooKeeper gives every namespace under its root. An embedded one must be idle.
+    pub async fn take(locations: &[Location]) -> Result<Self> {
+        let (mut namespaces, mut roots_read) = (Namespaces::new(), Vec::new());
+        for Location { settings, data_dir, namespace } in locations {
+            let (file, root) =
+                (data_dir.join(EMBEDDED_FILE), (&settings.zookeeper, &settings.root));
+            if settings.zookeeper.is_empty() {
+                if file.exists() {
+                    namespaces
+                        .insert(namespace.clone(), Embedded::open(&file)?.everything().await?);
+                }
+            } else if !roots_read.contains(&root) {
+                namespaces.extend(copy::snapshot(&Ensemble::new(settings)?).await?);
+                roots_read.push(root);
+            }
+        }
+        namespaces.retain(|_, records| !records.is_empty());
+        Ok(Self(namespaces))
+    }
+
+    /// Each namespace, with how many records it has.
+    pub fn contents(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.0.iter().map(|(namespace, records)| (namespace.as_str(), records.len()))
+    }
+
+    /// Writes a new file, whole or not at all. It is private, since submissions carry credentials.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let namespaces = self.0.iter().map(|(namespace, records)| {
+            let texts = records.iter().map(|(key, value)| (key, String::from_utf8_lossy(value)));
+            (namespace, texts.collect::<BTreeMap<_, _>>())
+        });
+        let file =
+            File { creel_backup_version: VERSION, namespaces: BTreeMap::from_iter(namespaces) };
+        let write = || -> std::io::Result<()> {
+            let mut draft = NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
+            draft.write_all(&serde_json::to_vec_pretty(&file)?)?;
+            draft.as_file().sync_all()?;
+            Ok(draft.persist_noclobber(path).map(drop)?)
+        };
+        write().map_err(|cause| unusable("write", path, cause))
+    }
+
+    pub fn load(path: &Path) -> Result<Self> {
+        let bytes = fs::read(path).map_err(|cause| unusable("read", path, cause))?;
+        let damaged = |cause| {
+            unusable("read", path, format!("it is not a whole `creel store backup` file ({cause})"))
+        };
+        let File::<serde::de::IgnoredAny> { creel_backup_version: found, .. } =
+            serde_json::from_slice(&bytes).map_err(damaged)?;
+        if found > VERSION {
+            let cause =
+                format!("it has format {found}, and this Creel reads {VERSION}; run a newer Creel");
+            return Err(unusable("read", path, cause));
+        }
+        let file: File<BTreeMap<String, BTreeMap<String, String>>> =
+            serde_json::from_slice(&bytes).map_err(damaged)?;
+        let namespaces = file.namespaces.into_iter().map(|(namespace, records)| {
+            (namespace, records.into_iter().map(|(key, text)| (key, text.into_bytes())).collect())
+        });
+        Ok(Self(namespaces.collect()))
+    }
+
+    /// Writes nothing unless every namespace has an empty place among `locations`.
+    pub async fn restore(self, locations: &[Location]) -> Result<()> {
+        let mut fillings = Vec::new();
+        for (namespace, records) in self.0 {
+            let writes = records.into_iter().map(|(key, value)| Write::put_bytes(key, value));
+            let writes = writes.collect::<Result<Vec<_>>>()?;
+            fillings.push((Target::find(&namespace, locations).await?, writes));
+        }
+        for (target, writes) in fillings {
+            match target {
+                Target::ZooKeeper(vacancy) => vacancy.fill(writes).await?,
+                Target::File(path) => fill_file(&path, writes).await?,
+            }
+        }
+        Ok(())
+    }
+}
+
+enum Target {
+    ZooKeeper(copy::Vacancy),
+    File(PathBuf),
+}
+
+impl Target {
+    async fn find(namespace: &str, locations: &[Location]) -> Result<Self> {
+        let own = locations.iter().find(|location| location.namespace == namespace);
+        let shared = || locations.iter().find(|location| !location.settings.zookeeper.is_empty());
+        let Some(Location { settings, data_dir, .. }) = own.or_else(shared) else {
+            return Err(StoreError::Unusable(format!(
+                "the backup holds {namespace:?}, and none of the given settings has a store for it; \
+                 add the `--config` of the daemon that it belongs to"
+            )));
+        };
+        let occupied = |place: &dyn std::fmt::Display| {
+            StoreError::Unusable(format!(
+                "{place} already holds records; restore into an empty store, so that none is lost"
+            ))
+        };
+        if settings.zookeeper.is_empty() {
+            let file = data_dir.join(EMBEDDED_FILE);
+            let used = file.exists() && !Embedded::open(&file)?.everything().await?.is_empty();
+            return if used { Err(occupied(&file.display())) } else { Ok(Self::File(file)) };
+        }
+        let vacancy = copy::Vacancy::find(Ensemble::new(settings)?, namespace).await?;
+        let place = format!("{}/{namespace} on ZooKeeper", settings.root);
+        vacancy.map(Self::ZooKeeper).ok_or_else(|| occupied(&place))
+    }
+}
+
+async fn fill_file(path: &Path, writes: Vec<Write>) -> Result<()> {
+    let folder = path.with_file_name("");
+    let draft = fs::create_dir_all(&folder).and_then(|()| NamedTempFile::new_in(&folder));
+    let draft = draft.map_err(|cause| unusable("write", path, cause))?;
+    let store: Box<dyn Store> = Box::new(Embedded::open(draft.path())?);
+    store.commit_each(writes).await?;
+    drop(store);
+    draft.persist(path).map(drop).map_err(|cause| unusable("write", path, cause))
+}
+
+fn unusable(verb: &str, path: &Path, cause: impl std::fmt::Display) -> StoreError {
+    StoreError::Unusable(format!("cannot {verb} {}: {cause}", path.display()))
+}

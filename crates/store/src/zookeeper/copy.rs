@@ -1,0 +1,106 @@
+//! Reading and writing whole namespaces.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use zookeeper_client::{AddWatchMode, Client, Error, EventType};
+
+use super::layout::{Layout, unescape};
+use super::session::{Place, Session};
+use super::{Ensemble, ZooKeeper, reader};
+use crate::backup::{Namespaces, Records};
+use crate::{Result, Store, Write, backend};
+
+/// Each pass reads only what changed during the last, so passes shrink quickly.
+const MOST_PASSES: usize = 10_000;
+
+/// Every namespace as it stood at one moment, while daemons go on writing.
+pub(crate) async fn snapshot(ensemble: &Ensemble) -> Result<Namespaces> {
+    let (client, root) = (ensemble.connect().await?, &ensemble.settings.root);
+    let copied = copy_until_still(&client, root).await.map_err(|error| ensemble.explain(error))?;
+    copied.ok_or_else(|| backend("the records never stopped changing; try at a quieter time"))
+}
+
+async fn copy_until_still(
+    client: &Client,
+    root: &str,
+) -> std::result::Result<Option<Namespaces>, Error> {
+    let mut watcher = client.watch(root, AddWatchMode::PersistentRecursive).await?;
+    client.sync("/").await?;
+    let mut copy = Namespaces::new();
+    let subclusters = reader::children(client, &format!("{root}/subclusters")).await?;
+    let subclusters = subclusters.iter().map(|name| format!("subclusters/{name}"));
+    for namespace in subclusters.chain([crate::FEDERATION.into()]).collect::<Vec<_>>() {
+        let records = read_namespace(client, &Layout::new(root, &namespace)).await?;
+        copy.insert(namespace, records);
+    }
+    for _ in 0..MOST_PASSES {
+        // A change's event comes before any reply that shows the change.
+        let mut changed = BTreeSet::new();
+        while let Some(event) = watcher.changed().now_or_never() {
+            if event.event_type == EventType::Session {
+                return Err(Error::ConnectionLoss);
+            }
+            changed.extend(locate(root, &event.path).map(|place| (event.path, place)));
+        }
+        if changed.is_empty() {
+            return Ok(Some(copy));
+        }
+        let paths = changed.iter().map(|(path, _)| path.clone()).collect();
+        let values = reader::values(client, paths).await?;
+        for ((_, (namespace, key)), stored) in changed.into_iter().zip(values) {
+            let records = copy.entry(namespace).or_default();
+            match stored {
+                Some(stored) => records.insert(key, stored.value),
+                None => records.remove(&key),
+            };
+        }
+    }
+    Ok(None)
+}
+
+/// The namespace and key of a record's znode.
+fn locate(root: &str, path: &str) -> Option<(String, String)> {
+    let namespace = path.strip_prefix(root)?.strip_prefix('/')?.rsplitn(5, '/').nth(4)?;
+    Some((namespace.into(), Layout::new(root, namespace).key(path)?))
+}
+
+async fn read_namespace(client: &Client, layout: &Layout) -> std::result::Result<Records, Error> {
+    let mut records = Records::new();
+    for folder in reader::children(client, &layout.records()).await? {
+        let entries = reader::list(client, layout, &unescape(&folder)).await?;
+        records.extend(entries.into_iter().map(|(key, stored)| (key, stored.value)));
+    }
+    Ok(records)
+}
+
+/// A namespace that a restore may fill: it is empty, or holds part of an earlier restore.
+pub(crate) struct Vacancy {
+    place: Place,
+    client: Client,
+    leftovers: Vec<String>,
+}
+
+impl Vacancy {
+    pub async fn find(ensemble: Ensemble, namespace: &str) -> Result<Option<Self>> {
+        let place = Place::new(Arc::new(ensemble), namespace);
+        let explain = |error| place.ensemble.explain(error);
+        let client = place.ensemble.connect().await?;
+        let records = read_namespace(&client, &place.layout).await.map_err(explain)?;
+        let marker = client.check_stat(&place.layout.restoring()).await.map_err(explain)?;
+        let vacant = records.is_empty() || marker.is_some();
+        Ok(vacant.then(|| Self { place, client, leftovers: records.into_keys().collect() }))
+    }
+
+    pub async fn fill(self, writes: Vec<Write>) -> Result<()> {
+        let Self { place, client, leftovers } = self;
+        let marker = place.layout.restoring();
+        place.ensemble.make_path(&client, &marker).await?;
+        let session = Session::connected(place.clone(), client.clone(), None);
+        let store: &dyn Store = &ZooKeeper::on(Arc::new(session));
+        let deletes = leftovers.into_iter().map(Write::delete_key);
+        store.commit_each(deletes.chain(writes).collect()).await?;
+        client.delete(&marker, None).await.map_err(|error| place.ensemble.explain(error))
+    }
+}
