@@ -100,7 +100,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
 
     let secret = Arc::new(Secret::new(read_or_create_secret(&config.secret_file)?));
     let admin_token = read_or_create_secret(&settings.admin_token_file)?;
-    let store = creel_store::open(&config.store, data.path(), "federation")?;
+    let store = creel_store::open(&config.store, data.path(), creel_store::FEDERATION)?;
     let metrics = Metrics::default();
     let members = config.subclusters.iter();
     let router = Arc::new(Router {

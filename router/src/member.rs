@@ -7,14 +7,17 @@ use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use creel_api::member::{GetStatus, Status};
+use creel_api::member::{GetStatus, Status, StepDown};
 use creel_config::SubclusterSettings;
 use creel_model::{ErrorKind, YarnError};
+use creel_protocol::calls::{GetServiceStatus, ServiceState};
 use creel_protocol::{Caller, Client, Identity, Method, Secret};
+use futures_util::future::{join_all, select_ok};
 
 const POLL_WHILE_PRESENT: Duration = Duration::from_millis(500);
 const POLL_WHILE_AWAY: Duration = Duration::from_millis(100);
 const POLL_TIMEOUT: Duration = Duration::from_secs(5);
+const HANDOVER_PATIENCE: Duration = Duration::from_secs(60);
 const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(crate) struct Member {
@@ -121,18 +124,13 @@ impl Member {
         }
     }
 
-    /// Asks for the member's status, trying each of its managers once.
     pub async fn poll(&self) {
-        let (sent_before, first) = (self.sent_since_contact(), self.leader.load(Relaxed));
-        let mut heard = Err(String::new());
-        for index in (first..self.managers.len()).chain(0..first) {
-            heard = self.ask_status(&self.managers[index]).await;
-            if heard.is_ok() {
-                self.leader.store(index, Relaxed);
-                self.sent_since.update(Relaxed, Relaxed, |sent| sent.saturating_sub(sent_before));
-                break;
-            }
-        }
+        let sent_before = self.sent_since_contact();
+        let heard = self.find_leader().await.map(|(leader, status)| {
+            self.leader.store(leader, Relaxed);
+            self.sent_since.update(Relaxed, Relaxed, |sent| sent.saturating_sub(sent_before));
+            status
+        });
         let before = self.contact();
         let contact = match heard {
             Ok(status) => Contact { status: Arc::new(status), problem: None },
@@ -146,6 +144,66 @@ impl Member {
             None => tracing::info!(subcluster = %self.name, "subcluster is present"),
         }
         self.contact.store(Arc::new(contact));
+    }
+
+    /// While the last leader is silent, the others are asked whether they have taken over.
+    async fn find_leader(&self) -> Result<(usize, Status), String> {
+        let last = self.leader.load(Relaxed);
+        let ask = |index: usize| {
+            Box::pin(async move { Ok((index, self.ask_status(&self.managers[index]).await?)) })
+        };
+        if self.managers.len() == 1 {
+            return ask(last).await;
+        }
+        let others = || select_ok((0..self.managers.len()).filter(|index| *index != last).map(ask));
+        let successor = async {
+            loop {
+                tokio::time::sleep(POLL_WHILE_AWAY).await;
+                if let Ok((found, _)) = others().await {
+                    return found;
+                }
+            }
+        };
+        tokio::select! {
+            found = successor => Ok(found),
+            heard = ask(last) => match heard {
+                Err(problem) => others().await.map(|(found, _)| found).map_err(|_| problem),
+                found => found,
+            },
+        }
+    }
+
+    /// Returns once another manager leads.
+    pub async fn hand_over(&self) -> Result<(), YarnError> {
+        let name = &self.name;
+        let states = self.managers.iter().map(|manager| manager.call::<GetServiceStatus>(()));
+        let states = join_all(states).await;
+        let active = states.iter().position(|state| *state == Ok(ServiceState::Active));
+        let old = active.ok_or_else(|| self.away("none of its managers is active"))?;
+        if !states.contains(&Ok(ServiceState::Standby)) {
+            return Err(ErrorKind::Refused.because(format!(
+                "subcluster {name} has no standby manager to hand over to; start one on the same \
+                 `store.zookeeper`, and list it in `subclusters.{name}.managers`"
+            )));
+        }
+        let asked = self.managers[old].call::<StepDown>(()).await;
+        asked.or_else(
+            |error| if error.kind == ErrorKind::Unavailable { Ok(()) } else { Err(error) },
+        )?;
+        let succeeded = async {
+            loop {
+                self.poll().await;
+                if self.is_present() && self.leader.load(Relaxed) != old {
+                    return;
+                }
+                tokio::time::sleep(POLL_WHILE_AWAY).await;
+            }
+        };
+        tokio::time::timeout(HANDOVER_PATIENCE, succeeded).await.map_err(|_| {
+            ErrorKind::Unavailable.because(format!(
+                "no standby of {name} took over in {HANDOVER_PATIENCE:?}; see its managers' logs"
+            ))
+        })
     }
 
     async fn ask_status(&self, manager: &Client) -> Result<Status, String> {

@@ -12,6 +12,7 @@ use crate::Router;
 
 pub(crate) fn calls(router: Arc<Router>) -> Dispatcher<Router> {
     Dispatcher::new(router)
+        .reporting(ServiceState::Active)
         .on::<GetNewApplication, _>(async |router, _, ()| router.new_app())
         .on::<SubmitApplication, _>(async |router, call, app| {
             router.submit(call.caller.user()?, app).await

@@ -8,6 +8,7 @@ mod list;
 mod logs;
 mod plugin;
 mod run;
+mod store;
 mod simulate;
 mod subcluster;
 mod supervisor;
@@ -43,6 +44,8 @@ pub enum Command {
     Subcluster(subcluster::Args),
     /// Hold or resume automatic failover
     Failover(failover::Args),
+    /// Back up the records of routers and managers, or restore them
+    Store(store::Args),
     /// Run a router
     Router(role::Args),
     /// Run a subcluster's ResourceManager
@@ -82,6 +85,7 @@ impl Command {
             Self::Kill(args) => block_on(args.run()),
             Self::Subcluster(args) => block_on(args.run()),
             Self::Failover(args) => block_on(args.run()),
+            Self::Store(args) => block_on(args.run()),
             Self::Router(args) => args.run(creel_router::run),
             Self::Manager(args) => args.run(creel_manager::run),
             Self::Node(args) => args.run(creel_node::run),

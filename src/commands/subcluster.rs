@@ -23,6 +23,8 @@ enum Action {
     Evacuate(Order),
     /// Put it back in service
     Restore(Order),
+    /// Make its standby manager the active one; running work goes on
+    Handover { name: String },
     /// Change its circuit breaker while it runs
     Limit {
         name: String,
@@ -50,6 +52,11 @@ impl Args {
             Action::Drain(order) => order.give(&api, Service::Drained).await,
             Action::Evacuate(order) => order.give(&api, Service::Evacuated).await,
             Action::Restore(order) => order.give(&api, Service::Serving).await,
+            Action::Handover { name } => {
+                api.post(&["subclusters", &name, "handover"], &()).await?;
+                eprintln!("Another manager leads {name}.");
+                Ok(())
+            }
             Action::Limit { name, active_apps } => {
                 api.post(&["subclusters", &name], &SubclusterChange::ActiveApps(active_apps))
                     .await?;

@@ -43,6 +43,8 @@ pub fn http_client() -> Result<reqwest::Client> {
 pub struct Api {
     http: reqwest::Client,
     base: Url,
+    /// Other routers, for when `base` takes no connection.
+    spares: Vec<Url>,
     token: Option<String>,
 }
 
@@ -52,7 +54,7 @@ impl Api {
         let base = base.with_context(|| {
             format!("{url:?} is not a router's URL; write one such as http://127.0.0.1:8088")
         })?;
-        Ok(Self { http: http_client()?, base, token })
+        Ok(Self { http: http_client()?, base, spares: Vec::new(), token })
     }
 
     /// The federation that `creel up` runs in `dir`, as its administrator if the token is readable.
@@ -67,15 +69,31 @@ impl Api {
         let unreadable = || format!("cannot read {}", path.display());
         let up: UpFile = serde_json::from_slice(&fs::read(&path).with_context(unreadable)?)
             .with_context(unreadable)?;
-        let router = up.routers.first().with_context(unreadable)?;
+        let (router, spares) = up.routers.split_first().with_context(unreadable)?;
         let token = fs::read_to_string(dir.join(up_file::ADMIN_TOKEN)).ok();
-        Self::new(&router.http, token.map(|token| token.trim().into()))
+        let spares = spares.iter().map(|spare| spare.http.parse().with_context(unreadable));
+        let api = Self::new(&router.http, token.map(|token| token.trim().into()))?;
+        Ok(Self { spares: spares.collect::<Result<_>>()?, ..api })
     }
 
-    /// `host:port` for YARN's protocols.
-    pub async fn rpc_address(&self) -> Result<String> {
-        let info: Info = self.get(&["info"]).await?;
-        Ok(format!("{}:{}", self.base.host_str().unwrap_or_default(), info.rpc_port))
+    /// `host:port` for YARN's protocols: of a router that answers, and of any others that do.
+    pub async fn rpc_addresses(&self) -> Result<(String, Vec<String>)> {
+        let (mut addresses, mut failure) = (Vec::new(), None);
+        for base in [&self.base].into_iter().chain(&self.spares) {
+            let one = Self { base: base.clone(), spares: Vec::new(), ..self.clone() };
+            match one.get::<Info>(&["info"]).await {
+                Ok(info) => addresses.push(format!(
+                    "{}:{}",
+                    base.host_str().unwrap_or_default(),
+                    info.rpc_port
+                )),
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        match failure {
+            Some(failure) if addresses.is_empty() => Err(failure),
+            _ => Ok((addresses.remove(0), addresses)),
+        }
     }
 
     pub async fn apps(&self) -> Result<Vec<App>> {
@@ -164,7 +182,7 @@ impl Api {
 
     /// Turns a refusal into an error with the router's own words.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
-        let reply = request.send().await.map_err(|error| {
+        let reply = self.send_to_any(request).await.map_err(|error| {
             let cause = anyhow!(error).root_cause().to_string();
             anyhow!("cannot reach the router at {} ({cause}); is it running?", self.base)
         })?;
@@ -176,5 +194,21 @@ impl Api {
             Ok(failure) => bail!(failure.error),
             Err(_) => bail!("{} answered {status}; is it a Creel router?", self.base),
         }
+    }
+
+    /// Only a request that reached nobody is sent again.
+    async fn send_to_any(&self, request: RequestBuilder) -> reqwest::Result<Response> {
+        let mut request = request.build()?;
+        for spare in &self.spares {
+            let Some(copy) = request.try_clone() else { break };
+            match self.http.execute(copy).await {
+                Err(error) if error.is_connect() => {
+                    let url = request.url_mut();
+                    let _ = (url.set_host(spare.host_str()), url.set_port(spare.port()));
+                }
+                outcome => return outcome,
+            }
+        }
+        self.http.execute(request).await
     }
 }

@@ -14,6 +14,10 @@ native_method!(
     /// Takes one generation of an app away. Answers whether none of its containers can still run.
     pub Evict: (AppId, u32) => bool
 );
+native_method!(
+    /// Gives up the lead. The connection may close before the answer.
+    pub StepDown: () => ()
+);
 native_method!(pub GetActiveApps: () => BTreeSet<AppId>);
 native_method!(pub Explain: AppId => Option<Explanation>);
 native_method!(

@@ -36,8 +36,8 @@ pub struct Submitted {
 }
 
 pub async fn submit(api: &Api, job: &Job) -> Result<Submitted> {
-    let router = api.rpc_address().await?;
-    let rpc = Client::new(&router, Identity::User(current_user()));
+    let (router, spare_routers) = api.rpc_addresses().await?;
+    let rpc = Client::any_of(&router, spare_routers.clone(), Identity::User(current_user()));
     let new = persist(CALL_PATIENCE, || rpc.call::<GetNewApplication>(())).await?;
     // Before any node has joined, there is no maximum to go by.
     ensure!(
@@ -47,7 +47,7 @@ pub async fn submit(api: &Api, job: &Job) -> Result<Submitted> {
         job.size,
         new.maximum_allocation
     );
-    let submission = job.submission(new.id, &router)?;
+    let submission = job.submission(new.id, router, spare_routers)?;
     persist(CALL_PATIENCE, || rpc.call::<SubmitApplication>(submission.clone())).await?;
     Ok(Submitted { id: new.id, tasks: job.tasks, api: api.clone(), rpc })
 }

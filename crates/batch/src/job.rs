@@ -58,7 +58,12 @@ impl Job {
         }
     }
 
-    pub(crate) fn submission(&self, id: AppId, router: &str) -> Result<Submission> {
+    pub(crate) fn submission(
+        &self,
+        id: AppId,
+        router: String,
+        spare_routers: Vec<String>,
+    ) -> Result<Submission> {
         let program = Path::new(self.command.first().context("give a command to run")?);
         let program = program.file_name().unwrap_or_default().to_string_lossy();
         let launch = LaunchContext {
@@ -67,7 +72,7 @@ impl Job {
             ..LaunchContext::default()
         };
         let plan =
-            Plan { router: router.into(), tasks: self.tasks, size: self.size.clone(), launch };
+            Plan { router, spare_routers, tasks: self.tasks, size: self.size.clone(), launch };
         Ok(Submission {
             name: self.name.clone().unwrap_or_else(|| program.into()),
             app_type: APP_TYPE.into(),

@@ -15,6 +15,7 @@ const MAX_BYTES: usize = 120 << 10;
 pub(crate) struct Plan {
     /// Where the master registers.
     pub router: String,
+    pub spare_routers: Vec<String>,
     pub tasks: u32,
     pub size: Resource,
     pub launch: LaunchContext,

@@ -19,5 +19,8 @@ pub async fn serve(
     let scrape = async move || ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], metrics.scrape());
     let routes = routes.route("/healthz", get(async || "ok\n")).route("/metrics", get(scrape));
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    stop.run_until_cancelled(axum::serve(listener, routes).into_future()).await;
+    // Closing kept-alive connections matters to a process that goes on to serve something else.
+    let server =
+        axum::serve(listener, routes).with_graceful_shutdown(stop.clone().cancelled_owned());
+    stop.run_until_cancelled(server.into_future()).await;
 }

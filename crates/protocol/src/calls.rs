@@ -10,7 +10,7 @@ use creel_model::{
 };
 
 use crate::Body;
-use crate::wire::{Flag, Many, MaybeOne, One, Texts};
+use crate::wire::{Flag, Many, MaybeOne, One, ServiceStatusProto, Texts};
 use crate::wire::{
     client::*, ids::*, launch::*, master::*, queue::*, report::*, submission::*, tracker::*,
 };
@@ -53,6 +53,13 @@ pub struct Outcomes {
 pub struct Statuses {
     pub found: Vec<ContainerStatus>,
     pub failed: Vec<(ContainerId, YarnError)>,
+}
+
+/// Whether a server answers clients, or waits to take over from one that does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ServiceState {
+    Active,
+    Standby,
 }
 
 /// Declares a protocol's methods: `Marker "name": Request as Message => Response as Message;`
@@ -159,4 +166,13 @@ protocol! {
         Vec<ContainerId> as Many<ContainerIdProto> => Outcomes as StoppedProto;
     GetContainerStatuses "getContainerStatuses":
         Vec<ContainerId> as Many<ContainerIdProto> => Statuses as StatusesProto;
+}
+
+protocol! {
+    "org.apache.hadoop.ha.HAServiceProtocol"
+
+    GetServiceStatus "getServiceStatus":
+        () as () => ServiceState as ServiceStatusProto;
+    MonitorHealth "monitorHealth":
+        () as () => () as ();
 }

@@ -27,6 +27,16 @@ pub(super) async fn change_subcluster(
     Ok(Json(()))
 }
 
+pub(super) async fn hand_over(
+    web: State,
+    _: Administrator,
+    Named(name): Named<String>,
+) -> Reply<()> {
+    web.router.member(&name)?.hand_over().await?;
+    tracing::info!(subcluster = %name, "handed over by an administrator");
+    Ok(Json(()))
+}
+
 pub(super) async fn evacuation(web: State, Named(name): Named<String>) -> Reply<Evacuation> {
     Ok(Json(web.router.preview_evacuation(&name).await?))
 }

@@ -45,6 +45,7 @@ pub(crate) fn routes(
         .route("/subclusters/{name}", post(controls::change_subcluster))
         .route("/subclusters/{name}/evacuation", get(controls::evacuation))
         .route("/subclusters/{name}/history", get(history::page))
+        .route("/subclusters/{name}/handover", post(controls::hand_over))
         .route("/failover", get(controls::hold).post(controls::set_hold))
         .nest("/plugins", plugins::routes())
         .route("/nodes", get(cluster::nodes))

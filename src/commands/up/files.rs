@@ -5,9 +5,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use creel_api::up_file::{self, UpFile};
+use creel_config::Address;
 use toml::{Table, toml};
 
-use super::layout::{Layout, Ports};
+use super::layout::{Layout, Ports, ZooKeeper};
 use super::processes::{Kind, Processes, Role};
 
 pub const HADOOP_CONF: &str = "hadoop-conf";
@@ -17,13 +18,23 @@ pub fn write_configs(dir: &Path, layout: &Layout) -> Result<()> {
     for role in Role::all(dir, layout) {
         let mut settings = own_settings(&role, layout, dir);
         settings.insert("secret-file".into(), text(&dir.join("secret")).into());
+        if let Some(ZooKeeper { hosts, root }) = &layout.zookeeper {
+            let (hosts, root) = (texts(hosts), root.clone());
+            let password = text(&dir.join("zookeeper.password"));
+            let store = toml! {
+                zookeeper = hosts
+                root = root
+                password-file = password
+            };
+            settings.insert("store".into(), store.into());
+        }
         match &layout.config {
             Some(config) => settings.insert("include".into(), text(config).into()),
             None => settings.insert("failover".into(), toml! { mode = "restart" }.into()),
         };
         replace_file(&role.config(), format!("# {GENERATED}\n{settings}"))?;
     }
-    write_hadoop_conf(&dir.join(HADOOP_CONF), &layout.router)
+    write_hadoop_conf(&dir.join(HADOOP_CONF), &layout.routers)
 }
 
 fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
@@ -33,8 +44,8 @@ fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
         Kind::Router => {
             let token = text(&dir.join(up_file::ADMIN_TOKEN));
             let subclusters = layout.subclusters.iter().map(|(name, planned)| {
-                let manager = planned.manager.rpc.to_string();
-                (name.clone(), toml! { managers = [manager] }.into())
+                let managers = texts(planned.managers.iter().map(|manager| &manager.ports.rpc));
+                (name.clone(), toml! { managers = managers }.into())
             });
             let subclusters: Table = subclusters.collect();
             toml! {
@@ -48,8 +59,9 @@ fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
         }
         Kind::Manager => {
             let planned = &layout.subclusters[&name];
-            let (tracker, epoch_base) = (planned.tracker.to_string(), planned.epoch_base);
-            let routers = vec![layout.router.rpc.to_string()];
+            let tracker = planned.managers[role.number - 1].tracker.to_string();
+            let epoch_base = planned.epoch_base;
+            let routers = texts(layout.routers.iter().map(|router| &router.rpc));
             toml! {
                 [manager]
                 subcluster = name
@@ -62,13 +74,14 @@ fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
             }
         }
         Kind::Node => {
-            let tracker = layout.subclusters[&name].tracker.to_string();
+            let managers = &layout.subclusters[&name].managers;
+            let trackers = texts(managers.iter().map(|manager| &manager.tracker));
             toml! {
                 [node]
                 rpc = rpc
                 http = http
                 host = "127.0.0.1"
-                managers = [tracker]
+                managers = trackers
                 data-dir = "."
             }
         }
@@ -76,26 +89,41 @@ fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
 }
 
 /// Leaves the folder's other files alone, such as a `core-site.xml` that names an HDFS.
-fn write_hadoop_conf(folder: &Path, router: &Ports) -> Result<()> {
-    let yarn = [
-        ("yarn.resourcemanager.address", &*router.rpc),
-        ("yarn.resourcemanager.scheduler.address", &router.rpc),
-        ("yarn.resourcemanager.admin.address", &router.rpc),
-        ("yarn.resourcemanager.webapp.address", &router.http),
-        // At Hadoop's 30 s, a short outage looks like a hang.
-        ("yarn.resourcemanager.connect.retry-interval.ms", "300"),
-    ];
-    replace_file(&folder.join("yarn-site.xml"), hadoop_xml(&yarn))?;
+fn write_hadoop_conf(folder: &Path, routers: &[Ports]) -> Result<()> {
+    replace_file(&folder.join("yarn-site.xml"), hadoop_xml(&client_settings(routers)))?;
     let core = folder.join("core-site.xml");
     if core.exists() {
         Ok(())
     } else {
-        replace_file(&core, hadoop_xml(&[("fs.defaultFS", "file:///")]))
+        replace_file(&core, hadoop_xml(&[("fs.defaultFS".into(), "file:///".into())]))
     }
 }
 
-fn hadoop_xml(properties: &[(&str, &str)]) -> String {
-    let property = |(name, value): &(&str, &str)| {
+fn client_settings(routers: &[Ports]) -> Vec<(String, String)> {
+    let mut settings = Vec::new();
+    let mut set = |key: &str, value: &str| {
+        settings.push((format!("yarn.resourcemanager.{key}"), value.to_owned()));
+    };
+    // At Hadoop's 30 s, a short outage looks like a hang.
+    set("connect.retry-interval.ms", "300");
+    let mut suffixes = vec![String::new()];
+    if routers.len() > 1 {
+        let ids: Vec<_> = (1..=routers.len()).map(|number| format!("rm{number}")).collect();
+        set("ha.enabled", "true");
+        set("ha.rm-ids", &ids.join(","));
+        suffixes = ids.iter().map(|id| format!(".{id}")).collect();
+    }
+    for (router, suffix) in routers.iter().zip(suffixes) {
+        for service in ["", "scheduler.", "admin."] {
+            set(&format!("{service}address{suffix}"), &router.rpc);
+        }
+        set(&format!("webapp.address{suffix}"), &router.http);
+    }
+    settings
+}
+
+fn hadoop_xml(properties: &[(String, String)]) -> String {
+    let property = |(name, value): &(String, String)| {
         format!("  <property><name>{name}</name><value>{value}</value></property>\n")
     };
     let properties: String = properties.iter().map(property).collect();
@@ -135,4 +163,8 @@ pub fn replace_file(path: &Path, text: String) -> Result<()> {
 
 fn text(path: &Path) -> String {
     path.display().to_string()
+}
+
+fn texts<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> Vec<String> {
+    addresses.into_iter().map(Address::to_string).collect()
 }

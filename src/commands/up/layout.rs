@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::{fs, iter};
 
 use anyhow::{Context, Result, ensure};
-use creel_config::{Address, Config, ManagerSettings, RouterSettings, SubclusterSettings};
-use creel_daemon::listen;
+use creel_config::{
+    Address, Config, ManagerSettings, RouterSettings, StoreSettings, SubclusterSettings,
+};
 use serde::{Deserialize, Serialize};
 
 use super::files::replace_file;
@@ -25,14 +26,27 @@ pub struct Layout {
     version: u32,
     /// The user's settings, which every role includes.
     pub config: Option<PathBuf>,
-    pub router: Ports,
+    pub zookeeper: Option<ZooKeeper>,
+    /// Never empty.
+    pub routers: Vec<Ports>,
     pub subclusters: BTreeMap<String, Subcluster>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Subcluster {
-    pub manager: Ports,
+pub struct ZooKeeper {
+    pub hosts: Vec<Address>,
+    pub root: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Manager {
+    pub ports: Ports,
     pub tracker: Address,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Subcluster {
+    pub managers: Vec<Manager>,
     pub epoch_base: u32,
     pub nodes: Vec<Ports>,
 }
@@ -50,7 +64,13 @@ impl Ports {
 }
 
 impl Layout {
-    pub async fn plan(dir: &Path, config: Option<&Path>, port: Option<u16>) -> Result<Self> {
+    /// What is not given stays as it last was.
+    pub fn plan(
+        dir: &Path,
+        config: Option<&Path>,
+        port: Option<u16>,
+        zookeeper: &[Address],
+    ) -> Result<Self> {
         let earlier = Self::read(dir)?;
         let config = config.map(Path::to_path_buf).or_else(|| earlier.as_ref()?.config.clone());
         let settings = config.as_deref().map(checked_settings).transpose()?;
@@ -60,22 +80,25 @@ impl Layout {
         let mut picker = Picker {
             taken: earlier.iter().flat_map(Self::addresses).map(Address::to_string).collect(),
         };
-        let router = picker.router(
-            port,
-            earlier.as_ref().map(|earlier| &earlier.router),
-            &settings.router,
-        )?;
-        let kept = earlier.map(|earlier| earlier.subclusters).unwrap_or_default();
-        let subclusters = picker.subclusters(settings.subclusters, kept)?;
-        let layout = Self { version: VERSION, config, router, subclusters };
-
-        listen(&layout.router.rpc, "--port").await?;
-        listen(&layout.router.http, "--port").await?;
-        replace_file(&dir.join(FILE), serde_json::to_string_pretty(&layout)?)?;
-        Ok(layout)
+        let (used, mut routers, kept) = earlier
+            .map(|earlier| (earlier.zookeeper, earlier.routers, earlier.subclusters))
+            .unwrap_or_default();
+        let zookeeper = ZooKeeper::choose(zookeeper, settings.store, used);
+        let copies = if zookeeper.is_some() { 2 } else { 1 };
+        let first = picker.router(port, routers.first(), &settings.router)?;
+        routers.splice(..routers.len().min(1), [first]);
+        while routers.len() < copies {
+            routers.push(picker.ports()?);
+        }
+        let subclusters = picker.subclusters(settings.subclusters, kept, copies)?;
+        Ok(Self { version: VERSION, config, zookeeper, routers, subclusters })
     }
 
-    fn read(dir: &Path) -> Result<Option<Self>> {
+    pub fn save(&self, dir: &Path) -> Result<()> {
+        replace_file(&dir.join(FILE), serde_json::to_string_pretty(self)?)
+    }
+
+    pub fn read(dir: &Path) -> Result<Option<Self>> {
         let path = dir.join(FILE);
         if !path.exists() {
             return Ok(None);
@@ -93,12 +116,24 @@ impl Layout {
     }
 
     fn addresses(&self) -> impl Iterator<Item = &Address> {
-        let subclusters = self.subclusters.values();
-        let roles = subclusters
-            .clone()
-            .flat_map(|subcluster| iter::once(&subcluster.manager).chain(&subcluster.nodes));
-        let roles = roles.chain([&self.router]).flat_map(|ports| [&ports.rpc, &ports.http]);
-        roles.chain(subclusters.map(|subcluster| &subcluster.tracker))
+        let managers = self.subclusters.values().flat_map(|subcluster| &subcluster.managers);
+        let nodes = self.subclusters.values().flat_map(|subcluster| &subcluster.nodes);
+        let roles =
+            managers.clone().map(|manager| &manager.ports).chain(nodes).chain(&self.routers);
+        let trackers = managers.map(|manager| &manager.tracker);
+        roles.flat_map(|ports| [&ports.rpc, &ports.http]).chain(trackers)
+    }
+}
+
+impl ZooKeeper {
+    /// Unless the settings name a root, each folder gets its own, so that folders can share servers.
+    fn choose(given: &[Address], settings: StoreSettings, used: Option<Self>) -> Option<Self> {
+        let (used_hosts, used_root) = used.map(|used| (used.hosts, used.root)).unzip();
+        let hosts = [given.to_vec(), settings.zookeeper].into_iter().chain(used_hosts);
+        let named = (settings.root != StoreSettings::default().root).then_some(settings.root);
+        let fresh = || format!("/creel-up-{:08x}", rand::random::<u32>());
+        let root = named.or(used_root).unwrap_or_else(fresh);
+        hosts.into_iter().find(|hosts| !hosts.is_empty()).map(|hosts| Self { hosts, root })
     }
 }
 
@@ -146,6 +181,7 @@ impl Picker {
         &mut self,
         mut wanted: BTreeMap<String, SubclusterSettings>,
         mut kept: BTreeMap<String, Subcluster>,
+        managers: usize,
     ) -> Result<BTreeMap<String, Subcluster>> {
         if wanted.is_empty() {
             wanted.extend(
@@ -169,14 +205,14 @@ impl Picker {
                 None => {
                     let epoch_base = next_epoch;
                     next_epoch += ManagerSettings::EPOCH_RANGE;
-                    Subcluster {
-                        manager: self.ports()?,
-                        tracker: self.address()?,
-                        epoch_base,
-                        nodes: Vec::new(),
-                    }
+                    Subcluster { managers: Vec::new(), epoch_base, nodes: Vec::new() }
                 }
             };
+            while subcluster.managers.len() < managers {
+                subcluster
+                    .managers
+                    .push(Manager { ports: self.ports()?, tracker: self.address()? });
+            }
             subcluster.nodes.truncate(settings.nodes.into());
             while subcluster.nodes.len() < settings.nodes.into() {
                 subcluster.nodes.push(self.ports()?);

@@ -3,6 +3,7 @@
 mod files;
 mod layout;
 mod processes;
+pub mod stores;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use creel_api::views::SubclusterState;
 use creel_api::{Api, up_file};
-use creel_daemon::{DataDir, stop_on_signal};
+use creel_config::Address;
+use creel_daemon::{DataDir, listen, stop_on_signal};
 use tokio::process::Command;
 
 use self::layout::Layout;
@@ -32,6 +34,9 @@ pub struct Args {
     /// A creel.toml with queues and other settings [default: the one last used in this folder]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Keep state on these ZooKeeper servers, and run two routers and two managers per subcluster
+    #[arg(long, value_name = "HOST:PORT,...", value_delimiter = ',')]
+    zookeeper: Vec<Address>,
     /// Also run a small job on each subcluster
     #[arg(long)]
     sample: bool,
@@ -43,7 +48,11 @@ impl Args {
         let lock = DataDir::lock(&self.dir)?;
         let dir = lock.path();
         forget_addresses(dir);
-        let layout = Layout::plan(dir, self.config.as_deref(), self.port).await?;
+        let layout = Layout::plan(dir, self.config.as_deref(), self.port, &self.zookeeper)?;
+        stores::check_none_is_left_behind(dir, &layout)?;
+        listen(&layout.routers[0].rpc, "--port").await?;
+        listen(&layout.routers[0].http, "--port").await?;
+        layout.save(dir)?;
         files::write_configs(dir, &layout)?;
 
         let mut processes = Processes::new(dir, &layout);
@@ -82,7 +91,13 @@ fn forget_addresses(dir: &Path) {
 }
 
 async fn ready(layout: &Layout) -> Result<()> {
-    let api = Api::new(&layout.router.url(), None)?;
+    for router in &layout.routers {
+        sees_every_node(&Api::new(&router.url(), None)?, layout).await;
+    }
+    Ok(())
+}
+
+async fn sees_every_node(api: &Api, layout: &Layout) {
     loop {
         let subclusters = api.subclusters().await.unwrap_or_default();
         let has_all_nodes = |(name, planned): (&String, &layout::Subcluster)| {
@@ -93,7 +108,7 @@ async fn ready(layout: &Layout) -> Result<()> {
             })
         };
         if layout.subclusters.iter().all(has_all_nodes) {
-            return Ok(());
+            return;
         }
         tokio::time::sleep(READY_POLL).await;
     }
@@ -104,11 +119,12 @@ fn welcome(dir: &Path, layout: &Layout) -> String {
         .subclusters
         .iter()
         .map(|(name, planned)| format!("{name} ({} nodes)", planned.nodes.len()));
+    let routers = layout.routers.iter();
+    let routers = routers.map(|router| format!("  router  {}, {}\n", router.rpc, router.url()));
     format!(
-        "Creel is up: {}.\n  router  {}, {}\n  creel   export CREEL_DIR={}\n  Hadoop  export HADOOP_CONF_DIR={}",
+        "Creel is up: {}.\n{}  creel   export CREEL_DIR={}\n  Hadoop  export HADOOP_CONF_DIR={}",
         subclusters.collect::<Vec<_>>().join(", "),
-        layout.router.rpc,
-        layout.router.url(),
+        routers.collect::<String>(),
         dir.display(),
         dir.join(files::HADOOP_CONF).display(),
     )

@@ -32,25 +32,26 @@ pub struct Role {
     pub kind: Kind,
     /// Empty for a router.
     pub subcluster: String,
+    /// From 1, among those of its kind and subcluster.
+    pub number: usize,
     pub ports: Ports,
-    folder: PathBuf,
+    pub folder: PathBuf,
 }
 
 impl Role {
     pub fn all(dir: &Path, layout: &Layout) -> Vec<Role> {
-        let role = |kind, subcluster: &str, ports: &Ports, folder: String| Role {
-            kind,
-            subcluster: subcluster.into(),
-            ports: ports.clone(),
-            folder: dir.join(folder),
-        };
-        let mut roles = vec![role(Kind::Router, "", &layout.router, "router-1".into())];
-        for (name, planned) in &layout.subclusters {
-            roles.push(role(Kind::Manager, name, &planned.manager, format!("{name}-manager-1")));
-            let nodes = planned.nodes.iter().zip(1..);
-            roles.extend(nodes.map(|(ports, number)| {
-                role(Kind::Node, name, ports, format!("{name}-node-{number}"))
+        let mut roles = Vec::new();
+        let mut add = |kind, subcluster: &str, stem: &str, all: Vec<Ports>| {
+            roles.extend(all.into_iter().zip(1..).map(|(ports, number)| {
+                let folder = dir.join(format!("{stem}-{number}"));
+                Role { kind, subcluster: subcluster.into(), number, ports, folder }
             }));
+        };
+        add(Kind::Router, "", "router", layout.routers.clone());
+        for (name, planned) in &layout.subclusters {
+            let managers = planned.managers.iter().map(|manager| manager.ports.clone());
+            add(Kind::Manager, name, &format!("{name}-manager"), managers.collect());
+            add(Kind::Node, name, &format!("{name}-node"), planned.nodes.clone());
         }
         roles
     }

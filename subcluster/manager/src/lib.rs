@@ -4,64 +4,87 @@ mod launcher;
 mod lifecycle;
 mod metrics;
 mod plugins;
+mod ports;
 mod progress;
 mod queues;
 mod record;
 mod service;
 mod shell;
 mod snapshot;
+mod standby;
 mod uplink;
 
 use std::sync::Arc;
 
 use anyhow::Result;
+use creel_api::member::StepDown;
 use creel_config::Config;
-use creel_daemon::{DataDir, Metrics, http, listen, now, read_or_create_secret};
+use creel_daemon::{DataDir, now, read_or_create_secret};
 use creel_model::{MasterKey, Time};
-use creel_protocol::{Secret, serve};
 use creel_releases::Loader;
+use creel_protocol::Secret;
+use creel_protocol::calls::ServiceState;
+use creel_queues::QueueConfig;
 use creel_scheduler::Scheduler;
-use creel_store::{Embedded, Store};
+use creel_store::{Leadership, Store, subcluster_namespace};
 use tokio_util::sync::CancellationToken;
 
 use crate::lifecycle::Manager;
 use crate::plugins::Plugins;
+use crate::ports::Ports;
 use crate::record::Incarnation;
 use crate::service::Service;
 use crate::shell::Shell;
 
-/// Serves until `stop`, or until the store fails.
+/// Serves until `stop`, as the active manager or as a standby.
 pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let settings = &config.manager;
-    let queues = queues::load(&config)?;
+    let mut queues = queues::load(&config)?;
     let data = DataDir::lock(&settings.data_dir)?;
-    let mut rpc = vec![listen(&settings.rpc, "manager.rpc").await?];
-    for address in &settings.extra_rpc {
-        rpc.push(listen(address, "manager.extra-rpc").await?);
-    }
-    let tracker = listen(&settings.tracker, "manager.tracker").await?;
-    let web = listen(&settings.http, "manager.http").await?;
-
     let secret = Arc::new(Secret::new(read_or_create_secret(&config.secret_file)?));
-    let store: Arc<dyn Store> = Arc::new(Embedded::open(&data.path().join("store.redb"))?);
+    let ports = Ports::bind(settings, secret.clone()).await?;
+    let namespace = subcluster_namespace(settings.subcluster.as_deref());
+    let store = creel_store::open(&config.store, data.path(), &namespace)?;
+    let term = async |leadership: &Leadership| {
+        // The queues may have been refreshed since this manager last read them.
+        match queues::reload(config.path.clone()).await {
+            Ok(fresh) => queues = fresh,
+            Err(error) => tracing::warn!(cause = ?error.message, "keeping the queues last read"),
+        }
+        lead(&config, queues.clone(), &secret, &ports, leadership).await
+    };
+    standby::take_turns(store, &ports, stop, term).await
+}
+
+/// One term. Callers wait at the sockets while it loads. Ends only if the store fails.
+async fn lead(
+    config: &Config,
+    queues: QueueConfig,
+    secret: &Arc<Secret>,
+    ports: &Ports,
+    leadership: &Leadership,
+) -> Result<()> {
+    let (settings, store, metrics) = (&config.manager, &leadership.store, standby::metrics(true));
     let incarnation = reincarnate(store.as_ref()).await?;
     let epoch = incarnation.epoch(settings);
-    let metrics = Metrics::default();
-    let plugins = Plugins::start(&config, &queues, store.clone(), Loader::new(&metrics)?).await?;
+    let plugins = Plugins::start(config, &queues, store.clone(), Loader::new(&metrics)?).await?;
     let scheduler = Scheduler::new(queues, plugins.scheduling.policy().await, epoch);
     let mut manager = Manager::new(settings.clone(), config.limits.clone(), incarnation, scheduler);
     manager.recover_apps(store.read_all().await?, now());
 
-    let shell = Shell::new(manager, store, secret.clone(), &metrics);
+    let shell = Shell::new(manager, store.clone(), secret.clone(), &metrics);
     metrics::register(&metrics, shell.handle());
+    let service = Arc::new(Service::new(shell.handle(), secret.clone(), plugins, config.clone()));
+    let public = || {
+        let lost = leadership.lost.clone();
+        service.public_calls().reporting(ServiceState::Active).on::<StepDown, _>(move |_, _, ()| {
+            lost.cancel();
+            async { Ok(()) }
+        })
+    };
+    let _serving = ports.serve(public, service.tracker_calls(), axum::Router::new(), metrics)?;
     tracing::info!(rpc = %settings.rpc, tracker = %settings.tracker, http = %settings.http, epoch, "manager ready");
-    let service = Arc::new(Service::new(shell.handle(), secret.clone(), plugins, config));
-    for listener in rpc {
-        tokio::spawn(serve(listener, service.public_calls(), secret.clone(), stop.clone()));
-    }
-    tokio::spawn(serve(tracker, service.tracker_calls(), secret, stop.clone()));
-    tokio::spawn(http::serve(web, axum::Router::new(), metrics, stop.clone()));
-    stop.run_until_cancelled(shell.run()).await.unwrap_or(Ok(()))
+    shell.run().await
 }
 
 /// Counts this start before any id is issued. Keys stay, so that running masters' tokens hold.

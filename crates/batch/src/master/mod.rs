@@ -25,7 +25,7 @@ pub async fn run_master() -> Result<()> {
     let token = Credentials::decode(&stored)?.token_of_kind(MASTER_TOKEN_KIND).cloned();
     let token = token.with_context(|| format!("{path} has no {MASTER_TOKEN_KIND}"))?;
     let mut master = Master {
-        manager: Client::new(&plan.router, Identity::Token(token)),
+        manager: Client::any_of(&plan.router, plan.spare_routers.clone(), Identity::Token(token)),
         tasks: Tasks::new(plan.tasks, plan.size.clone()),
         nodes: Nodes::default(),
         plan,

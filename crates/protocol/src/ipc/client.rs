@@ -1,6 +1,8 @@
-//! Calls to one server.
+//! Calls to one server, or to whichever of several answers.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use creel_model::{ErrorKind, Token};
@@ -28,7 +30,9 @@ pub enum Identity {
 /// [`ErrorKind::Unavailable`], and the call may or may not have taken effect.
 #[derive(Clone)]
 pub struct Client {
-    server: Arc<Server>,
+    servers: Arc<[Server]>,
+    /// Counts up past each server that is unavailable.
+    turn: Arc<AtomicUsize>,
     timeout: Duration,
 }
 
@@ -42,8 +46,15 @@ struct Server {
 impl Client {
     /// `address` is `host:port`.
     pub fn new(address: impl Into<String>, identity: Identity) -> Self {
-        let server = Server { address: address.into(), identity, connection: Mutex::default() };
-        Self { server: Arc::new(server), timeout: DEFAULT_TIMEOUT }
+        Self::any_of(address, Vec::new(), identity)
+    }
+
+    /// After a call finds one server unavailable, later calls go to the next.
+    pub fn any_of(first: impl Into<String>, others: Vec<String>, identity: Identity) -> Self {
+        let server =
+            |address| Server { address, identity: identity.clone(), connection: Mutex::default() };
+        let servers = [first.into()].into_iter().chain(others).map(server).collect();
+        Self { servers, turn: Arc::default(), timeout: DEFAULT_TIMEOUT }
     }
 
     /// Sets how long each call may take, connecting included.
@@ -80,30 +91,45 @@ impl Client {
         groups: Vec<String>,
         request: M::Request,
     ) -> Result<M::Response> {
+        let turn = self.turn.load(Relaxed);
+        let server = &self.servers[turn % self.servers.len()];
+        let reply = server.send::<M>(caller, groups, request, self.timeout).await;
+        if reply.as_ref().is_err_and(|error| error.kind == ErrorKind::Unavailable) {
+            self.turn.fetch_max(turn + 1, Relaxed);
+        }
+        reply
+    }
+}
+
+impl Server {
+    async fn send<M: Method>(
+        &self,
+        caller: Option<Caller>,
+        groups: Vec<String>,
+        request: M::Request,
+        timeout: Duration,
+    ) -> Result<M::Response> {
         let request = M::encode_request(request)?;
-        let deadline = Instant::now() + self.timeout;
+        let deadline = Instant::now() + timeout;
         let too_slow = |_| {
-            let (address, waited) =
-                (&self.server.address, humantime::format_duration(self.timeout));
+            let (address, waited) = (&self.address, humantime::format_duration(timeout));
             ErrorKind::Unavailable
                 .because(format!("{address} did not answer {} in {waited}", M::NAME))
         };
         if let Some(network) = simulation::network() {
-            let request = simulation::Request::new::<M>(&self.server.identity, caller, request);
-            let reply = timeout_at(deadline, network.call(&self.server.address, request)).await;
+            let request = simulation::Request::new::<M>(&self.identity, caller, request);
+            let reply = timeout_at(deadline, network.call(&self.address, request)).await;
             return M::decode_response(reply.map_err(too_slow)??);
         }
         let connection =
-            timeout_at(deadline, self.server.connect(M::PROTOCOL)).await.map_err(too_slow)??;
+            timeout_at(deadline, self.connect(M::PROTOCOL)).await.map_err(too_slow)??;
         let reply =
             timeout_at(deadline, connection.call(M::PROTOCOL, M::NAME, caller, groups, request))
                 .await;
         // The host may have vanished without closing the connection.
         M::decode_response(reply.inspect_err(|_| connection.retire()).map_err(too_slow)??)
     }
-}
 
-impl Server {
     async fn connect(&self, protocol: &str) -> Result<Arc<Connection>> {
         let mut slot = self.connection.lock().await;
         let connection = match slot.take() {

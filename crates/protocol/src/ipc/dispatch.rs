@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use creel_model::ErrorKind;
+use creel_model::{ErrorKind, YarnError};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::frame::FrameBuilder;
 use super::headers::{Detail, MethodHeader, ResponseHeader};
+use crate::calls::{GetServiceStatus, MonitorHealth, ServiceState};
 use crate::{Body, Call, Method, Result};
 
 type Handler<S> = Box<dyn Fn(Arc<S>, Call, Body) -> BoxFuture<'static, Result<Body>> + Send + Sync>;
@@ -18,11 +19,12 @@ type Handler<S> = Box<dyn Fn(Arc<S>, Call, Body) -> BoxFuture<'static, Result<Bo
 pub struct Dispatcher<S> {
     state: Arc<S>,
     protocols: HashMap<&'static str, HashMap<&'static str, Handler<S>>>,
+    otherwise: Option<YarnError>,
 }
 
 impl<S: Send + Sync + 'static> Dispatcher<S> {
     pub fn new(state: Arc<S>) -> Self {
-        Self { state, protocols: HashMap::new() }
+        Self { state, protocols: HashMap::new(), otherwise: None }
     }
 
     /// A handler runs to its end even if the caller goes away.
@@ -51,6 +53,17 @@ impl<S: Send + Sync + 'static> Dispatcher<S> {
         Some(self.protocols.get(protocol)?.get(method)?(self.state.clone(), call, body))
     }
 
+    /// Answers `yarn rmadmin -getServiceState` and `-checkHealth`.
+    pub fn reporting(self, state: ServiceState) -> Self {
+        self.on::<GetServiceStatus, _>(move |_, _, ()| async move { Ok(state) })
+            .on::<MonitorHealth, _>(async |_, _, ()| Ok(()))
+    }
+
+    /// Answers every method that has no handler with `error`.
+    pub fn otherwise(self, error: YarnError) -> Self {
+        Self { otherwise: Some(error), ..self }
+    }
+
     /// Gives the reply's whole frame.
     pub(super) async fn answer(
         &self,
@@ -59,11 +72,16 @@ impl<S: Send + Sync + 'static> Dispatcher<S> {
         call: Call,
         body: Body,
     ) -> Vec<u8> {
-        let Some(methods) = self.protocols.get(protocol.as_str()) else {
+        let methods = self.protocols.get(protocol.as_str());
+        let handler = methods.and_then(|methods| methods.get(method.as_str()));
+        if let (None, Some(error)) = (handler, &self.otherwise) {
+            return reply.refuse(Detail::Application, error.clone());
+        }
+        if methods.is_none() {
             let message = format!("Unknown protocol: {protocol} is not served on this port");
             return reply.refuse(Detail::NoSuchProtocol, ErrorKind::Unsupported.because(message));
-        };
-        let Some(handler) = methods.get(method.as_str()) else {
+        }
+        let Some(handler) = handler else {
             let message = format!("Unknown method {method}: Creel does not serve it in {protocol}");
             return reply.refuse(Detail::NoSuchMethod, ErrorKind::Unsupported.because(message));
         };

@@ -7,6 +7,7 @@ use creel_model::{
 
 use super::Wire;
 use crate::Result;
+use crate::calls::ServiceState;
 
 macro_rules! numbers {
     ($($enum:ident { $($variant:ident = $number:literal),+ })+) => {$(
@@ -46,5 +47,6 @@ numbers! {
     }
     QueueState { Stopped = 1, Running = 2, Draining = 3 }
     ResourceKind { Archive = 1, File = 2, Pattern = 3 }
+    ServiceState { Active = 1, Standby = 2 }
     Visibility { Public = 1, Private = 2, Application = 3 }
 }

@@ -28,6 +28,7 @@ use prost::Message;
 pub(crate) use self::container::TokenProto;
 pub(crate) use self::convert::{AtLeastZero, Codec, Or, Plain, Wire, pack};
 use crate::Result;
+use crate::calls::ServiceState;
 
 pub(crate) fn malformed(cause: impl Display) -> YarnError {
     ErrorKind::Refused.because(format!("malformed message: {cause}"))
@@ -79,5 +80,6 @@ wraps_any!(One(W), MaybeOne(Option<W>), Many(Vec<W>));
 
 wrapper! {
     Flag(1 => bool) for bool;
+    ServiceStatusProto(1 => i32) for ServiceState;
     Texts(1 => Vec<String>) for Vec<String>;
 }
