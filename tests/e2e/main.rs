@@ -5,6 +5,7 @@ mod bad_input;
 mod check;
 mod failover;
 mod harness;
+mod high_availability;
 mod install;
 mod node;
 mod releases;

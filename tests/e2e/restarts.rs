@@ -5,7 +5,7 @@ use creel_model::{AppId, AppState, FinalStatus};
 use crate::harness::{Federation, Run, assert_mentions, wait_until};
 
 /// An app of two tasks, which are running and will end once the file `release` exists.
-fn held_app(federation: &Federation) -> AppId {
+pub fn held_app(federation: &Federation) -> AppId {
     let script = "touch \"$0/up-$CREEL_TASK\"; until [ -e \"$0/release\" ]; do sleep 0.05; done";
     let folder = federation.sandbox.path("").display().to_string();
     let app = federation.detach(&["-n2", "--subcluster=east", "--", "sh", "-c", script, &folder]);

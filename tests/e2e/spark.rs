@@ -31,7 +31,7 @@ fn newest_app(federation: &Federation) -> AppId {
     federation.apps().iter().map(|app| app.id).max().unwrap()
 }
 
-fn logs(federation: &Federation, app: AppId) -> String {
+pub fn logs(federation: &Federation, app: AppId) -> String {
     let output = federation.creel(&["logs", &app.to_string()]).run();
     output.stderr.clone() + &output.success()
 }
@@ -74,7 +74,7 @@ fn a_shuffle_under_dynamic_allocation_gives_the_right_answer() {
 }
 
 /// `held.py`, under way.
-struct HeldJob<'a> {
+pub struct HeldJob<'a> {
     federation: &'a Federation,
     submit: Job,
     arrivals: usize,
@@ -82,7 +82,7 @@ struct HeldJob<'a> {
 }
 
 impl<'a> HeldJob<'a> {
-    fn submit(federation: &'a Federation, deploy_mode: &str) -> Self {
+    pub fn submit(federation: &'a Federation, deploy_mode: &str) -> Self {
         let clients = federation.clients();
         let mut submit = clients.spark_submit(Spark::V4, deploy_mode);
         let submit = submit.arg(job("held.py")).arg(federation.sandbox.path("")).start();
@@ -90,7 +90,7 @@ impl<'a> HeldJob<'a> {
     }
 
     /// Waits until the task starts once more, and gives its executor.
-    fn next_executor(&mut self) -> ContainerId {
+    pub fn next_executor(&mut self) -> ContainerId {
         self.arrivals += 1;
         eventually("the task to start", || {
             assert!(!self.submit.has_ended(), "spark-submit has exited");
@@ -111,12 +111,12 @@ impl<'a> HeldJob<'a> {
         self.kill_jvm(attempt.master_container.unwrap());
     }
 
-    fn home(&self) -> String {
+    pub fn home(&self) -> String {
         self.federation.apps().remove(0).subcluster
     }
 
     /// Releases the task, and checks that the job succeeds with its work done in `executor`.
-    fn finishes_in(&mut self, executor: ContainerId) {
+    pub fn finishes_in(&mut self, executor: ContainerId) {
         self.federation.sandbox.write("release", "");
         let printed = self.submit.wait().success() + &logs(self.federation, executor.app());
         assert_mentions!(printed, format!("released in {executor}"));

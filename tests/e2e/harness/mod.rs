@@ -30,6 +30,6 @@ macro_rules! assert_mentions {
 }
 pub(crate) use assert_mentions;
 
-fn block_on<T>(future: impl Future<Output = T>) -> T {
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(future)
 }
