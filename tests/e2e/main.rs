@@ -10,5 +10,6 @@ mod install;
 mod node;
 mod releases;
 mod restarts;
+mod scheduling;
 mod spark;
 mod yarn_cli;

@@ -1,0 +1,26 @@
+<configuration>
+  <property>
+    <name>yarn.scheduler.capacity.root.queues</name>
+    <value>web,etl</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.web.capacity</name>
+    <value>25</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.web.maximum-capacity</name>
+    <value>50</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.web.user-limit-factor</name>
+    <value>1.5</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.etl.capacity</name>
+    <value>75</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.etl.user-limit-factor</name>
+    <value>4</value>
+  </property>
+</configuration>
