@@ -1,6 +1,7 @@
 //! The plugin author's loop, in folders outside the checkout.
 
 mod python;
+mod scheduling;
 
 use std::fs;
 use std::path::{Path, PathBuf};
