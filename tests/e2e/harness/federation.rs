@@ -1,5 +1,6 @@
 use std::cell::RefCell;
 use std::fs;
+use std::net::TcpStream;
 use std::process::Command;
 
 use creel_api::up_file::{self, Role, UpFile};
@@ -95,7 +96,8 @@ impl Federation {
         let mut job = self.sandbox.creel(&[kind, "--config"]).arg(&role.config).start();
         wait_until("a restarted role to listen", || {
             assert!(!job.has_ended(), "the {kind} has exited");
-            std::net::TcpStream::connect(&role.rpc).is_ok()
+            let addresses = [&role.rpc, role.http.trim_start_matches("http://")];
+            addresses.iter().all(|address| TcpStream::connect(address).is_ok())
         });
         let restarted = Role { pid: job.pid(), ..role.clone() };
         self.restarted.borrow_mut().push(job);
