@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::Fault;
 
 /// Orders siblings: the smallest goes first, compared from the left. Tied apps go in order of
-/// arrival and tied queues in order of name. Infinities are allowed; NaN fails the call.
+/// arrival and tied queues in order of name, created ones last. Infinities are allowed; NaN fails the call.
 pub type Key = [f64; 3];
 
 /// The most nodes that [`SchedulingPolicy::score_nodes`] is shown at once.

@@ -19,7 +19,7 @@ impl Scheduler {
         let queue = &self.tree.queues[app.queue];
         let label = app.profile.spec.label.as_ref().or(queue.spec.default_label.as_ref());
         let at = label.and_then(|label| self.cluster.partition(label));
-        let at = at.filter(|at| queue.lanes.get(*at).is_some()).unwrap_or(PartitionIx::UNLABELLED);
+        let at = at.unwrap_or(PartitionIx::UNLABELLED);
         let mut room = self.room(app.queue, at).min_each(self.unallocated(at));
         if self.is_fair() {
             let lane = &queue.lanes[at];

@@ -75,7 +75,7 @@ impl Scheduler {
             let path = &old.spec.path;
             if old.leaf && old.app_count > 0 {
                 let placed = config.restore(path, &tree).map_err(|_| {
-                    self.refuse_removal(old, &format!("it has {} apps", old.app_count))
+                    self.refuse_removal(old, &format!("it has apps ({})", old.app_count))
                 })?;
                 tree.realise(placed, config.scheduler);
             }

@@ -149,7 +149,7 @@ impl Scheduler {
                     let part = even.max(queue.spec.minimum_user_limit_percent / 100.0);
                     let factor = queue.spec.user_limit_factor;
                     let factor = factor.map_or(1.0, |it| it * (part * user.weight).min(1.0));
-                    let held = user.lanes.get(at).map_or(Quantity::ZERO, |it| it.master_charge);
+                    let held = user.lanes[at].master_charge;
                     bar(true, held, lane.guaranteed * factor)
                 })
             }

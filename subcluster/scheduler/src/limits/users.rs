@@ -45,7 +45,7 @@ impl Scheduler {
     }
 
     pub(crate) fn user_used(&self, user: UserIx, partition: PartitionIx) -> Quantity {
-        self.tree.users[user].lanes.get(partition).map_or(Quantity::ZERO, |lane| lane.used)
+        self.tree.users[user].lanes[partition].used
     }
 
     /// A user exactly at the limit still gets one more container, of any size.

@@ -7,7 +7,9 @@ use creel_queues::Locality as Delays;
 use smallvec::SmallVec;
 
 use super::serve::{Visit, Wait};
-use crate::state::{App, End, MEMORY, Node, NodeIx, PartitionIx, Quantity, Request, VCORES};
+use crate::state::{
+    App, End, MEMORY, Node, NodeIx, PartitionIx, Quantity, Request, VCORES, ordered,
+};
 use crate::{Locality, Scheduler};
 
 /// YARN counts missed offers, of which each node makes one in this time.
@@ -170,8 +172,7 @@ impl Scheduler {
         let scores = self.advisor.score(now, rows.len(), |policy, scores| {
             policy.score_nodes(now.0 as f64, &ask, &rows, scores)
         })?;
-        let best =
-            shortlist.iter().zip(scores).min_by_key(|(_, score)| crate::state::ordered(**score));
+        let best = shortlist.iter().zip(scores).min_by_key(|(_, score)| ordered(**score));
         best.map(|(node, _)| *node)
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use creel_model::ContainerId;
 
 use crate::placement::Pass;
-use crate::state::{App, AppIx, Container, NodeIx, Quantity, Request};
+use crate::state::{App, AppIx, Container, NodeIx, Quantity, Request, Stage};
 use crate::{Decision, Scheduler};
 
 fn waiting_gang(app: &App) -> Option<&Request> {
@@ -53,6 +53,7 @@ impl Scheduler {
         {
             pass.out.extend(master(&self.apps[youngest]).map(|(id, _)| Decision::Preempt(id)));
             self.apps[youngest].profile.yields_to = Some(self.apps[elder].id);
+            self.set_stage(youngest, Stage::Queued);
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use creel_model::{AppId, AttemptId, ContainerId, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::arena::Lanes;
+use super::lanes::Lanes;
 use super::{
     AppIx, Node, NodeIx, PartitionIx, Quantity, QueueIx, Request, RequestKey, Standing, Usage,
     UserIx, Wants,
@@ -132,7 +132,7 @@ impl App {
     }
 
     pub(crate) fn usage(&self, partition: PartitionIx) -> Usage {
-        self.lanes.get(partition).map(|lane| lane.usage).unwrap_or_default()
+        self.lanes[partition].usage
     }
 
     /// Where the request is among the others, or where it would go.

@@ -5,6 +5,7 @@ mod arena;
 mod calculator;
 mod cluster;
 mod free_space;
+mod lanes;
 mod quantity;
 mod ranking;
 mod request;

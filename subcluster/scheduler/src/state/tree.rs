@@ -7,7 +7,7 @@ use creel_policy::scheduling::Interests;
 use creel_queues::{Entitlement, Placed, QueueConfig, QueueView, SchedulerKind, State};
 use rustc_hash::FxHashMap;
 
-use super::arena::Lanes;
+use super::lanes::Lanes;
 use super::{AppIx, Arena, Entry, Quantity, QueueIx, Ranking, Standing, Turn, Usage, UserIx};
 
 pub(crate) struct Queue {

@@ -28,7 +28,7 @@ impl Scheduler {
         let bar = bar.map(|bar| self.explain_running_bar(app, bar));
         let Some(request) = app.outstanding().next() else { return bar };
         let case = Case { scheduler: self, app, request, leaf, now };
-        if self.stale.limits || leaf.lanes.get(request.partition).is_none() {
+        if self.stale.limits {
             return case.no_nodes().or(bar).or_else(|| Some(case.next_in_line()));
         }
         let never = || case.no_nodes().or_else(|| case.too_large()).or_else(|| case.shunned());

@@ -124,7 +124,8 @@ fn a_users_weight_scales_the_limit() {
     let mut lab = Lab::capacity(settings).nodes(10, 10);
     let apps = ["light", "heavy"].map(|user| lab.enter(app(user, "a"), 999, gb(1)));
     lab.settle();
-    assert_eq!(lab.held(apps), [25, 75]);
+    // A quarter, and the one container past the limit.
+    assert_eq!(lab.held(apps), [26, 74]);
 }
 
 fn tenth_with_am_share(share: f64, nodes: usize) -> Lab {
@@ -212,14 +213,13 @@ fn weights_amounts_and_a_mix_of_them_give_the_same_guarantees() {
         let mut lab = Lab::with(capacity_xml(&format!("{} {tree}", lines.collect::<String>())));
         lab.add_node(Resource::new(gigabytes * 1024, gigabytes));
         let guarantees = paths.each_ref().map(|path| lab.queue(path).guaranteed.memory_mb / 1024);
-        let apps = [(); 5].map(|()| lab.submit(managed("u", "test2", gb(1))));
+        let apps = ["u0", "u1", "u2", "u3", "u4"].map(|it| lab.submit(managed(it, "test2", gb(1))));
         let admitted = std::iter::repeat_with(|| lab.admit(app("u", "root.test1.a")));
         let admitted = admitted.take_while(Result::is_ok).count();
-        (guarantees, admitted, lab.why(apps[4]).message)
+        (guarantees, admitted, lab.held(apps))
     };
     for capacities in [&weights, &absolute, &mixed] {
-        let (guarantees, admitted, _) = guarantees(capacities, 32);
-        assert_eq!((guarantees, admitted), ([4, 16, 2, 2, 12, 12], 625));
+        assert_eq!(guarantees(capacities, 32), ([4, 16, 2, 2, 12, 12], 625, [1, 1, 1, 1, 0]));
     }
     assert_eq!(guarantees(&absolute, 16).0, [2, 8, 1, 1, 6, 6]);
 }

@@ -23,7 +23,7 @@ fn a_stopped_queue_drains_and_only_then_may_go() {
     lab.ask(id, &[Ask::anywhere(gb(1), 1)]);
     assert_eq!(lab.held([id]), [2]);
     let refusal = lab.scheduler.set_queues(only_b.clone(), lab.now).unwrap_err();
-    assert_mentions(&refusal.message, &["it has 1 app"]);
+    assert_mentions(&refusal.message, &["it has apps (1)"]);
     assert_eq!(lab.queue("root.b").guaranteed_share, 0.5);
 
     lab.finish(id);

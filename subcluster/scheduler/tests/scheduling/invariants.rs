@@ -121,7 +121,7 @@ impl World {
 
     /// Refused asks and moves are part of the game.
     fn apply(&mut self, event: Event) -> Option<()> {
-        let (lab, now) = (&mut self.lab, self.lab.now);
+        let (now, lab) = (self.lab.now, &mut self.lab);
         let pick = |number: usize| self.apps.get(number % self.apps.len().max(1)).map(|it| it.0);
         match event {
             Event::Submit { leaf, user, managed: has_master, gang: is_gang } => {
@@ -182,8 +182,10 @@ impl World {
         let mut free = self.nodes.clone();
         for grant in &self.lab.running {
             let room = free.get_mut(&grant.node).unwrap();
-            assert!(grant.size.fits_in(room), "{} is overcommitted", grant.node);
-            *room -= &grant.size;
+            let vcores = if self.lab.scheduler.counts_vcores() { grant.size.vcores } else { 0 };
+            let size = Resource::new(grant.size.memory_mb, vcores);
+            assert!(size.fits_in(room), "{} is overcommitted", grant.node);
+            *room -= &size;
         }
         free
     }
@@ -206,7 +208,9 @@ impl World {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 96, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1), cases: 96, max_shrink_iters: 300, ..Default::default()
+    })]
 
     #[test]
     fn maxima_hold_and_what_fits_is_placed_unless_a_larger_ask_keeps_the_space(

@@ -1,14 +1,14 @@
 //! A scheduler on a virtual clock, with the bundled WebAssembly policies.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{LazyLock, Mutex};
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use creel_model::{
     AppId, Ask, ContainerId, Explanation, Location, NodeId, QueueReport, Resource, Submission,
     Time, YarnError,
 };
-use creel_plugin_host::{Component, Host, Plugin};
+use creel_plugin_host::Host;
 use creel_policy::scheduling::SchedulingPolicy;
 use creel_queues::QueueConfig;
 use creel_scheduler::{AppSpec, Decision, Grant, NodeSpec, Scheduler};
@@ -25,10 +25,7 @@ allocation-step = { memory = "1GiB", vcores = 1 }"#;
 
 pub fn bundled(name: &str) -> Box<dyn SchedulingPolicy> {
     static HOST: LazyLock<Host> = LazyLock::new(|| Host::with_fuel().unwrap());
-    static COMPILED: Mutex<BTreeMap<String, Plugin>> = Mutex::new(BTreeMap::new());
-    let compile = || HOST.load(name, &Component::bundled(name).unwrap(), &Default::default());
-    let mut compiled = COMPILED.lock().unwrap();
-    compiled.entry(name.into()).or_insert_with(|| compile().unwrap()).scheduling().unwrap()
+    HOST.bundled_scheduling(name).unwrap()
 }
 
 /// So much memory, with one vcore.

@@ -118,7 +118,9 @@ fn masters_go_last() {
 
 #[test]
 fn large_containers_get_their_guarantee_from_small_scattered_ones() {
-    let mut lab = Lab::capacity("preemption = true\nroot.a = {}\nroot.b = {}").nodes(8, 4);
+    let mut lab =
+        Lab::capacity("preemption = true\npreemption-dead-zone = 0\nroot.a = {}\nroot.b = {}")
+            .nodes(8, 4);
     let small = lab.run(app("u", "a"), 99, gb(1));
     let large = lab.run(app("u", "b"), 99, gb(4));
     lab.wait(3600);
