@@ -179,8 +179,11 @@ impl Scheduler {
             wait.end_by(patient_until);
             return false;
         }
-        let allowed =
-            is_gang || !self.is_fair() || (cramped.is_none() && self.may_reserve(app, request));
+        let allowed = match is_gang {
+            // Holding the whole cluster's room would not free the few nodes that it insists on.
+            true => request.anywhere,
+            false => !self.is_fair() || (cramped.is_none() && self.may_reserve(app, request)),
+        };
         if !allowed || !self.is_worth_waiting(app, request) {
             return false;
         }

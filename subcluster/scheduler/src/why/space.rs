@@ -214,6 +214,9 @@ impl Case<'_> {
     }
 
     pub(super) fn locality(&self) -> Option<Explanation> {
+        if self.app.batch(self.request) > 1 && !self.request.anywhere {
+            return Some(self.refuses(std::iter::empty(), "has room for the rest"));
+        }
         if !self.with_room().any(|node| self.app.accepts(self.request, node).is_some()) {
             return Some(self.refuses(self.with_room(), "has room"));
         }
