@@ -56,7 +56,7 @@ impl Master {
                 }
                 return Ok(());
             }
-            let request = self.tasks.next_request(response_id);
+            let request = self.nodes.add_blacklist(self.tasks.next_request(response_id));
             match self.call::<Allocate>(request.clone()).await {
                 Ok(reply) => {
                     response_id = reply.response_id;

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use creel_model::{
-    Container, ContainerId, ContainerState, ContainerStatus, ErrorKind, ExitStatus, LaunchContext,
-    NodeId, NodeToken, YarnError,
+    Allocate, Container, ContainerId, ContainerState, ContainerStatus, ErrorKind, ExitStatus,
+    LaunchContext, NodeId, NodeToken, YarnError,
 };
 use creel_protocol::calls::{GetContainerStatuses, StartContainers};
 use creel_protocol::{Client, Identity, StartContainer};
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::pace::persist;
 
@@ -19,12 +19,17 @@ const START_PATIENCE: Duration = Duration::from_secs(5);
 /// The same for a task that it was running.
 const WATCH_PATIENCE: Duration = Duration::from_secs(60);
 const WATCH_INTERVAL: Duration = Duration::from_secs(5);
+/// A dead node stays the emptiest, and so the manager's first choice, until it expires.
+const SHUN_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(super) struct Nodes {
     clients: HashMap<NodeId, Client>,
-    /// Each gives the container's end, if the manager may not know of it.
-    calls: JoinSet<Option<ContainerStatus>>,
+    /// Each gives the container's end, if the manager may not know of it, and the node if that
+    /// did not answer.
+    calls: JoinSet<Option<(ContainerStatus, Option<NodeId>)>>,
+    /// Since when.
+    shunned: HashMap<NodeId, Instant>,
 }
 
 impl Nodes {
@@ -48,11 +53,9 @@ impl Nodes {
             // A restart of the manager voids the tokens that it gave out.
             let lost = matches!(error.kind, ErrorKind::Unavailable | ErrorKind::InvalidToken);
             let exit = if lost { ExitStatus::ABORTED } else { ExitStatus::UNKNOWN };
-            Some(ContainerStatus::complete(
-                container.id,
-                exit,
-                format!("It could not start: {error}"),
-            ))
+            let cause = format!("It could not start: {error}");
+            let silent = (error.kind == ErrorKind::Unavailable).then_some(container.node);
+            Some((ContainerStatus::complete(container.id, exit, cause), silent))
         });
     }
 
@@ -62,31 +65,32 @@ impl Nodes {
         let client = self.client(node);
         self.calls.spawn(async move {
             let asking = || async { client.clone()?.call::<GetContainerStatuses>(vec![id]).await };
+            let lost = || ContainerStatus::complete(id, ExitStatus::ABORTED, "Its node lost it.");
             loop {
                 sleep(WATCH_INTERVAL).await;
-                match persist(WATCH_PATIENCE, asking)
-                    .await
-                    .ok()
-                    .and_then(|mut reply| reply.found.pop())
-                {
-                    Some(status) if status.state == ContainerState::Complete => {
-                        return Some(status);
-                    }
-                    Some(_running) => {}
-                    None => {
-                        return Some(ContainerStatus::complete(
-                            id,
-                            ExitStatus::ABORTED,
-                            "Its node lost it.",
-                        ));
-                    }
+                let reply = persist(WATCH_PATIENCE, asking).await;
+                let status = reply.unwrap_or_default().found.pop().unwrap_or_else(lost);
+                if status.state == ContainerState::Complete {
+                    return Some((status, None));
                 }
             }
         });
     }
 
     pub fn next_end(&mut self) -> Option<ContainerStatus> {
-        std::iter::from_fn(|| self.calls.try_join_next()).find_map(|call| call.ok()?)
+        let mut results = std::iter::from_fn(|| self.calls.try_join_next());
+        let (status, silent) = results.find_map(|call| call.ok()?)?;
+        self.shunned.extend(silent.map(|node| (node, Instant::now())));
+        Some(status)
+    }
+
+    pub fn add_blacklist(&mut self, request: Allocate) -> Allocate {
+        let forgiven = self.shunned.extract_if(|_, since| since.elapsed() >= SHUN_TIME);
+        Allocate {
+            blacklist_removals: forgiven.map(|(node, _)| node.to_string()).collect(),
+            blacklist_additions: self.shunned.keys().map(NodeId::to_string).collect(),
+            ..request
+        }
     }
 
     fn client(&self, node: &NodeId) -> Result<Client, YarnError> {

@@ -165,7 +165,9 @@ impl App {
 
     pub(crate) fn shuns(&self, node: &Node) -> bool {
         !self.blacklist.is_empty()
-            && (self.blacklist.contains(&*node.id.host) || self.blacklist.contains(&*node.rack))
+            && (self.blacklist.contains(&*node.id.host)
+                || self.blacklist.contains(&*node.rack)
+                || self.blacklist.contains(&node.id.to_string()))
     }
 
     /// How close `node` is for `request`, or `None` if it may not run there.
