@@ -115,6 +115,7 @@ impl Router {
         caller: &Caller,
         filter: AppFilter,
     ) -> Vec<(String, AppReport)> {
+        let filter = filter.asked_by(caller.user().ok());
         let answers = self.gather::<GetApplications>(caller, filter.clone()).await;
         let answered: BTreeSet<_> = answers.iter().map(|(member, _)| &member.name).collect();
         let unconfirmed = self.homes.matching(|home| match home.stage {

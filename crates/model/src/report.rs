@@ -121,9 +121,20 @@ pub struct AppFilter {
     pub submitted: Option<RangeInclusive<Time>>,
     pub finished: Option<RangeInclusive<Time>>,
     pub limit: Option<usize>,
+    /// Only the caller's apps. A server resolves it with [`Self::asked_by`].
+    pub own: bool,
 }
 
 impl AppFilter {
+    pub fn asked_by(self, caller: Option<&str>) -> Self {
+        let admitted = |user: &&str| self.users.is_empty() || self.users.contains(*user);
+        match caller.filter(admitted) {
+            _ if !self.own => self,
+            Some(user) => Self { users: [user.into()].into(), own: false, ..self },
+            None => Self { limit: Some(0), ..self },
+        }
+    }
+
     /// Apps that have not ended.
     pub fn live() -> Self {
         Self {

@@ -11,6 +11,9 @@ use super::submission::LIFETIME;
 use super::{Codec, Or, Wire, pack};
 use crate::{Kill, Result};
 
+const ALL_APPS: i32 = 0;
+const OWN_APPS: i32 = 2;
+
 mirror! {
     KillProto for Kill {
         1 => app: AppIdProto,
@@ -42,6 +45,7 @@ message! {
         8 => finished_from: Option<i64>,
         9 => finished_until: Option<i64>,
         10 => tags: Vec<String>,
+        11 => scope: i32,
         12 => name: Option<String>,
     }
 
@@ -81,6 +85,7 @@ impl Wire<AppFilter> for AppFilterProto {
             finished_from: pack(finished_from),
             finished_until: pack(finished_until),
             tags: pack(filter.tags),
+            scope: if filter.own { OWN_APPS } else { ALL_APPS },
             name: filter.name,
         }
     }
@@ -96,6 +101,7 @@ impl Wire<AppFilter> for AppFilterProto {
             submitted: span(field!(self.submitted_from), field!(self.submitted_until)),
             finished: span(field!(self.finished_from), field!(self.finished_until)),
             limit: field!(self.limit as Or(i64::MAX)),
+            own: self.scope == OWN_APPS,
         })
     }
 }

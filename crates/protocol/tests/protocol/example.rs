@@ -128,7 +128,7 @@ records! { |rng|
 
     NewApp { id, maximum_allocation }
     Kill { app, diagnostics }
-    AppFilter { states, app_types, users, queues, tags, name, submitted, finished, limit }
+    AppFilter { states, app_types, users, queues, tags, name, submitted, finished, limit, own }
     AppUsage {
         containers, used, reserved_containers, reserved, memory_mb_seconds, vcore_seconds,
         preempted_memory_mb_seconds, preempted_vcore_seconds

@@ -11,7 +11,9 @@ use crate::snapshot::Snapshot;
 
 pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
     calls
-        .read::<GetApplications>(|seen, filter| Ok(seen.apps(&filter)))
+        .on::<GetApplications, _>(async |service, call, filter| {
+            Ok(service.core.snapshot().apps(&filter.asked_by(call.caller.user().ok())))
+        })
         .read::<GetApplicationAttempts>(|seen, app| Ok(seen.app(app)?.attempts.clone()))
         .read::<GetApplicationAttemptReport>(|seen, attempt| seen.attempt(attempt).cloned())
         .read::<GetContainers>(|seen, attempt| seen.containers_of(attempt))
