@@ -53,7 +53,9 @@ impl Format {
         let is_toml = source.path.extension() == Some("toml".as_ref());
         Ok(match source.text.trim_start().trim_start_matches('[').trim_start().chars().next() {
             Some('{') => Self::Sls,
-            Some('<') if !first.contains('\t') => bail!("{name} is XML; give a scenario or a trace, and queues in --queues"),
+            Some('<') if !first.contains('\t') => {
+                bail!("{name} is XML; give a scenario or a trace, and queues in --queues")
+            }
             _ if is_toml || first.starts_with('[') || first.contains('=') => Self::Scenario,
             _ => Self::Swim,
         })

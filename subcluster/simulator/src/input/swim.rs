@@ -114,7 +114,8 @@ impl Model {
     fn stage(&self, read: u64, per_task: Mebibytes, written: u64) -> Vec<Tasks> {
         let bytes = |size: Mebibytes| size.0.max(1).saturating_mul(1 << 20);
         // Some jobs read next to nothing and write terabytes, which no one task would do.
-        let count = read.max(written).div_ceil(bytes(per_task)).clamp(1, self.max_tasks.get().into());
+        let count =
+            read.max(written).div_ceil(bytes(per_task)).clamp(1, self.max_tasks.get().into());
         let seconds = read.saturating_add(written) / count / bytes(self.task_speed);
         let duration = self.task_startup.0.saturating_add(Duration::from_secs(seconds));
         vec![Tasks { count: count as u32, size: self.size(), duration, ..Tasks::default() }]
