@@ -1,8 +1,10 @@
 //! `creel check` and `creel import`.
 
+use creel_model::QueueReport;
+use creel_protocol::calls::RefreshQueues;
 use serde_json::{Value, json};
 
-use crate::harness::{Run, Sandbox, assert_mentions};
+use crate::harness::{Federation, Run, Sandbox, assert_mentions};
 
 const CAPACITY: &str = r#"<configuration>
   <property name="yarn.scheduler.capacity.root.queues" value="adhoc,etl"/>
@@ -71,4 +73,23 @@ fn an_invalid_file_fails_both_commands() {
             "not well-formed XML"
         );
     }
+}
+
+#[test]
+fn start_up_and_refresh_refuse_what_check_refuses() {
+    let sandbox = Sandbox::new();
+    sandbox.write("queues.xml", CAPACITY);
+    let mut federation = Federation::start_in(sandbox, &["--config", "queues.xml"]);
+
+    federation.sandbox.write("queues.xml", CAPACITY.replace("30", "40"));
+    let verdict = federation.creel(&["check", "queues.xml"]).run().failure();
+    let reason = verdict.lines().next().unwrap().strip_prefix("error: ").unwrap();
+    assert_mentions!(federation.call::<RefreshQueues>(None).unwrap_err(), reason);
+    let queues: Vec<QueueReport> = federation.json(&["queues"]);
+    let adhoc = queues.iter().find(|queue| queue.path == "root.adhoc").unwrap();
+    assert!((adhoc.guaranteed_share - 0.3).abs() < 1e-9, "{adhoc:?}");
+
+    federation.stop();
+    let up = ["up", "--dir", "again", "--port", "0", "--config", "queues.xml"];
+    assert_mentions!(federation.creel(&up).run().failure(), reason);
 }
