@@ -34,8 +34,6 @@ pub(crate) struct Visit {
 #[derive(Default)]
 pub(super) struct Wait {
     shapes: Wants,
-    /// Something that no shape stands for.
-    relief: bool,
     pub(super) until: Option<Time>,
 }
 
@@ -87,25 +85,26 @@ impl Scheduler {
             return self.impose_user_limit(leaf, user, at);
         }
         let asked = if borrowing { PartitionIx::UNLABELLED } else { at };
-        let mut wait = Wait { relief: borrowing, ..Wait::default() };
+        let (mut wait, mut served) = (Wait::default(), false);
         for position in 0..self.apps[app].servable() {
-            let (request, visit) =
-                (&self.apps[app].requests[position], Visit { app, position, at });
-            if request.partition == asked
-                && request.is_asking()
-                && self.serve_request(visit, borrowing, &mut wait, pass)
-            {
-                return;
+            let request = &self.apps[app].requests[position];
+            if request.partition == asked && request.is_asking() {
+                served =
+                    self.serve_request(Visit { app, position, at }, borrowing, &mut wait, pass);
+                if served {
+                    break;
+                }
+                // Shapes do not tell of every chance, such as one to reserve a node.
+                self.alarms.sleep(app);
             }
-        }
-        let old = self.apps[app].lanes[at].waits_for;
-        let to_borrow = old & Wants::TO_BORROW;
-        self.park(app, at, if borrowing { old & !to_borrow } else { wait.shapes | to_borrow });
-        if wait.relief {
-            self.alarms.sleep(app);
         }
         if let Some(time) = wait.until {
             self.alarms.wake_by(app, time);
+        }
+        if !served {
+            let old = self.apps[app].lanes[at].waits_for;
+            let to_borrow = old & Wants::TO_BORROW;
+            self.park(app, at, if borrowing { old & !to_borrow } else { wait.shapes | to_borrow });
         }
     }
 
@@ -123,7 +122,6 @@ impl Scheduler {
         let (app, request) = self.visited(visit);
         let (size, batch) = (request.size, app.batch(request));
         if batch > 1 && self.exceeds_user_cap(app, request) {
-            wait.relief = true;
             return false;
         }
         let cramped = self.cramped(app.queue, visit.at, size * f64::from(batch));
@@ -141,7 +139,6 @@ impl Scheduler {
         if !is_choosy && self.keep_space(visit, cramped, wait) {
             return true;
         }
-        wait.relief = true;
         let shapes = &mut self.cluster.partitions[visit.at].shapes;
         if batch == 1
             && !fits_a_node

@@ -91,6 +91,17 @@ fn a_request_that_does_not_relax_waits_for_its_host() {
 }
 
 #[test]
+fn a_locality_wait_ends_while_room_is_held_for_a_later_request() {
+    let mut lab = Lab::capacity("").nodes(1, 4);
+    lab.run(app("u", "default"), 2, gb(1));
+    let id = lab.submit(app("u", "default"));
+    let large = Ask { priority: 1, ..Ask::anywhere(gb(4), 1) };
+    lab.ask(id, &[at("faraway", 1), Ask::anywhere(gb(1), 1), large]);
+    lab.wait(1);
+    assert_eq!(localities(&lab, id), [Locality::OffSwitch]);
+}
+
+#[test]
 fn blacklisted_hosts_and_racks_are_avoided() {
     let mut lab = in_racks(Lab::capacity(""), &["/r0", "/r1", "/r2"]);
     let id = lab.submit(app("u", "default"));
