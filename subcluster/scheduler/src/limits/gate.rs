@@ -6,16 +6,15 @@ use creel_queues::SchedulerKind;
 use rustc_hash::FxHashMap;
 
 use crate::Scheduler;
-use crate::state::{App, AppIx, PartitionIx, Quantity, QueueIx, Stage, Turn};
+use crate::state::{App, AppIx, PartitionIx, Quantity, QueueIx, Stage, Turn, UserIx, Waiting};
 
 #[derive(Default)]
 pub(crate) struct Gate {
-    queued: BTreeSet<Turn>,
+    queued: Waiting<UserIx>,
     review_queued: bool,
     running_by_user: FxHashMap<String, u32>,
     /// Leaves with apps that wait for the limits on ApplicationMasters.
     waiting_leaves: BTreeSet<QueueIx>,
-    waiting_apps: usize,
     to_review: BTreeSet<QueueIx>,
 }
 
@@ -47,14 +46,9 @@ impl Gate {
         self.to_review.clone_from(&self.waiting_leaves);
     }
 
-    /// Apps that a change in usage might let in.
-    pub(crate) fn waiting_apps(&self) -> usize {
-        self.waiting_apps
-    }
-
-    /// How many apps are queued up to and including `turn`.
-    pub(crate) fn queued_through(&self, turn: Turn) -> usize {
-        self.queued.range(..=turn).count()
+    /// Leaves in which a change in usage might let an app in.
+    pub(crate) fn waiting_leaves(&self) -> usize {
+        self.waiting_leaves.len()
     }
 
     pub(crate) fn forget_queues(&mut self) {
@@ -65,23 +59,45 @@ impl Gate {
 impl Scheduler {
     pub(crate) fn open_gate(&mut self) {
         if std::mem::take(&mut self.gate.review_queued) {
-            for turn in self.gate.queued.iter().copied().collect::<Vec<_>>() {
-                let app = &self.apps[turn.app];
-                if app.profile.yields_to.is_none() && self.running_bar(app).is_none() {
-                    self.set_stage(turn.app, Stage::Runnable);
-                }
-            }
+            self.start_queued();
             self.settle_fair_shares();
         }
         while let Some(leaf) = self.gate.to_review.pop_first() {
-            let Some(queue) = self.tree.queues.get(leaf) else { continue };
-            let contenders = self.contenders(leaf);
-            for turn in queue.unstarted.iter().copied().collect::<Vec<_>>() {
-                if self.master_bar(&self.apps[turn.app], contenders).is_none() {
-                    self.set_stage(turn.app, Stage::Active);
+            if self.tree.queues.get(leaf).is_some() {
+                self.activate_runnable(leaf);
+            }
+        }
+    }
+
+    fn start_queued(&mut self) {
+        let mut heads = self.gate.queued.heads();
+        while let Some((turn, line)) = heads.pop_first() {
+            let app = &self.apps[turn.app];
+            if self.running_bar(app).is_none() {
+                heads.extend(self.gate.queued.behind(turn, line));
+                if app.profile.yields_to.is_none() {
+                    self.set_stage(turn.app, Stage::Runnable);
                 }
             }
         }
+    }
+
+    fn activate_runnable(&mut self, leaf: QueueIx) {
+        let contenders = self.contenders(leaf);
+        let mut heads = self.tree.queues[leaf].unstarted.heads();
+        while let Some((turn, line)) = heads.pop_first() {
+            if self.master_bar(&self.apps[turn.app], contenders).is_none() {
+                heads.extend(self.tree.queues[leaf].unstarted.behind(turn, line));
+                self.set_stage(turn.app, Stage::Active);
+            }
+        }
+    }
+
+    /// How many of the user's apps wait for the limits on running apps.
+    pub(crate) fn queued_of(&self, user: &str) -> usize {
+        let is_theirs = |turn: &Turn| self.apps[turn.app].owner() == user;
+        let lines = self.gate.queued.lines().filter(|line| line.first().is_some_and(is_theirs));
+        lines.map(BTreeSet::len).sum()
     }
 
     pub(crate) fn running_bar(&self, app: &App) -> Option<RunningBar> {
@@ -165,16 +181,24 @@ impl Scheduler {
         self.count_runnable(app, crossed(Stage::Runnable));
         self.count_active(app, crossed(Stage::Active));
 
-        let (leaf, turn) = (self.apps[app].queue, self.apps[app].turn(app));
-        let (gate, unstarted) = (&mut self.gate, &mut self.tree.queues[leaf].unstarted);
-        gate.queued.remove(&turn);
-        gate.waiting_apps -= usize::from(unstarted.remove(&turn));
-        match stage {
-            Stage::Queued => gate.review_queued |= gate.queued.insert(turn),
-            Stage::Runnable => gate.waiting_apps += usize::from(unstarted.insert(turn)),
-            Stage::Idle | Stage::Active => {}
+        let record = &self.apps[app];
+        let (leaf, user, turn) = (record.queue, record.user, record.turn(app));
+        let line = (user, record.profile.master.as_ref().map(|it| (it.partition, it.size.whole())));
+        let (gate, queue) = (&mut self.gate, &mut self.tree.queues[leaf]);
+        match old {
+            Stage::Idle => {}
+            Stage::Queued => gate.queued.remove(user, turn),
+            Stage::Runnable => queue.unstarted.remove(line, turn),
+            Stage::Active => drop(queue.started.remove(&app)),
         }
-        if unstarted.is_empty() {
+        match stage {
+            Stage::Idle => {}
+            Stage::Queued => gate.queued.insert(user, turn),
+            Stage::Runnable => queue.unstarted.insert(line, turn),
+            Stage::Active => drop(queue.started.insert(app)),
+        }
+        gate.review_queued |= stage == Stage::Queued;
+        if queue.unstarted.is_empty() {
             gate.waiting_leaves.remove(&leaf);
         } else {
             gate.waiting_leaves.insert(leaf);

@@ -69,7 +69,7 @@ impl Scheduler {
     }
 
     fn next_retry(&self) -> Option<Time> {
-        let apps = self.alarms.sleepers.len() + self.gate.waiting_apps();
+        let apps = self.alarms.sleepers.len() + self.gate.waiting_leaves();
         (apps > 0 && self.alarms.relieved).then(|| {
             let gap = (RETRY_GAP_PER_APP * apps as u32).min(MAX_RETRY_GAP);
             // A clock that was set back must not delay it.

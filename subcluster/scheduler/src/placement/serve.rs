@@ -44,17 +44,21 @@ impl Wait {
 }
 
 impl Scheduler {
-    /// Tells whether it finished within the budget.
+    /// Tells whether nothing is left to do.
     pub(crate) fn serve_line(&mut self, pass: &mut Pass) -> bool {
         if self.outdated.is_long() {
             self.reorder();
         }
-        [false, true].into_iter().all(|borrowing| {
-            self.cluster.partition_indexes().all(|at| {
-                let skipped = borrowing && !self.cluster.partitions[at].shared;
-                skipped || self.serve_partition(at, borrowing, pass)
-            })
-        })
+        if !self.cluster.partition_indexes().all(|at| self.serve_partition(at, false, pass)) {
+            return false;
+        }
+        let decided = pass.out.len();
+        let lent = self
+            .cluster
+            .partition_indexes()
+            .all(|at| !self.cluster.partitions[at].shared || self.serve_partition(at, true, pass));
+        // An app that borrowed no longer holds up those behind it on the unlabelled nodes.
+        lent && pass.out.len() == decided
     }
 
     fn serve_partition(&mut self, at: PartitionIx, borrowing: bool, pass: &mut Pass) -> bool {

@@ -12,6 +12,7 @@ mod request;
 mod shapes;
 mod tree;
 mod usage;
+mod waiting;
 
 pub(crate) use app::{App, Attempt, Container, Profile, Stage, Turn};
 pub(crate) use arena::{AppIx, Arena, NodeIx, PartitionIx, QueueIx, UserIx};
@@ -23,3 +24,4 @@ pub(crate) use ranking::{Entry, Rank, Ranking, Standing, Wants, ordered};
 pub(crate) use request::{Request, RequestKey};
 pub(crate) use tree::{Queue, Tree};
 pub(crate) use usage::Usage;
+pub(crate) use waiting::Waiting;

@@ -8,7 +8,12 @@ use creel_queues::{Entitlement, Placed, QueueConfig, QueueView, SchedulerKind, S
 use rustc_hash::FxHashMap;
 
 use super::lanes::Lanes;
-use super::{AppIx, Arena, Entry, Quantity, QueueIx, Ranking, Standing, Turn, Usage, UserIx};
+use super::{
+    AppIx, Arena, Entry, PartitionIx, Quantity, QueueIx, RESOURCES, Ranking, Standing, Usage,
+    UserIx, Waiting,
+};
+
+type MasterSize = (PartitionIx, [u64; RESOURCES]);
 
 pub(crate) struct Queue {
     pub(crate) parent: Option<QueueIx>,
@@ -32,7 +37,8 @@ pub(crate) struct Queue {
     pub(crate) active: u32,
     pub(crate) apps: BTreeSet<AppIx>,
     /// The runnable apps that are not yet active.
-    pub(crate) unstarted: BTreeSet<Turn>,
+    pub(crate) unstarted: Waiting<(UserIx, Option<MasterSize>)>,
+    pub(crate) started: BTreeSet<AppIx>,
     pub(crate) users: BTreeMap<String, UserIx>,
     /// Users with an active app that wants containers.
     pub(crate) active_users: u32,
@@ -152,7 +158,8 @@ impl Tree {
             runnable: 0,
             active: 0,
             apps: BTreeSet::new(),
-            unstarted: BTreeSet::new(),
+            unstarted: Waiting::default(),
+            started: BTreeSet::new(),
             users: BTreeMap::new(),
             active_users: 0,
             active_weight: 0.0,

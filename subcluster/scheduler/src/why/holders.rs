@@ -52,7 +52,10 @@ impl Scheduler {
             stack.extend(queue.children.iter().filter(|it| self.tree.queues[**it].runnable > 0));
             Some(queue)
         });
-        let apps = busy.flat_map(|queue| &queue.apps).map(|app| &self.apps[*app]);
+        let apps = busy.flat_map(|queue| {
+            let unstarted = queue.unstarted.lines().flatten().map(|turn| turn.app);
+            queue.started.iter().copied().chain(unstarted).map(|app| &self.apps[app])
+        });
         let apps = apps.filter(|app| app.stage >= stage && counted(app)).take(count as usize);
         list(apps.map(|app| format!("{} of {}", app.id, app.owner())), count as usize)
     }

@@ -15,32 +15,36 @@ fn enough(fraction: f64) -> f64 {
 
 impl Scheduler {
     pub(super) fn explain_running_bar(&self, app: &App, bar: RunningBar) -> Explanation {
-        let (reason, whose, limit, running, apps, setting) = match bar {
+        let user = app.owner();
+        let (reason, whose, queue, limit, running) = match bar {
             RunningBar::Queue { queue, limit } => {
                 let Queue { spec, runnable, .. } = &self.tree.queues[queue];
-                let apps = self.apps_below(queue, Stage::Runnable, *runnable, |_| true);
-                let setting = self.config.setting_name(Setting::MaxRunningApps, Some(spec), "");
                 (
                     "queue-running-apps",
                     format!("Queue {}", spec.path),
+                    Some(queue),
                     limit,
                     *runnable,
-                    apps,
-                    setting,
                 )
             }
             RunningBar::User { running, limit } => {
-                let user = app.owner();
-                let apps = self
-                    .apps_below(QueueIx::ROOT, Stage::Runnable, running, |it| it.owner() == user);
-                let setting = self.config.setting_name(Setting::MaxRunningAppsByUser, None, user);
-                ("user-running-apps", format!("User {user}"), limit, running, apps, setting)
+                ("user-running-apps", format!("User {user}"), None, limit, running)
             }
         };
+        let counted = |other: &App| queue.is_some() || other.owner() == user;
+        let apps =
+            self.apps_below(queue.unwrap_or(QueueIx::ROOT), Stage::Runnable, running, counted);
         let message =
             format!("{whose} is at its limit on running apps, with {running} of {limit}: {apps}.");
-        let value = running as usize + self.gate.queued_through(app.turn(self.app_ids[&app.id]));
-        advise(explain(reason, message), setting, Some(value.to_string()))
+        let name = |setting, queue, subject| self.config.setting_name(setting, queue, subject);
+        let (setting, all) = match queue.map(|queue| &self.tree.queues[queue]) {
+            Some(it) => (name(Setting::MaxRunningApps, Some(&it.spec), ""), it.app_count as usize),
+            None => {
+                let all = running as usize + self.queued_of(user);
+                (name(Setting::MaxRunningAppsByUser, None, user), all)
+            }
+        };
+        advise(explain(reason, message), setting, Some(all.to_string()))
     }
 
     /// How many times `base` holds `amount`, in the resource where that is most.

@@ -237,6 +237,16 @@ fn each_label_is_divided_on_its_own() {
 }
 
 #[test]
+fn room_that_was_held_is_given_out_once_its_app_has_borrowed() {
+    let mut lab = Lab::capacity("shared-labels = ['x']").nodes(1, 4);
+    lab.try_node(gb(4), "/r", Some("x")).unwrap();
+    lab.run(app("u", "default"), 2, gb(1));
+    let large = lab.enter(app("u", "default"), 1, gb(4));
+    let small = lab.run(app("u", "default"), 1, gb(1));
+    assert_eq!((lab.hosts(large), lab.hosts(small)), (vec!["host1"], vec!["host0"]));
+}
+
+#[test]
 fn a_shared_label_lends_idle_nodes_and_preemption_takes_them_back() {
     let mut lab = with_gpu_label("shared-labels = ['gpu']\npreemption = true");
     let borrower = lab.run(app("u", "sales"), 999, gb(1));
