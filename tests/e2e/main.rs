@@ -10,6 +10,7 @@ mod install;
 mod node;
 mod releases;
 mod restarts;
+mod run;
 mod scheduling;
 mod spark;
 mod yarn_cli;
