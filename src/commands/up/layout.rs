@@ -1,8 +1,6 @@
 //! Which roles run, and on which ports. Kept in the folder, so that a second `up` is the same.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::{Ipv4Addr, TcpListener};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{fs, iter};
 
@@ -13,13 +11,12 @@ use creel_config::{
 use serde::{Deserialize, Serialize};
 
 use super::files::replace_file;
+use super::reservations::Reservations;
 
 const FILE: &str = "layout.json";
 const VERSION: u32 = 1;
 const DEFAULT_SUBCLUSTERS: [&str; 2] = ["east", "west"];
 const MOST_NODES: usize = 500;
-/// Below the ports that Linux gives to outgoing connections, which could take one back.
-const FREE_PORTS: Range<u16> = 15_000..32_000;
 
 #[derive(Serialize, Deserialize)]
 pub struct Layout {
@@ -30,6 +27,8 @@ pub struct Layout {
     /// Never empty.
     pub routers: Vec<Ports>,
     pub subclusters: BTreeMap<String, Subcluster>,
+    #[serde(skip)]
+    _reservations: Reservations,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -77,9 +76,11 @@ impl Layout {
         let config = settings.as_ref().map(|settings| settings.path.clone());
         let settings = settings.unwrap_or_default();
 
-        let mut picker = Picker {
-            taken: earlier.iter().flat_map(Self::addresses).map(Address::to_string).collect(),
-        };
+        let mut picker = Picker::default();
+        for address in earlier.iter().flat_map(Self::addresses) {
+            picker.taken.insert(address.to_string());
+            picker.reservations.renew(address);
+        }
         let (used, mut routers, kept) = earlier
             .map(|earlier| (earlier.zookeeper, earlier.routers, earlier.subclusters))
             .unwrap_or_default();
@@ -91,7 +92,8 @@ impl Layout {
             routers.push(picker.ports()?);
         }
         let subclusters = picker.subclusters(settings.subclusters, kept, copies)?;
-        Ok(Self { version: VERSION, config, zookeeper, routers, subclusters })
+        let _reservations = picker.reservations;
+        Ok(Self { version: VERSION, config, zookeeper, routers, subclusters, _reservations })
     }
 
     pub fn save(&self, dir: &Path) -> Result<()> {
@@ -146,8 +148,10 @@ fn checked_settings(path: &Path) -> Result<Config> {
     Ok(config)
 }
 
+#[derive(Default)]
 struct Picker {
     taken: BTreeSet<String>,
+    reservations: Reservations,
 }
 
 impl Picker {
@@ -227,10 +231,7 @@ impl Picker {
     }
 
     fn address(&mut self) -> Result<Address> {
-        let tries = iter::repeat_with(|| rand::random_range(FREE_PORTS)).take(1000);
-        let mut free = tries
-            .filter(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok())
-            .map(Address::loopback);
+        let mut free = iter::repeat_with(|| self.reservations.try_any()).take(1000).flatten();
         free.find(|address| self.taken.insert(address.to_string()))
             .context("cannot find a free port on 127.0.0.1")
     }

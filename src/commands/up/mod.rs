@@ -3,6 +3,7 @@
 mod files;
 mod layout;
 mod processes;
+mod reservations;
 pub mod stores;
 
 use std::fs;
