@@ -6,6 +6,8 @@ mod door;
 mod plan;
 mod reports;
 mod rollout;
+#[cfg(test)]
+mod tests;
 mod traces;
 
 use std::collections::BTreeMap;

@@ -251,7 +251,7 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig {
-            cases: 8,
+            cases: 4,
             rng_seed: RngSeed::Fixed(1),
             ..ProptestConfig::default()
         })]

@@ -37,7 +37,7 @@ impl Plugins {
         }
     }
 
-    async fn gate_steps(&self, app: AppId) -> Result<Vec<Step>, StoreError> {
+    pub(super) async fn gate_steps(&self, app: AppId) -> Result<Vec<Step>, StoreError> {
         let trace = match self.gate.trace(app) {
             Some(trace) => Some(trace),
             None => self.store.read::<Stored>(&place_in_ring(app)).await?.map(|stored| stored.0),

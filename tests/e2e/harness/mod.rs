@@ -13,7 +13,7 @@ pub use clients::{Clients, Spark, heavy_turn};
 pub use federation::Federation;
 pub use http::{get, metric};
 pub use job::{Job, Output, Run};
-pub use processes::{is_alive, is_frozen, is_named, parent_of, resident_mib, signal};
+pub use processes::{is_alive, is_frozen, is_named, parent_of, private_mib, resident_mib, signal};
 pub use relay::Relay;
 pub use sandbox::Sandbox;
 pub use wait::{eventually, wait_until};

@@ -35,6 +35,11 @@ pub fn resident_mib(pid: u32) -> u64 {
     status(pid, "VmRSS").expect("a live process").parse::<u64>().unwrap() / 1024
 }
 
+/// Resident memory without the executable's pages, which come and go with the machine's load.
+pub fn private_mib(pid: u32) -> u64 {
+    status(pid, "RssAnon").expect("a live process").parse::<u64>().unwrap() / 1024
+}
+
 /// Does nothing to a process that has already gone.
 pub fn signal(pid: u32, signal: Signal) {
     kill(Pid::from_raw(pid as i32), signal).ok();

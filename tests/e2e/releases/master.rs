@@ -1,7 +1,9 @@
 //! Users and unmanaged ApplicationMasters, which hold containers without running anything.
 
+use std::collections::HashSet;
+
 use creel_model::{
-    Allocate, AppId, AppReport, Ask, ContainerId, FinalStatus, MasterExit, MasterRegistration,
+    Allocate, AppId, AppReport, Ask, Container, FinalStatus, MasterExit, MasterRegistration,
     Resource, Submission, YarnError,
 };
 use creel_protocol::calls::*;
@@ -96,7 +98,7 @@ impl User {
 pub struct Master {
     line: User,
     response_id: i32,
-    held: Vec<ContainerId>,
+    held: Vec<Container>,
 }
 
 impl Master {
@@ -108,6 +110,11 @@ impl Master {
 
     pub fn await_containers(&mut self, count: usize) {
         wait_until("containers", || self.count() >= count);
+    }
+
+    /// How many nodes its containers are on.
+    pub fn nodes(&self) -> usize {
+        self.held.iter().map(|container| &container.node).collect::<HashSet<_>>().len()
     }
 
     pub fn finish(self) {
@@ -124,7 +131,7 @@ impl Master {
     }
 
     fn release(&mut self, count: usize) {
-        let releases = self.held.drain(..count).collect();
+        let releases = self.held.drain(..count).map(|container| container.id).collect();
         self.allocate(Allocate { releases, ..Allocate::default() });
     }
 
@@ -132,6 +139,6 @@ impl Master {
         let request = Allocate { response_id: self.response_id, ..request };
         let reply = self.line.call::<creel_protocol::calls::Allocate>(request).unwrap();
         self.response_id = reply.response_id;
-        self.held.extend(reply.granted.iter().map(|container| container.id));
+        self.held.extend(reply.granted);
     }
 }

@@ -1,3 +1,4 @@
+use creel_plugin_host::Component;
 use creel_protocol::calls::RefreshQueues;
 use creel_releases::Kind::Scheduling;
 use creel_releases::api::Action;
@@ -6,7 +7,7 @@ use creel_releases::{Stage, Step};
 
 use super::master::User;
 use super::{SMALL, federation};
-use crate::harness::{assert_mentions, eventually, wait_until};
+use crate::harness::{Federation, assert_mentions, eventually, wait_until};
 
 pub const IN_ORDER: [usize; 2] = [4, 0];
 pub const EVENLY: [usize; 2] = [2, 2];
@@ -47,12 +48,19 @@ fn the_default_follows_the_queue_file_through_a_refresh() {
     assert_eq!(federation.contest("east", "default"), EVENLY);
 }
 
+/// A bundled component, with a custom section of 2 MiB.
+fn larger_than_a_record(name: &str) -> Vec<u8> {
+    let (header, padding) = ([0, 0x80, 0x80, 0x80, 1], vec![0; 2 << 20]);
+    [Component::bundled(name).unwrap().bytes(), &header, &padding].concat()
+}
+
 #[test]
 fn a_manager_that_was_down_catches_up_and_keeps_the_release_without_a_router() {
     let federation = federation("");
     let west = federation.roles.subclusters["west"].managers[0].clone();
     federation.kill(&west);
-    let deployed = federation.plugin("deploy fair");
+    federation.sandbox.write("fair.wasm", larger_than_a_record("fair"));
+    let deployed = federation.plugin("deploy fair.wasm");
     assert_mentions!(deployed.stderr, "west will take this up");
     deployed.success();
     assert_mentions!(federation.plugin("list").success(), "west: subcluster west is not answering");
@@ -106,6 +114,31 @@ fn a_shadow_reports_differences_and_changes_nothing_until_it_is_promoted() {
 
     federation.plugin("promote scheduling").success();
     assert_eq!(federation.contest("east", "default"), EVENLY);
+}
+
+#[test]
+fn a_shadow_that_scores_nodes_moves_no_container() {
+    let federation = Federation::with_config("subclusters.east.nodes = 2");
+    let user = federation.user("ada");
+    let spread = || {
+        let app = user.submit_tagged(&[]).unwrap();
+        let mut master = user.master_of(app);
+        master.want(2);
+        master.await_containers(2);
+        let nodes = master.nodes();
+        master.finish();
+        (app, nodes)
+    };
+    federation.plugin("deploy binpack --shadow").success();
+    assert_eq!(spread().1, 2);
+    let shadow = federation.shadow_that_differed("east", Scheduling);
+    assert_mentions!(shadow.tally.differences[0], "(8192 MiB free); shadow", "(7168 MiB free)");
+
+    federation.plugin("promote scheduling").success();
+    let (app, nodes) = spread();
+    assert_eq!(nodes, 1);
+    let explained = federation.plugin(&format!("explain {app}")).success();
+    assert_mentions!(explained, "binpack (release 1, live)", "\"free-mb\":7168", "\"scores\"");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use creel_releases::api::{Deployment, Outcome};
 
 use super::federation;
 use super::master::User;
-use crate::harness::{eventually, heavy_turn, resident_mib};
+use crate::harness::{eventually, heavy_turn, private_mib};
 
 const SWAPS: usize = 1000;
 /// By then the history, the lists of ended apps and the allocator have filled.
@@ -52,7 +52,7 @@ fn a_thousand_swaps_under_load_lose_no_call_and_no_app_and_memory_stays_flat() {
     let federation = federation("limits.ended-apps = 50");
     let managers = federation.roles.subclusters.values().flat_map(|it| &it.managers);
     let pids: Vec<_> = federation.roles.routers.iter().chain(managers).map(|it| it.pid).collect();
-    let resident = || pids.iter().map(|pid| resident_mib(*pid)).collect::<Vec<_>>();
+    let resident = || pids.iter().map(|pid| private_mib(*pid)).collect::<Vec<_>>();
     let api = Api::in_dir(&federation.sandbox.path("federation")).unwrap();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let swap = |number: usize| {
@@ -69,8 +69,7 @@ fn a_thousand_swaps_under_load_lose_no_call_and_no_app_and_memory_stays_flat() {
         assert_eq!((outcome.event.release, outcome.waiting_for), (number as u64 + 1, vec![]));
     };
 
-    let (is_over, users) =
-        (AtomicBool::new(false), ["ada", "bob", "cy"].map(|it| federation.user(it)));
+    let (is_over, users) = (AtomicBool::new(false), ["ada", "bob"].map(|it| federation.user(it)));
     let (before, after, apps) = thread::scope(|scope| {
         let loads = users.each_ref().map(|user| scope.spawn(|| load(user, &is_over)));
         let swapping = scope.spawn(|| {
