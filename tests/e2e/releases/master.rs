@@ -57,7 +57,7 @@ impl User {
 
     /// As a router would.
     pub fn daemon(address: &str, secret: &str) -> Self {
-        Self::new(address, Identity::Token(Secret::new(secret.trim().to_owned()).daemon_token()))
+        Self::new(address, Identity::Token(Secret::new(secret.trim()).daemon_token()))
     }
 
     fn new(address: &str, identity: Identity) -> Self {

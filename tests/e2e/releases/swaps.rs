@@ -14,6 +14,7 @@ use crate::harness::{eventually, heavy_turn, private_mib};
 const SWAPS: usize = 1000;
 /// By then the history, the lists of ended apps and the allocator have filled.
 const WARM_UP: usize = 300;
+/// Room for the journal behind `explain`, which goes on filling up to its limit.
 const MOST_GROWTH_MIB: u64 = 8;
 
 /// Each differs from the last of its kind.
