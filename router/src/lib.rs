@@ -14,6 +14,8 @@ mod placement;
 mod plugins;
 mod refresh;
 mod rpc;
+#[doc(hidden)]
+pub mod simulation;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -25,8 +27,9 @@ use creel_config::{Config, Failover};
 use creel_daemon::{DataDir, Metrics, listen, now, read_or_create_secret};
 use creel_model::{ErrorKind, Time, YarnError};
 use creel_protocol::{Secret, serve};
+use creel_releases::Loader;
 use creel_store::{Record, Store};
-use futures_util::future::join_all;
+use futures_util::future::{join, join_all};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
@@ -55,6 +58,29 @@ struct Router {
 }
 
 impl Router {
+    async fn load(
+        config: &Config,
+        store: Arc<dyn Store>,
+        secret: &Secret,
+        loader: Arc<Loader>,
+        metrics: &Metrics,
+    ) -> Result<Arc<Self>> {
+        let member =
+            |(name, settings): (&String, _)| (name.clone(), Member::new(name, settings, secret));
+        Ok(Arc::new(Self {
+            members: config.subclusters.iter().map(member).collect(),
+            ids: AppIds::from(unused_timestamp(store.clone()).await?),
+            homes: Mirror::load(store.clone()).await?,
+            leases: Mirror::load(store.clone()).await?,
+            controls: Mirror::load(store.clone()).await?,
+            plugins: Plugins::start(config, store.clone(), loader, metrics).await?,
+            store,
+            failover: config.failover.clone(),
+            most_ended: config.limits.ended_apps.get(),
+            gauges: Gauges::new(metrics),
+        }))
+    }
+
     fn member(&self, name: &str) -> Result<&Member, YarnError> {
         self.members.get(name).ok_or_else(|| {
             let known: Vec<_> = self.members.keys().map(String::as_str).collect();
@@ -69,7 +95,7 @@ impl Router {
         self.controls.cached(Controls::NAME).map(|stored| stored.value.clone()).unwrap_or_default()
     }
 
-    /// Everything that a router does unasked. Never ends.
+    /// Keeps up with members and the store, and reconciles if elected. Never ends.
     async fn work(&self) {
         let watches: Vec<_> = self.members.values().map(Member::watch).collect();
         tokio::join!(
@@ -77,7 +103,6 @@ impl Router {
             self.homes.follow(),
             self.leases.follow(),
             self.controls.follow(),
-            self.tend_plugins(),
             self.reconcile()
         );
     }
@@ -102,21 +127,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let admin_token = read_or_create_secret(&settings.admin_token_file)?;
     let store = creel_store::open(&config.store, data.path(), creel_store::FEDERATION)?;
     let metrics = Metrics::default();
-    let members = config.subclusters.iter();
-    let router = Arc::new(Router {
-        members: members
-            .map(|(name, settings)| (name.clone(), Member::new(name, settings, &secret)))
-            .collect(),
-        ids: AppIds::from(unused_timestamp(store.clone()).await?),
-        homes: Mirror::load(store.clone()).await?,
-        leases: Mirror::load(store.clone()).await?,
-        controls: Mirror::load(store.clone()).await?,
-        plugins: Plugins::start(&config, store.clone(), &metrics).await?,
-        store,
-        failover: config.failover.clone(),
-        most_ended: config.limits.ended_apps.get(),
-        gauges: Gauges::new(&metrics),
-    });
+    let router = Router::load(&config, store, &secret, Loader::new(&metrics)?, &metrics).await?;
     metrics::register(&metrics, router.clone());
     let _ = tokio::time::timeout(FIRST_CONTACT, router.poll_members()).await;
 
@@ -126,7 +137,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         tokio::spawn(serve(listener, rpc::calls(router.clone()), secret.clone(), stop.clone()));
     }
     tracing::info!(rpc = %settings.rpc, http = %settings.http, "router ready");
-    stop.run_until_cancelled(router.work()).await;
+    stop.run_until_cancelled(join(router.work(), router.tend_plugins())).await;
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use creel_api::member::{Deliver, Delivery, Receipt};
 use creel_api::views::SubclusterState;
 use creel_config::FailoverMode;
 use creel_daemon::now;
-use creel_model::{AppReport, ErrorKind, NewApp, Resource, Submission, YarnError};
+use creel_model::{AppId, AppReport, ErrorKind, NewApp, Resource, Submission, YarnError};
 use creel_policy::{App, RoutingRequest, Subcluster};
 use creel_store::Write;
 
@@ -26,11 +26,28 @@ impl Router {
 
     /// Succeeds once the app and its home are durable. A repeat succeeds and starts nothing.
     pub(crate) async fn submit(&self, user: &str, submission: Submission) -> Result<(), YarnError> {
-        let (id, name) = (submission.id, submission.id.to_string());
-        if let Some(home) = self.homes.fresh(&name).await? {
-            return check_owner(&home.value, user);
+        if self.is_repeat(user, submission.id).await? {
+            return Ok(());
         }
         let (delivery, candidates) = self.pass_gate(user, submission).await?;
+        self.place(&candidates, delivery).await
+    }
+
+    pub(crate) async fn is_repeat(&self, user: &str, id: AppId) -> Result<bool, YarnError> {
+        match self.homes.fresh(&id.to_string()).await? {
+            Some(home) if home.value.report.user != user => Err(ErrorKind::Refused
+                .because(format!("{id} is another user's application; ask for a new id"))),
+            home => Ok(home.is_some()),
+        }
+    }
+
+    pub(crate) async fn place(
+        &self,
+        candidates: &[&Member],
+        delivery: Delivery,
+    ) -> Result<(), YarnError> {
+        let (id, user) = (delivery.submission.id, delivery.user.clone());
+        let name = id.to_string();
         let Some(first) = candidates.first() else { return Err(combine(Vec::new())) };
 
         first.note_sent();
@@ -38,7 +55,7 @@ impl Router {
         let kept = Write::put(&name, &Kept(delivery.clone())).map_err(unavailable)?;
         // On a conflict another call is placing the same app, and the client's retry will find it.
         self.store.commit(vec![home, kept]).await.map_err(unavailable)?;
-        let placed = self.offer_in_turn(&candidates, delivery).await;
+        let placed = self.offer_in_turn(candidates, delivery).await;
         match &placed {
             Ok(()) => tracing::info!(app = %id, ?user, "placed"),
             Err(refusal) => tracing::info!(app = %id, ?user, cause = ?refusal.message, "refused"),
@@ -179,14 +196,6 @@ impl Router {
         Err(ErrorKind::Unavailable
             .because("no subcluster is answering; `creel subclusters` says why"))
     }
-}
-
-fn check_owner(home: &Home, user: &str) -> Result<(), YarnError> {
-    if home.report.user == user {
-        return Ok(());
-    }
-    Err(ErrorKind::Refused
-        .because(format!("{} is another user's application; ask for a new id", home.report.id)))
 }
 
 /// Says a reason once if every subcluster gave it.

@@ -44,6 +44,11 @@ impl Loaded {
         Self { is_default: true, ..self }
     }
 
+    /// The fault that kept it from loading, if one did.
+    pub fn load_fault(&self) -> Option<&Fault> {
+        self.plugin.as_ref().err()
+    }
+
     /// An instance with a memory of its own.
     pub fn start<T>(&self, make: fn(&Plugin) -> Result<T, LoadError>) -> Result<T, Fault> {
         make(self.plugin.as_ref().map_err(Fault::clone)?).map_err(|error| match error {

@@ -14,7 +14,8 @@ use crate::{Release, Scope, Shelf, Stage, lock, off_thread};
 
 /// A daemon needs one.
 pub struct Loader {
-    host: Host,
+    /// `None` in a simulation.
+    host: Option<Host>,
     meters: Arc<Meters>,
     /// Whatever is in use, so that checking, trying and promoting a release compile it once.
     compiled: Mutex<Vec<(Recipe, Weak<Plugin>)>>,
@@ -27,12 +28,26 @@ fn recipe(release: &Release) -> Recipe {
     (release.name.clone(), release.digest.clone(), release.config.clone())
 }
 
+fn no_plugins() -> creel_policy::Fault {
+    FaultKind::Trap.because("a simulated daemon runs no plugins")
+}
+
 impl Loader {
     pub fn new(metrics: &Metrics) -> Result<Arc<Self>> {
         let host = Host::new()?;
         host.register_metrics(metrics.registry())?;
         let meters = Arc::new(Meters::new(metrics));
-        Ok(Arc::new(Self { host, meters, compiled: Mutex::default() }))
+        Ok(Arc::new(Self { host: Some(host), meters, compiled: Mutex::default() }))
+    }
+
+    /// For a simulation, which can have no other thread: nothing loads, and every call faults.
+    #[doc(hidden)]
+    pub fn idle(metrics: &Metrics) -> Arc<Self> {
+        Arc::new(Self {
+            host: None,
+            meters: Arc::new(Meters::new(metrics)),
+            compiled: Mutex::default(),
+        })
     }
 
     /// Proves that `release` starts. While the result is held, it is not compiled again.
@@ -44,7 +59,8 @@ impl Loader {
         if let Some(plugin) = self.in_use(release) {
             return Ok(plugin);
         }
-        let (host, (name, _, config)) = (self.host.clone(), recipe(release));
+        let host = self.host.clone().ok_or_else(|| LoadError::Start(no_plugins()))?;
+        let (name, _, config) = recipe(release);
         let plugin = Arc::new(off_thread(move || host.load(&name, &component, &config)).await?);
         let mut compiled = lock(&self.compiled);
         compiled.retain(|(_, plugin)| plugin.strong_count() > 0);
@@ -115,7 +131,10 @@ impl Loader {
         let (kind, name, digest) = (component.kind(), name.into(), component.digest().into());
         let release =
             Release { number: None, kind, name, scope, stage: Stage::Live, digest, config };
-        let plugin = self.compile(&release, Arc::new(component)).await?;
-        Ok(Loaded::new(release, Ok(plugin), self.meters.clone()))
+        let plugin = match self.host {
+            Some(_) => Ok(self.compile(&release, Arc::new(component)).await?),
+            None => Err(no_plugins()),
+        };
+        Ok(Loaded::new(release, plugin, self.meters.clone()))
     }
 }

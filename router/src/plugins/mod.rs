@@ -61,9 +61,9 @@ impl Plugins {
     pub async fn start(
         config: &Config,
         store: Arc<dyn Store>,
+        loader: Arc<Loader>,
         metrics: &Metrics,
     ) -> anyhow::Result<Self> {
-        let loader = Loader::new(metrics)?;
         let withdrawals = metrics.counter(
             "creel_plugin_rollbacks_total",
             "Releases that this router rolled back by itself.",

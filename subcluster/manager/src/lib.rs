@@ -10,6 +10,8 @@ mod queues;
 mod record;
 mod service;
 mod shell;
+#[doc(hidden)]
+pub mod simulation;
 mod snapshot;
 mod standby;
 mod uplink;
@@ -21,6 +23,7 @@ use creel_api::member::StepDown;
 use creel_config::Config;
 use creel_daemon::{DataDir, now, read_or_create_secret};
 use creel_model::{MasterKey, Time};
+use creel_policy::scheduling::SchedulingPolicy;
 use creel_protocol::Secret;
 use creel_protocol::calls::ServiceState;
 use creel_queues::QueueConfig;
@@ -65,13 +68,10 @@ async fn lead(
     leadership: &Leadership,
 ) -> Result<()> {
     let (settings, store, metrics) = (&config.manager, &leadership.store, standby::metrics(true));
-    let incarnation = reincarnate(store.as_ref()).await?;
-    let epoch = incarnation.epoch(settings);
-    let plugins = Plugins::start(config, &queues, store.clone(), Loader::new(&metrics)?).await?;
-    let scheduler = Scheduler::new(queues, plugins.scheduling.policy().await, epoch);
-    let mut manager = Manager::new(settings.clone(), config.limits.clone(), incarnation, scheduler);
-    manager.recover_apps(store.read_all().await?, now());
 
+    let plugins = Plugins::start(config, &queues, store.clone(), Loader::new(&metrics)?).await?;
+    let manager =
+        recover(config, queues, plugins.scheduling.policy().await, store.as_ref()).await?;
     let shell = Shell::new(manager, store.clone(), secret.clone(), &metrics);
     metrics::register(&metrics, shell.handle());
     let service = Arc::new(Service::new(shell.handle(), secret.clone(), plugins, config.clone()));
@@ -83,8 +83,22 @@ async fn lead(
         })
     };
     let _serving = ports.serve(public, service.tracker_calls(), axum::Router::new(), metrics)?;
-    tracing::info!(rpc = %settings.rpc, tracker = %settings.tracker, http = %settings.http, epoch, "manager ready");
+    tracing::info!(rpc = %settings.rpc, tracker = %settings.tracker, http = %settings.http, "manager ready");
     shell.run().await
+}
+
+async fn recover(
+    config: &Config,
+    queues: QueueConfig,
+    policy: Box<dyn SchedulingPolicy>,
+    store: &(dyn Store + 'static),
+) -> Result<Manager> {
+    let incarnation = reincarnate(store).await?;
+    let scheduler = Scheduler::new(queues, policy, incarnation.epoch(&config.manager));
+    let mut manager =
+        Manager::new(config.manager.clone(), config.limits.clone(), incarnation, scheduler);
+    manager.recover_apps(store.read_all().await?, now());
+    Ok(manager)
 }
 
 /// Counts this start before any id is issued. Keys stay, so that running masters' tokens hold.

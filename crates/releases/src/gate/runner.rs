@@ -93,6 +93,10 @@ impl<Q: Question> AsRef<Loaded> for Runner<Q> {
 
 impl<Q: Question> Runner<Q> {
     pub async fn ask(&self, question: &Q) -> Result<Q::Answer, Fault> {
+        if let Some(fault) = self.loaded.load_fault() {
+            self.loaded.note_fault(fault);
+            return Err(fault.clone());
+        }
         let turn = tokio::time::timeout(LONGEST_QUEUEING, self.turns.clone().acquire_owned()).await;
         let turn =
             turn.map_err(|_| self.overloaded()).inspect_err(|f| self.loaded.note_fault(f))?;
