@@ -1,0 +1,158 @@
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.Semaphore;
+import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.event.AbstractEvent;
+import org.apache.hadoop.yarn.event.AsyncDispatcher;
+import org.apache.hadoop.yarn.event.Event;
+import org.apache.hadoop.yarn.event.EventHandler;
+import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.SchedulerEvent;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairSchedulerConfiguration;
+
+/**
+ * Hadoop's own ResourceManager on loopback, with no web server. Each line of input gets one line
+ * of output.
+ *
+ * <ul>
+ *   <li>A folder's path starts a manager with the files there, in place of the last one, and gives
+ *       its client, master and tracker ports.
+ *   <li>{@code catch up} waits until the manager has acted on all that it was told.
+ *   <li>{@code preempt} runs one round of preemption. Its timer would run that in the middle of
+ *       other changes, and then two runs of Hadoop would not agree with each other.
+ * </ul>
+ */
+public final class StockManager extends ResourceManager {
+  private enum Marker { REACHED }
+
+  private static final String[] ADDRESSES = {
+    YarnConfiguration.RM_ADDRESS,
+    YarnConfiguration.RM_SCHEDULER_ADDRESS,
+    YarnConfiguration.RM_RESOURCE_TRACKER_ADDRESS,
+    YarnConfiguration.RM_ADMIN_ADDRESS,
+  };
+
+  private static final String[] THREAD_POOLS = {
+    YarnConfiguration.RM_CLIENT_THREAD_COUNT,
+    YarnConfiguration.RM_SCHEDULER_CLIENT_THREAD_COUNT,
+    YarnConfiguration.RM_RESOURCE_TRACKER_CLIENT_THREAD_COUNT,
+    YarnConfiguration.RM_AMLAUNCHER_THREAD_COUNT,
+  };
+
+  private static final int NEVER = Integer.MAX_VALUE;
+
+  private final Semaphore drained = new Semaphore(0);
+
+  public static void main(String[] args) {
+    DefaultMetricsSystem.setMiniClusterMode(true);
+    var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    try {
+      StockManager manager = null;
+      for (String line = input.readLine(); line != null; line = input.readLine()) {
+        switch (line) {
+          case "catch up" -> manager.catchUp();
+          case "preempt" -> manager.preempt();
+          default -> {
+            if (manager != null) {
+              manager.retire();
+            }
+            manager = startIn(Path.of(line));
+          }
+        }
+        System.out.println(manager.ports());
+      }
+    } catch (Throwable failure) {
+      failure.printStackTrace();
+    } finally {
+      Runtime.getRuntime().halt(0);
+    }
+  }
+
+  private static StockManager startIn(Path folder) throws Exception {
+    var files = new URLClassLoader(new URL[] {folder.toUri().toURL()});
+    Thread.currentThread().setContextClassLoader(files);
+    var settings = new YarnConfiguration();
+    for (String address : ADDRESSES) {
+      settings.set(address, "127.0.0.1:0");
+    }
+    for (String pool : THREAD_POOLS) {
+      settings.setInt(pool, 1);
+    }
+    settings.set(YarnConfiguration.RM_WEBAPP_ADDRESS, "127.0.0.1:0");
+    var store = Files.createTempDirectory(folder, "attributes").toUri();
+    settings.set(YarnConfiguration.FS_NODE_ATTRIBUTE_STORE_ROOT_DIR, store.toString());
+    settings.setInt(CapacitySchedulerConfiguration.PREEMPTION_MONITORING_INTERVAL, NEVER);
+    settings.setInt(FairSchedulerConfiguration.UPDATE_INTERVAL_MS, NEVER);
+    var manager = new StockManager();
+    manager.init(settings);
+    manager.events().register(Marker.class, event -> manager.reached(event));
+    manager.start();
+    return manager;
+  }
+
+  @Override
+  protected void startWepApp() {}
+
+  /** One queue for all events, so that an empty queue means that the scheduler is done too. */
+  @Override
+  protected EventHandler<SchedulerEvent> createSchedulerEventDispatcher() {
+    return event -> getResourceScheduler().handle(event);
+  }
+
+  private void catchUp() throws InterruptedException {
+    events().getEventHandler().handle(new AbstractEvent<>(Marker.REACHED) {});
+    drained.acquire();
+    if (getResourceScheduler() instanceof FairScheduler fair) {
+      var root = fair.getQueueManager().getRootQueue();
+      root.updateDemand();
+      root.update(fair.getClusterResource());
+    }
+  }
+
+  private void preempt() {
+    if (getResourceScheduler() instanceof FairScheduler fair) {
+      fair.update();
+    } else if (getResourceScheduler() instanceof CapacityScheduler capacity) {
+      var monitor = capacity.getSchedulingMonitorManager().getAvailableSchedulingMonitor();
+      if (monitor != null) {
+        monitor.invokePolicy();
+      }
+    }
+  }
+
+  private void retire() throws InterruptedException {
+    catchUp();
+    stop();
+    QueueMetrics.clearQueueMetrics();
+  }
+
+  private void reached(Event<?> marker) {
+    if (events().getEventQueueSize() == 0) {
+      drained.release();
+    } else {
+      events().getEventHandler().handle(marker);
+    }
+  }
+
+  private AsyncDispatcher events() {
+    return (AsyncDispatcher) getRMContext().getDispatcher();
+  }
+
+  private String ports() {
+    var ports = new StringBuilder();
+    for (String address : ADDRESSES) {
+      ports.append(getConfig().getSocketAddr(address, null, 0).getPort()).append(' ');
+    }
+    return ports.toString();
+  }
+}
