@@ -16,7 +16,9 @@ use super::plan::{Author, removal};
 async fn routers() -> [Arc<Plugins>; 2] {
     let store: Arc<dyn Store> = Arc::new(Memory::default());
     let start = async |place: &str| {
-        let plugins = Plugins::start(&Config::default(), store.clone(), &Metrics::default()).await;
+        let metrics = Metrics::default();
+        let loader = Loader::new(&metrics).unwrap();
+        let plugins = Plugins::start(&Config::default(), store.clone(), loader, &metrics).await;
         let plugins = Arc::new(Plugins { place: place.into(), ..plugins.unwrap() });
         let own = plugins.clone();
         tokio::spawn(async move { tokio::join!(own.follow_store(), own.tend_gate()) });
