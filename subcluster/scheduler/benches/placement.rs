@@ -39,7 +39,7 @@ fn leaf(number: u32) -> String {
 
 fn queue_file(kind: &str, leaves: u32) -> String {
     let settings = match kind {
-        "capacity" => "user-limit-factor = 4\nminimum-user-limit-percent = 25",
+        "capacity" => "user-limit-factor = 4\nminimum-user-limit-percent = 50",
         _ => "order = 'drf'",
     };
     let queues: String = (0..leaves).map(|number| format!("[queues.{}]\n", leaf(number))).collect();
