@@ -7,7 +7,7 @@ use creel_config::Config;
 use creel_daemon::{Metrics, now};
 use creel_model::{AppId, Submission};
 use creel_plugin_host::Component;
-use creel_releases::{Canary, Kind, Release, Scope, Stage};
+use creel_releases::{Canary, Kind, Loader, Release, Scope, Stage};
 use creel_store::{Memory, Store};
 
 use super::Plugins;
