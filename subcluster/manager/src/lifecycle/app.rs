@@ -21,8 +21,17 @@ pub(super) struct App {
     /// `record.spent` is complete up to this time.
     charged_until: Time,
     pub unsaved_changes: u32,
+    pub durable: Durable,
     /// An announcement is on its way to the routers.
     pub announcing: bool,
+}
+
+/// How much of an app a restart would find, and so how much readers may be shown.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Durable {
+    Nothing,
+    Submission,
+    Outcome,
 }
 
 /// `Live` until its last attempt is over, and never again after.
@@ -41,6 +50,7 @@ impl App {
             used: Resource::default(),
             charged_until: now,
             unsaved_changes: 0,
+            durable: Durable::Nothing,
             announcing: false,
         }
     }
@@ -94,9 +104,20 @@ impl App {
         self.record.delivery.past.generation
     }
 
+    /// Takes note that the oldest of its unsaved changes is now stored.
+    pub fn note_saved(&mut self) {
+        self.unsaved_changes = self.unsaved_changes.saturating_sub(1);
+        let has_outcome = self.unsaved_changes == 0 && self.record.outcome.is_some();
+        self.durable =
+            self.durable.max(if has_outcome { Durable::Outcome } else { Durable::Submission });
+    }
+
     /// The outcome, once it may be shown.
     pub fn public_outcome(&self) -> Option<&Outcome> {
-        self.record.outcome.as_ref().filter(|_| !self.record.unannounced)
+        self.record
+            .outcome
+            .as_ref()
+            .filter(|_| self.durable == Durable::Outcome && !self.record.unannounced)
     }
 
     pub fn state(&self) -> AppState {
@@ -176,8 +197,9 @@ impl App {
     pub fn attempt_reports(&self) -> Vec<AttemptReport> {
         let live_state =
             self.attempt().map_or(AttemptState::Finishing, |live| live.stage.reported());
+        let outcome_is_secret = self.record.outcome.is_some() && self.public_outcome().is_none();
         let report = |attempt: &AttemptRecord| {
-            let is_secret = self.record.unannounced && Some(attempt) == self.record.attempts.last();
+            let is_secret = outcome_is_secret && Some(attempt) == self.record.attempts.last();
             let end = attempt.end.as_ref().filter(|_| !is_secret);
             AttemptReport {
                 id: self.id().attempt(attempt.number),

@@ -1,7 +1,7 @@
 //! The manager's core: the lifecycles of apps, attempts, containers and nodes.
 //!
 //! It owns no socket, store or clock. The shell calls methods with the time, then
-//! [`Manager::advance`], and carries out the [`Outbox`]. Nobody is shown a change to an app until
+//! [`Manager::advance`], and carries out the [`Outbox`]. Nobody is shown an app or its outcome until
 //! the shell reports it [saved](Manager::saved).
 
 mod app;
@@ -156,7 +156,7 @@ impl Manager {
     pub fn saved(&mut self, apps: &[AppId], now: Time) {
         for id in apps {
             if let Some(app) = self.apps.get_mut(id) {
-                app.unsaved_changes = app.unsaved_changes.saturating_sub(1);
+                app.note_saved();
             }
             self.publisher.app_changed_state(*id);
             self.proceed(*id, now);

@@ -10,6 +10,7 @@ use creel_model::{AppId, AppState, ContainerId, NodeId, Time};
 use rustc_hash::FxHashSet;
 
 use super::Manager;
+use super::app::Durable;
 use crate::snapshot::{AppView, Snapshot};
 
 /// Changes of state show at once. Usage may be this stale.
@@ -132,7 +133,7 @@ impl Manager {
         let Some(app) = self.apps.get_mut(&id).filter(|app| !app.record.moved) else {
             return drop(self.publisher.snapshot.apps.remove(&id));
         };
-        if app.unsaved_changes > 0 {
+        if app.durable == Durable::Nothing {
             return;
         }
         app.charge(now);

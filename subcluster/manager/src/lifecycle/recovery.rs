@@ -22,7 +22,9 @@ impl Manager {
         for record in records {
             let (id, ended, moved) =
                 (record.delivery.submission.id, record.outcome.is_some(), record.moved);
-            self.apps.insert(id, App::new(record, Phase::Ended, now));
+            let mut app = App::new(record, Phase::Ended, now);
+            app.note_saved();
+            self.apps.insert(id, app);
             self.publisher.app_changed_state(id);
             match (moved, ended) {
                 (true, _) => self.await_departure(id, now),

@@ -15,6 +15,20 @@ fn an_app_is_neither_shown_nor_launched_before_it_is_saved() {
 }
 
 #[test]
+fn an_acknowledged_app_is_shown_while_its_outcome_is_still_unsaved() {
+    let mut rig = Rig::new("");
+    rig.manager.submit(delivery(1, |_| ()), rig.now).unwrap();
+    let submission = rig.manager.advance(rig.now);
+    rig.manager.kill(app(1), &Actor::Administrator, None, rig.now).unwrap();
+    let outcome = rig.manager.advance(rig.now);
+
+    for (commit, state) in [(submission, AppState::Accepted), (outcome, AppState::Killed)] {
+        rig.manager.saved(&commit.saving, rig.now);
+        assert_eq!(rig.manager.publish(rig.now).unwrap().app(app(1)).unwrap().report.state, state);
+    }
+}
+
+#[test]
 fn a_repeated_submission_takes_effect_once_and_only_for_its_owner() {
     let mut rig = Rig::new("");
     rig.submit(delivery(1, |_| ())).unwrap();
