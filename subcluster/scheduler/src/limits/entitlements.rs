@@ -21,6 +21,7 @@ impl Scheduler {
             let mut dues = self.entitlements(partition);
             for queue in &queues {
                 self.entitle(*queue, partition, dues.remove(queue).unwrap_or_default());
+                self.note_reach(*queue, partition);
             }
         }
         for index in queues {

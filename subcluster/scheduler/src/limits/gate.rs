@@ -155,7 +155,7 @@ impl Scheduler {
             // The first ApplicationMaster always starts.
             SchedulerKind::Capacity if lane.master_charge == Quantity::ZERO => None,
             SchedulerKind::Capacity => {
-                let reach = (lane.usage.used + self.room(app.queue, at)).round_down(step);
+                let reach = self.master_reach(app.queue, at).round_down(step);
                 let elastic =
                     at == PartitionIx::UNLABELLED && calculator.fits(lane.guaranteed, reach);
                 let base = if elastic { reach } else { lane.guaranteed };
@@ -170,6 +170,21 @@ impl Scheduler {
                 })
             }
         }
+    }
+
+    /// What others borrow while a leaf takes nothing does not cut its allowance for
+    /// ApplicationMasters. It does if the leaf turns that room down for a user's limit.
+    fn master_reach(&self, leaf: QueueIx, at: PartitionIx) -> Quantity {
+        let (lane, reach) = (&self.tree.queues[leaf].lanes[at], self.reach(leaf, at));
+        if lane.limited_users.is_empty() { reach.max_each(lane.last_reach) } else { reach }
+    }
+
+    fn reach(&self, leaf: QueueIx, at: PartitionIx) -> Quantity {
+        self.tree.queues[leaf].lanes[at].usage.used + self.room(leaf, at)
+    }
+
+    pub(crate) fn note_reach(&mut self, leaf: QueueIx, at: PartitionIx) {
+        self.tree.queues[leaf].lanes[at].last_reach = self.reach(leaf, at);
     }
 
     pub(crate) fn set_stage(&mut self, app: AppIx, stage: Stage) {

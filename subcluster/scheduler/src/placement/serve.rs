@@ -210,6 +210,7 @@ impl Scheduler {
 
     /// Gives the request one container on `node`, which has room for it.
     pub(crate) fn grant(&mut self, visit: Visit, node: NodeIx, pass: &mut Pass) {
+        self.note_reach(self.apps[visit.app].queue, visit.at);
         let (app, place) = (&mut self.apps[visit.app], &self.cluster.nodes[node]);
         let attempt = app.attempt.as_mut().expect("only an attempt has requests");
         attempt.last_sequence += 1;

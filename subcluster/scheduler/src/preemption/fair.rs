@@ -50,6 +50,8 @@ impl Scheduler {
             if claims.is_empty() || busy <= settings.utilization_threshold {
                 continue;
             }
+            // There may not be victims for all, so those who lack least are made whole first.
+            claims.sort_by_key(|(app, claim)| (ordered(claim[MEMORY]), self.apps[*app].arrival()));
             let victims = self.victims_above_share(&leaves, at, &shares);
             let (wait, haul) = (settings.wait_before_kill, Haul::default());
             let mut round = Round { at, wait, shares, victims, haul, seizures };

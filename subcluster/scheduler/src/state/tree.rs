@@ -73,6 +73,8 @@ pub(crate) struct QueueLane {
     pub(crate) fair_share: Quantity,
     /// What the ApplicationMasters of its active apps ask for, placed or not.
     pub(crate) master_charge: Quantity,
+    /// How far a leaf could have grown at its last grant, or the last change of nodes or queues.
+    pub(crate) last_reach: Quantity,
     pub(crate) due: Entitlement,
 }
 

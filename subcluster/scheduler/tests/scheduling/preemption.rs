@@ -176,3 +176,32 @@ fn fair_preemption_needs_a_timeout_and_a_queue_that_allows_it() {
         assert_eq!(lab.held(apps), [8, 0]);
     }
 }
+
+#[test]
+fn a_leaf_over_its_guarantee_starts_a_master_and_preempts_for_what_its_parent_is_owed() {
+    let queues = "root.a.capacity = '85%'\nroot.c.capacity = '15%'\n\
+        root.c.x = { capacity = '20%', am-share = 0.1 }\nroot.c.y.capacity = '80%'";
+    let mut lab =
+        Lab::capacity(&format!("{queues}\n{AT_ONCE}\npreemption-dead-zone = 0")).nodes(1, 100);
+    let first = lab.run(managed("cy", "root.c.x", gb(1)), 6, gb(1));
+    let borrower = lab.run(app("cy", "root.a"), 200, gb(1));
+    let second = lab.run(managed("bob", "root.c.x", gb(1)), 1, gb(1));
+    lab.wait(600);
+    assert_eq!(lab.held([first, borrower, second]), [7, 91, 2]);
+}
+
+#[test]
+fn scarce_victims_go_to_the_app_that_lacks_least() {
+    let queues = "root.a.weight = 4\nroot.b.weight = 1\nroot.c.weight = 1\n\
+        root.d = { weight = 2, preemptable = false }";
+    let mut lab = Lab::fair(&format!(
+        "preemption = true\nfair-share-timeout = '0s'\n\
+        fair-share-threshold = 1\n{queues}"
+    ))
+    .nodes(1, 16);
+    let lender = lab.run(app("u", "c"), 4, gb(1));
+    lab.run(app("u", "d"), 12, gb(1));
+    let [large, small] = ["a", "b"].map(|queue| lab.enter(app("u", queue), 99, gb(1)));
+    lab.wait(60);
+    assert_eq!(lab.held([large, small, lender]), [0, 2, 2]);
+}
