@@ -6,6 +6,7 @@ use std::time::Duration;
 use creel_queues::CapacityPreemption;
 
 use super::Seizure;
+use super::ideal::Balance;
 use super::victims::{Haul, Victim, piled};
 use crate::Scheduler;
 use crate::state::{NodeIx, PartitionIx, Quantity, QueueIx, Usage, ordered};
@@ -13,6 +14,7 @@ use crate::state::{NodeIx, PartitionIx, Quantity, QueueIx, Usage, ordered};
 struct Round<'a> {
     settings: &'a CapacityPreemption,
     at: PartitionIx,
+    balances: BTreeMap<QueueIx, Balance>,
     haul: Haul,
     /// How much more it may take.
     allowance: Quantity,
@@ -27,7 +29,8 @@ impl Scheduler {
                 continue;
             }
             let allowance = self.cluster.partitions[at].total * settings.round_limit;
-            let mut round = Round { settings, at, haul: Haul::default(), allowance, seizures };
+            let (balances, haul) = Default::default();
+            let mut round = Round { settings, at, balances, haul, allowance, seizures };
             self.clear_reserved_nodes(&mut round);
             self.trim_queues(&mut round, false, settings.wait_before_kill);
             if let Some(wait) = settings.balance_wait {
@@ -42,7 +45,8 @@ impl Scheduler {
         let (at, settings) = (round.at, round.settings);
         let scale = self.cluster.partitions[at].scale;
         let mut excesses = Vec::new();
-        for (leaf, balance) in self.balances(at, balancing) {
+        round.balances = self.balances(at, balancing);
+        for (&leaf, balance) in &round.balances {
             let queue = &self.tree.queues[leaf];
             let (used, guaranteed) = (queue.lanes[at].usage.used, queue.lanes[at].guaranteed);
             let over = scale.compare(used, guaranteed * (1.0 + settings.dead_zone)).is_gt();
@@ -85,7 +89,8 @@ impl Scheduler {
             // A round may always take one, or a small cluster could never preempt.
             let allowed =
                 round.seizures.is_empty() || self.cluster.calculator.fits(size, round.allowance);
-            if helps(size, owed) && allowed && !spared && !round.haul.has(&victim) {
+            let fit = helps(size, owed) && allowed && !spared && !round.haul.has(&victim);
+            if fit && !self.would_return(round, &victim) {
                 owed = owed.less(size);
                 round.allowance -= size;
                 masters -= Usage::container(size, victim.container.is_master).masters;
@@ -93,6 +98,31 @@ impl Scheduler {
                 round.seizures.push(Seizure { containers, wait, promise: None });
             }
         }
+    }
+
+    /// A leaf that is less than a container over its ideal falls below it by losing one. Unless a
+    /// queue that is short is then ahead in line, it wins the space back, and loses it for ever.
+    fn would_return(&self, round: &Round, victim: &Victim) -> bool {
+        let scale = self.cluster.partitions[round.at].scale;
+        let lost = round.haul.of_leaf(victim.leaf) + victim.container.size;
+        let lane = |queue: QueueIx| &self.tree.queues[queue].lanes[round.at];
+        let kept = |queue, lost| lane(queue).usage.used - lost;
+        let is_short =
+            |queue, lost| scale.compare(kept(queue, lost), round.balances[&queue].ideal).is_lt();
+        let served = |queue, lost| {
+            let guaranteed = scale.dominant(lane(queue).guaranteed);
+            if guaranteed > 0.0 { scale.dominant(kept(queue, lost)) / guaranteed } else { f64::MAX }
+        };
+        let is_overtaken = |own: QueueIx, parent: QueueIx| {
+            self.tree.queues[parent].children.iter().any(|&other| {
+                other != own
+                    && is_short(other, Quantity::ZERO)
+                    && served(other, Quantity::ZERO) < served(own, lost)
+            })
+        };
+        let mut lineage = self.tree.lineage(victim.leaf);
+        is_short(victim.leaf, lost)
+            && !lineage.any(|(own, queue)| queue.parent.is_some_and(|it| is_overtaken(own, it)))
     }
 
     /// Space freed here and there is no use to a large container. So a node that is reserved

@@ -205,3 +205,12 @@ fn scarce_victims_go_to_the_app_that_lacks_least() {
     lab.wait(60);
     assert_eq!(lab.held([large, small, lender]), [0, 2, 2]);
 }
+
+#[test]
+fn a_container_that_its_queue_would_win_back_is_left_alone() {
+    let queues = "root.a.capacity = '28.8%'\nroot.b.capacity = '71.2%'\npreemption-dead-zone = 0";
+    let mut lab = Lab::capacity(&format!("preemption = true\n{queues}")).nodes(1, 100);
+    let apps = ["a", "b"].map(|queue| lab.enter(app("u", queue), 200, gb(1)));
+    lab.wait(600);
+    assert_eq!((lab.held(apps), lab.preempted.len()), ([29, 71], 0));
+}
