@@ -6,6 +6,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.Lock;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.event.AbstractEvent;
@@ -93,6 +94,8 @@ public final class StockManager extends ResourceManager {
     settings.set(YarnConfiguration.FS_NODE_ATTRIBUTE_STORE_ROOT_DIR, store.toString());
     settings.setInt(CapacitySchedulerConfiguration.PREEMPTION_MONITORING_INTERVAL, NEVER);
     settings.setInt(FairSchedulerConfiguration.UPDATE_INTERVAL_MS, NEVER);
+    // By default a thread of its own places containers, at moments that no caller can wait for.
+    settings.setBoolean(CapacitySchedulerConfiguration.SCHEDULE_ASYNCHRONOUSLY_ENABLE, false);
     var manager = new StockManager();
     manager.init(settings);
     manager.events().register(Marker.class, event -> manager.reached(event));
@@ -119,15 +122,35 @@ public final class StockManager extends ResourceManager {
     }
   }
 
-  private void preempt() {
-    if (getResourceScheduler() instanceof FairScheduler fair) {
-      fair.update();
+  private void preempt() throws ReflectiveOperationException {
+    if (getResourceScheduler() instanceof FairScheduler fair && preempts(fair)) {
+      // Starved apps are served in order of need only if all are listed before one is taken.
+      var starved = (Lock) field(fair.getContext(), "starvedApps", "appsToProcess", "lock");
+      starved.lock();
+      try {
+        fair.update();
+      } finally {
+        starved.unlock();
+      }
     } else if (getResourceScheduler() instanceof CapacityScheduler capacity) {
       var monitor = capacity.getSchedulingMonitorManager().getAvailableSchedulingMonitor();
       if (monitor != null) {
         monitor.invokePolicy();
       }
     }
+  }
+
+  private static boolean preempts(FairScheduler fair) {
+    return fair.getConf().getBoolean("yarn.scheduler.fair.preemption", false);
+  }
+
+  private static Object field(Object owner, String... path) throws ReflectiveOperationException {
+    for (String name : path) {
+      var field = owner.getClass().getDeclaredField(name);
+      field.setAccessible(true);
+      owner = field.get(owner);
+    }
+    return owner;
   }
 
   private void retire() throws InterruptedException {

@@ -23,12 +23,20 @@ use crate::workload::{App, Step};
 pub const PATIENCE: Duration = Duration::from_secs(120);
 /// A grant takes a heartbeat to make and a call to fetch, and may wait for a reservation to go.
 const QUIET_ROUNDS: u32 = 3;
-/// Several times the cluster's size.
-const MOST_PREEMPTED: usize = 500;
+/// Preemption that leads to the same holdings this often is going round in circles.
+const MOST_RETURNS: usize = 5;
+/// Longer than the wait between a warning and its kill.
+const PREEMPTION_PAUSE: Duration = Duration::from_millis(70);
 const IDLE_PAUSE: Duration = Duration::from_millis(2);
 
 /// Containers for each `queue`, and for each `queue/user`.
 pub type Holdings = BTreeMap<String, usize>;
+
+pub struct Outcome {
+    pub holdings: Holdings,
+    /// The manager never rests: it preempts, and comes back to these holdings.
+    pub circles: bool,
+}
 
 pub struct Driver<'a, M> {
     manager: &'a mut M,
@@ -105,26 +113,38 @@ impl<'a, M: Manager> Driver<'a, M> {
         Ok(())
     }
 
-    /// Masters register one at a time, and only in a settled cluster, so that their order does
-    /// not depend on who is quicker. Preemption comes last, and is over when it has done nothing
-    /// for `quiet`.
-    pub async fn settle(&mut self, quiet: Duration) -> Result<Holdings> {
+    /// Masters register one at a time, and only in a cluster at rest, so that what they get does
+    /// not depend on who is quicker.
+    pub async fn settle(&mut self, quiet: Duration) -> Result<Outcome> {
         let started = Instant::now();
-        let mut changed = started;
         loop {
-            let in_reason = started.elapsed() < PATIENCE && self.preempted < MOST_PREEMPTED;
-            ensure!(in_reason, "it never settles: {:?}", self.holdings());
-            let long_quiet = changed.elapsed() >= quiet;
-            let mut busy = self.grant_all().await? || self.register_a_master().await?;
-            if !busy {
-                self.manager.preempt().await?;
-                sleep(quiet / 10).await;
-                busy = self.grant_all().await?;
+            ensure!(started.elapsed() < PATIENCE, "it never settles: {:?}", self.holdings());
+            let circles = self.preempt_all(quiet).await?;
+            if !self.register_a_master().await? {
+                return Ok(Outcome { holdings: self.holdings(), circles });
             }
-            if busy {
+        }
+    }
+
+    /// Preemption is over when it has done nothing for `quiet`. Tells whether it circles instead.
+    async fn preempt_all(&mut self, quiet: Duration) -> Result<bool> {
+        self.grant_all().await?;
+        let (started, mut changed) = (Instant::now(), Instant::now());
+        let mut returns = BTreeMap::<Holdings, usize>::new();
+        loop {
+            ensure!(started.elapsed() < PATIENCE, "it never settles: {:?}", self.holdings());
+            let (long_quiet, preempted) = (changed.elapsed() >= quiet, self.preempted);
+            self.manager.preempt().await?;
+            sleep(quiet.min(PREEMPTION_PAUSE)).await;
+            if self.grant_all().await? {
                 changed = Instant::now();
             } else if long_quiet {
-                return Ok(self.holdings());
+                return Ok(false);
+            }
+            let count = returns.entry(self.holdings()).or_default();
+            *count += usize::from(self.preempted > preempted);
+            if *count == MOST_RETURNS {
+                return Ok(true);
             }
         }
     }

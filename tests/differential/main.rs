@@ -9,14 +9,15 @@ mod nodes;
 mod queue_files;
 mod workload;
 
-use std::fmt::Write;
+use std::fmt::Write as _;
+use std::io::Write as _;
 use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use crate::driver::{Driver, Holdings};
+use crate::driver::{Driver, Holdings, Outcome};
 use crate::managers::{Creel, Hadoop, Manager};
 use crate::workload::{Scheduler, Workload};
 
@@ -84,7 +85,17 @@ async fn compare(hadoop: &mut Hadoop, workload: &Workload, story: &mut String) -
         if !agree(&settled) {
             settled = settle(&mut theirs, &mut ours, QUIET_BEFORE_FAILING).await?;
         }
-        writeln!(story, "  Hadoop {:?}\n  Creel  {:?}", settled.0, settled.1)?;
+        writeln!(story, "  Hadoop {:?}\n  Creel  {:?}", settled.0.holdings, settled.1.holdings)?;
+        anyhow::ensure!(!settled.1.circles, "Creel preempts for ever");
+        if settled.0.circles {
+            // Unlike `eprintln!`, this shows in a run that passes.
+            writeln!(
+                std::io::stderr(),
+                "seed {}: Hadoop preempts for ever after \"{step}\". It has no settled state, so \
+                 Creel is compared with the holdings that it keeps returning to.",
+                workload.seed
+            )?;
+        }
         anyhow::ensure!(agree(&settled), "the holdings differ by more than one container");
     }
     anyhow::ensure!(theirs.granted > 0, "the workload was granted nothing");
@@ -95,12 +106,13 @@ async fn settle(
     theirs: &mut Driver<'_, impl Manager>,
     ours: &mut Driver<'_, impl Manager>,
     quiet: Duration,
-) -> Result<(Holdings, Holdings)> {
+) -> Result<(Outcome, Outcome)> {
     let (theirs, ours) = tokio::join!(theirs.settle(quiet), ours.settle(quiet));
     Ok((theirs.context("Hadoop")?, ours.context("Creel")?))
 }
 
-fn agree((theirs, ours): &(Holdings, Holdings)) -> bool {
+fn agree((theirs, ours): &(Outcome, Outcome)) -> bool {
+    let (theirs, ours) = (&theirs.holdings, &ours.holdings);
     let count = |holdings: &Holdings, holder| holdings.get(holder).copied().unwrap_or(0);
     theirs
         .keys()

@@ -69,6 +69,7 @@ impl Hadoop {
         let log = classes.path().join("hadoop.log");
         let mut jvm = Command::new("java")
             .args(QUICK_JVM)
+            .arg("--add-opens=java.base/java.util.concurrent=ALL-UNNAMED")
             .args(["-cp", &class_path, "StockManager"])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

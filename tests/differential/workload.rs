@@ -16,6 +16,7 @@ pub enum Scheduler {
 }
 
 pub struct Workload {
+    pub seed: u64,
     pub preempts: bool,
     /// By name: `yarn-site.xml`, and the scheduler's own file.
     pub files: [(&'static str, String); 2],
@@ -96,7 +97,7 @@ impl Workload {
         steps.extend((0..4).map(|_| submit(dice)));
         steps.push(node());
         steps.extend((0..2).map(|_| Step::Kill(dice.roll(0, 3) as usize)));
-        Self { preempts, files, steps }
+        Self { seed, preempts, files, steps }
     }
 }
 

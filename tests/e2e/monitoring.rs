@@ -6,7 +6,8 @@ const DASHBOARD: &str = include_str!("../../dashboards/overview.json");
 
 #[test]
 fn every_role_is_healthy_and_shows_its_backlog_and_a_waiting_app_is_counted() {
-    let federation = Federation::with_config("[subclusters.empty]\nnodes = 0\n[subclusters.east]\nnodes = 1");
+    let federation =
+        Federation::with_config("[subclusters.empty]\nnodes = 0\n[subclusters.east]\nnodes = 1");
     let (router, subclusters) = (&federation.roles.routers[0], &federation.roles.subclusters);
     let managers = subclusters.values().flat_map(|subcluster| &subcluster.managers);
     for role in managers.chain(federation.nodes()).chain([router]) {
