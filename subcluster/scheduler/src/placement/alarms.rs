@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use creel_model::Time;
+use rustc_hash::FxHashSet;
 
 use crate::Scheduler;
 use crate::state::{AppIx, QueueIx};
@@ -23,7 +24,7 @@ pub(crate) struct Alarms {
     by_time: BTreeSet<(Time, Alarm)>,
     times: BTreeMap<Alarm, Time>,
     /// Apps that wait for something that no index tracks, such as space on a certain host.
-    sleepers: BTreeSet<AppIx>,
+    sleepers: FxHashSet<AppIx>,
     /// Since the last retry, something has happened that might help them.
     relieved: bool,
     last_retry: Option<Time>,
@@ -92,9 +93,9 @@ impl Scheduler {
             Some(_) => {
                 self.alarms.last_retry = Some(self.now);
                 self.gate.review_all();
-                for app in std::mem::take(&mut self.alarms.sleepers) {
-                    self.wake_everywhere(app);
-                }
+                let mut sleepers = Vec::from_iter(std::mem::take(&mut self.alarms.sleepers));
+                sleepers.sort_unstable();
+                sleepers.into_iter().for_each(|app| self.wake_everywhere(app));
             }
             None => {}
         }

@@ -27,6 +27,7 @@ impl Outdated {
         self.apps.len() >= BATCH
     }
 
+    #[inline]
     fn list(&mut self, index: QueueIx, queue: &mut Queue, at: PartitionIx) {
         if !std::mem::replace(&mut queue.lanes[at].standing.outdated, true) {
             if self.queues.len() <= queue.depth {
@@ -71,7 +72,8 @@ impl Scheduler {
     pub(super) fn park(&mut self, app: AppIx, at: PartitionIx, wants: Wants) {
         self.apps[app].lanes[at].waits_for = wants;
         self.list_app(app, at);
-        self.outdate_queue(self.apps[app].queue, at);
+        let leaf = self.apps[app].queue;
+        self.outdated.list(leaf, &mut self.tree.queues[leaf], at);
     }
 
     fn list_app(&mut self, app: AppIx, at: PartitionIx) {
@@ -105,26 +107,23 @@ impl Scheduler {
     /// Renews every entry that is out of date.
     pub(crate) fn reorder(&mut self) {
         let mut apps = std::mem::take(&mut self.outdated.apps);
-        let mut queues = std::mem::take(&mut self.outdated.queues);
         apps.retain(|(app, at)| {
             let app = self.apps.get_mut(*app);
             app.is_some_and(|app| std::mem::take(&mut app.lanes[*at].standing.outdated))
         });
-        self.renew_keys(&apps, &queues);
+        self.renew_keys(&apps);
         for (app, at) in apps.drain(..) {
             self.enter_app(app, at);
         }
-        for (queue, at) in queues.iter_mut().rev().flat_map(|level| level.drain(..)) {
-            self.enter_queue(queue, at);
+        self.outdated.apps = apps;
+        for depth in (0..self.outdated.queues.len()).rev() {
+            while let Some((queue, at)) = self.outdated.queues[depth].pop() {
+                self.enter_queue(queue, at);
+            }
         }
-        (self.outdated.apps, self.outdated.queues) = (apps, queues);
     }
 
-    fn renew_keys(
-        &mut self,
-        apps: &[(AppIx, PartitionIx)],
-        queues: &[Vec<(QueueIx, PartitionIx)>],
-    ) {
+    fn renew_keys(&mut self, apps: &[(AppIx, PartitionIx)]) {
         let generation = self.advisor.generation();
         let mut partitions = SmallVec::<[PartitionIx; 16]>::new();
         for &(app, at) in apps {
@@ -135,7 +134,7 @@ impl Scheduler {
                 partitions.push(at);
             }
         }
-        for &(index, at) in queues.iter().flatten() {
+        for &(index, at) in self.outdated.queues.iter().flatten() {
             let queue = &self.tree.queues[index];
             let lane = &queue.lanes[at];
             if let Some(parent) = queue.parent
@@ -148,7 +147,9 @@ impl Scheduler {
                 partitions.push(at);
             }
         }
-        self.fetch_keys(&partitions);
+        if !partitions.is_empty() {
+            self.fetch_keys(&partitions);
+        }
     }
 
     fn app_wants(&self, app: AppIx, at: PartitionIx) -> Wants {
@@ -195,8 +196,13 @@ impl Scheduler {
         standing.outdated = false;
         let entry = standing.entry_for(queue.arrival, index.0, wants);
         let mut old = std::mem::replace(&mut standing.entry, entry);
-        if let Some(parent) = queue.parent {
-            self.tree.queues[parent].lanes[at].ranking.update(&mut old, entry);
+        if let Some(index) = queue.parent {
+            let parent = &mut self.tree.queues[index];
+            let wanted = parent.lanes[at].ranking.wants();
+            parent.lanes[at].ranking.update(&mut old, entry);
+            if parent.lanes[at].ranking.wants() != wanted {
+                self.outdated.list(index, parent, at);
+            }
         }
     }
 
@@ -271,10 +277,9 @@ impl Scheduler {
         let size = self.outdated.backlog.len().min(BATCH);
         for (app, at) in self.outdated.backlog.split_off(self.outdated.backlog.len() - size) {
             let lane = self.apps.get(app).and_then(|app| app.lanes.get(at));
-            if let Some(waits_for) =
-                lane.filter(|it| it.standing.entry.is_some()).map(|it| it.waits_for)
-            {
-                self.park(app, at, waits_for);
+            if lane.is_some_and(|lane| lane.standing.entry.is_some()) {
+                self.list_app(app, at);
+                self.outdate_queue(self.apps[app].queue, at);
             }
         }
         size

@@ -93,9 +93,10 @@ impl Calculator {
         quantity
     }
 
+    #[inline]
     pub(crate) fn fits(&self, size: Quantity, room: Quantity) -> bool {
-        let short = self.counted(size).min_each(size - room);
-        short.0.iter().fold(true, |fits, amount| fits & (*amount <= 0.0))
+        let ignored = |resource| resource == VCORES && !self.counts_vcores;
+        (0..RESOURCES).all(|it| size[it] <= room[it] || size[it] <= 0.0 || ignored(it))
     }
 
     /// The size of the container that answers `ask`.
@@ -129,6 +130,7 @@ impl Scale {
         quantity.zip(self.0, |amount, total| amount / total)
     }
 
+    #[inline]
     pub(crate) fn dominant(&self, quantity: Quantity) -> f64 {
         self.shares(quantity).largest()
     }

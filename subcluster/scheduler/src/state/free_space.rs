@@ -43,6 +43,9 @@ impl FreeSpace {
     }
 
     pub(super) fn update(&mut self, held: &mut Option<Space>, new: Option<Space>) {
+        if *held == new {
+            return;
+        }
         if let Some(old) = std::mem::replace(held, new) {
             self.0.remove(&old);
         }
@@ -75,12 +78,22 @@ impl FreeSpace {
     fn next_down(&self, least: Space, last: Option<Space>) -> Option<Space> {
         let mut above = last.unwrap_or(Space::below(least.plain, u64::MAX, 0));
         loop {
-            let next = *self.0.range(..above).next_back().filter(|next| **next >= least)?;
+            let next = self.before(above).filter(|next| *next >= least)?;
             if next.vcores >= least.vcores {
                 return Some(next);
             }
             above = Space::below(least.plain, next.memory, 0);
         }
+    }
+
+    /// Most searches start beyond one end of the index, and the ends are quick to reach.
+    fn before(&self, limit: Space) -> Option<Space> {
+        let emptiest = self.0.last()?;
+        if *emptiest < limit {
+            return Some(*emptiest);
+        }
+        self.0.first().filter(|fullest| **fullest < limit)?;
+        self.0.range(..limit).next_back().copied()
     }
 
     fn next_up(&self, least: Space, last: Option<Space>) -> Option<Space> {

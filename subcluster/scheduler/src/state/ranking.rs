@@ -2,6 +2,8 @@
 
 use std::ops::{BitAnd, BitOr, Not};
 
+use smallvec::SmallVec;
+
 /// A chunk splits beyond this many entries.
 const CHUNK: usize = 32;
 
@@ -25,19 +27,16 @@ impl Wants {
     }
 
     pub(crate) fn shapes(self) -> impl Iterator<Item = usize> {
-        Self(self.0 >> 2).bits()
+        let mut left = self.0 >> 2;
+        std::iter::from_fn(move || {
+            let lowest = (left != 0).then(|| left.trailing_zeros())?;
+            left &= left - 1;
+            Some(lowest as usize)
+        })
     }
 
     pub(crate) fn meets(self, other: Self) -> bool {
         self.0 & other.0 != 0
-    }
-
-    fn bits(mut self) -> impl Iterator<Item = usize> {
-        std::iter::from_fn(move || {
-            let lowest = (self.0 != 0).then(|| self.0.trailing_zeros())?;
-            self.0 &= self.0 - 1;
-            Some(lowest as usize)
-        })
     }
 }
 
@@ -117,9 +116,7 @@ impl Standing {
 #[derive(Debug, Default)]
 pub(crate) struct Ranking {
     /// None is empty, unless it is the only one.
-    chunks: Vec<Chunk>,
-    /// How many entries have each bit of `wants`.
-    counts: Vec<u32>,
+    chunks: SmallVec<[Chunk; 1]>,
     wants: Wants,
 }
 
@@ -135,7 +132,36 @@ impl Chunk {
     }
 
     fn position(&self, rank: &Rank) -> usize {
-        self.entries.partition_point(|entry| entry.rank < *rank)
+        let found = self.entries.iter().position(|entry| entry.rank.id == rank.id);
+        found.expect("an entry that is held is ranked")
+    }
+
+    /// Puts `new` in place of the entry at `position`, and slides it to where it belongs.
+    fn settle(&mut self, mut position: usize, new: Entry) {
+        let entries = &mut self.entries[..];
+        while position > 0 && new.rank < entries[position - 1].rank {
+            entries[position] = entries[position - 1];
+            position -= 1;
+        }
+        while position + 1 < entries.len() && entries[position + 1].rank < new.rank {
+            entries[position] = entries[position + 1];
+            position += 1;
+        }
+        entries[position] = new;
+        self.wants = self.wants | new.wants;
+    }
+
+    fn replace(&mut self, old: &Entry, new: Entry) {
+        let position = self.position(&old.rank);
+        if old.rank == new.rank {
+            self.entries[position].wants = new.wants;
+            self.wants = self.wants | new.wants;
+        } else {
+            self.settle(position, new);
+        }
+        if old.wants.meets(!new.wants) {
+            self.summarise();
+        }
     }
 }
 
@@ -156,21 +182,32 @@ impl Ranking {
     }
 
     /// Replaces the entry that `held` remembers by `new`, and has it remember that.
+    #[inline]
     pub(crate) fn update(&mut self, held: &mut Option<Entry>, new: Option<Entry>) {
-        let old = std::mem::replace(held, new);
-        if old == new {
-            return;
+        match (&*held, new) {
+            (Some(old), Some(new)) if *old == new => return,
+            (Some(old), Some(new)) => self.replace(old, new),
+            (Some(old), None) => self.remove(&old.rank),
+            (None, Some(new)) => self.insert(new),
+            (None, None) => return,
         }
-        if let Some(old) = old {
-            self.remove(&old.rank);
-        }
-        if let Some(new) = new {
-            self.insert(new);
-        }
-        let wants = |entry: Option<Entry>| entry.map_or(Wants::NOTHING, |entry| entry.wants);
-        self.recount(wants(old), wants(new));
+        let wants = |entry: &Option<Entry>| entry.map_or(Wants::NOTHING, |entry| entry.wants);
+        self.wants = self.wants | wants(&new);
+        self.forget_unless_wanted(wants(held) & !wants(&new));
+        *held = new;
     }
 
+    fn replace(&mut self, old: &Entry, new: Entry) {
+        let number = self.chunk_of(&old.rank);
+        if old.rank == new.rank || number == self.chunk_of(&new.rank) {
+            self.chunks[number].replace(old, new);
+        } else {
+            self.remove(&old.rank);
+            self.insert(new);
+        }
+    }
+
+    #[inline]
     fn chunk_of(&self, rank: &Rank) -> usize {
         let before = |chunk: &Chunk| chunk.entries.last().is_some_and(|last| last.rank < *rank);
         self.chunks[..self.chunks.len() - 1].partition_point(before)
@@ -182,8 +219,8 @@ impl Ranking {
         }
         let number = self.chunk_of(&entry.rank);
         let chunk = &mut self.chunks[number];
-        chunk.entries.insert(chunk.position(&entry.rank), entry);
-        chunk.wants = chunk.wants | entry.wants;
+        chunk.entries.push(entry);
+        chunk.settle(chunk.entries.len() - 1, entry);
         if chunk.entries.len() > CHUNK {
             let mut rest =
                 Chunk { entries: chunk.entries.split_off(CHUNK / 2), ..Chunk::default() };
@@ -208,20 +245,14 @@ impl Ranking {
         self.chunks[number].summarise();
     }
 
-    fn recount(&mut self, old: Wants, new: Wants) {
-        for bit in (new & !old).bits() {
-            if self.counts.len() <= bit {
-                self.counts.resize(bit + 1, 0);
-            }
-            self.counts[bit] += 1;
-            self.wants.0 |= 1 << bit;
+    fn forget_unless_wanted(&mut self, mut dropped: Wants) {
+        let mut chunks = self.chunks.iter();
+        while dropped != Wants::NOTHING
+            && let Some(chunk) = chunks.next()
+        {
+            dropped = dropped & !chunk.wants;
         }
-        for bit in (old & !new).bits() {
-            self.counts[bit] -= 1;
-            if self.counts[bit] == 0 {
-                self.wants.0 &= !(1 << bit);
-            }
-        }
+        self.wants = self.wants & !dropped;
     }
 }
 
@@ -239,12 +270,12 @@ mod tests {
 
         #[test]
         fn agrees_with_a_sorted_list(
-            updates in prop::collection::vec((0..150_u32, -20.0..20.0_f64, 0..8_u64), 0..600),
+            updates in prop::collection::vec((0..150_u32, -3..3_i8, 0..8_u64), 0..600),
         ) {
             let (mut ranking, mut held) = (Ranking::default(), [None; 150]);
-            let drain = (0..150).map(|id| (id, 0.0, 0));
+            let drain = (0..150).map(|id| (id, 0, 0));
             for (id, key, wants) in updates.into_iter().chain(drain) {
-                let standing = Standing { key: [ordered(key), 0, 0], ..Standing::default() };
+                let standing = Standing { key: [ordered(key.into()), 0, 0], ..Standing::default() };
                 ranking.update(&mut held[id as usize], standing.entry_for(0, id, Wants(wants)));
 
                 let mut all: Vec<&Entry> = held.iter().flatten().collect();

@@ -5,6 +5,8 @@ use super::{Calculator, Quantity, Wants};
 #[derive(Debug, Default)]
 pub(crate) struct Shapes {
     sizes: Vec<Quantity>,
+    /// The most of each resource that any of them takes.
+    largest: Quantity,
     /// Those that no node has room for.
     unfit: Wants,
 }
@@ -15,6 +17,7 @@ impl Shapes {
         let number = self.sizes.iter().position(|known| *known == size).or_else(|| {
             (self.sizes.len() < Wants::SHAPES).then(|| {
                 self.sizes.push(size);
+                self.largest = self.largest.max_each(size);
                 self.sizes.len() - 1
             })
         });
@@ -36,7 +39,11 @@ impl Shapes {
     }
 
     /// The shapes among `wants` that do not fit in `room`.
+    #[inline]
     pub(crate) fn too_large(&self, wants: Wants, room: Quantity, calculator: &Calculator) -> Wants {
+        if calculator.fits(self.largest, room) {
+            return Wants::NOTHING;
+        }
         let large = wants.shapes().filter(|shape| !calculator.fits(self.sizes[*shape], room));
         large.fold(Wants::NOTHING, |all, shape| all | Wants::shape(shape))
     }

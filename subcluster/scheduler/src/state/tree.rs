@@ -192,6 +192,7 @@ impl Tree {
     }
 
     /// Changes `queue` and each of its ancestors.
+    #[inline]
     pub(crate) fn climb(&mut self, queue: QueueIx, mut change: impl FnMut(QueueIx, &mut Queue)) {
         let mut next = Some(queue);
         while let Some(index) = next {

@@ -48,6 +48,7 @@ impl Usage {
 }
 
 impl AddAssign<&Usage> for Usage {
+    #[inline]
     fn add_assign(&mut self, change: &Usage) {
         self.containers += change.containers;
         self.reservations += change.reservations;
