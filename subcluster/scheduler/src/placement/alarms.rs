@@ -6,6 +6,7 @@ use std::time::Duration;
 use creel_model::Time;
 use rustc_hash::FxHashSet;
 
+use super::barred::Barred;
 use crate::Scheduler;
 use crate::state::{AppIx, QueueIx};
 
@@ -25,6 +26,7 @@ pub(crate) struct Alarms {
     times: BTreeMap<Alarm, Time>,
     /// Apps that wait for something that no index tracks, such as space on a certain host.
     sleepers: FxHashSet<AppIx>,
+    pub(super) barred: Barred,
     /// Since the last retry, something has happened that might help them.
     relieved: bool,
     last_retry: Option<Time>,
@@ -70,7 +72,8 @@ impl Scheduler {
     }
 
     fn next_retry(&self) -> Option<Time> {
-        let apps = self.alarms.sleepers.len() + self.gate.waiting_leaves();
+        let apps =
+            self.alarms.sleepers.len() + self.alarms.barred.len() + self.gate.waiting_leaves();
         (apps > 0 && self.alarms.relieved).then(|| {
             let gap = (RETRY_GAP_PER_APP * apps as u32).min(MAX_RETRY_GAP);
             // A clock that was set back must not delay it.
@@ -88,17 +91,30 @@ impl Scheduler {
                 Alarm::Expire(queue) => self.expire_queue(queue),
             }
         }
-        match self.next_retry() {
-            Some(time) if time > self.now => return,
-            Some(_) => {
-                self.alarms.last_retry = Some(self.now);
-                self.gate.review_all();
-                let mut sleepers = Vec::from_iter(std::mem::take(&mut self.alarms.sleepers));
-                sleepers.sort_unstable();
-                sleepers.into_iter().for_each(|app| self.wake_everywhere(app));
-            }
-            None => {}
+        let retry = self.next_retry();
+        if retry.is_some_and(|time| time > self.now) {
+            return;
         }
         self.alarms.relieved = false;
+        if retry.is_some() {
+            self.retry();
+        }
+    }
+
+    fn retry(&mut self) {
+        self.alarms.last_retry = Some(self.now);
+        self.gate.review_all();
+        // The terms are compared as they will be when the apps are served.
+        self.settle_limits();
+        self.settle_fair_shares();
+        let mut barred = std::mem::take(&mut self.alarms.barred);
+        let mut apps = barred.take_changed(|leaf, at| {
+            self.tree.queues.get(leaf).map(|_| self.reserving_terms(leaf, at))
+        });
+        self.alarms.barred = barred;
+        apps.retain(|app| self.apps.get(*app).is_some());
+        apps.extend(std::mem::take(&mut self.alarms.sleepers));
+        apps.sort_unstable();
+        apps.into_iter().for_each(|app| self.wake_everywhere(app));
     }
 }

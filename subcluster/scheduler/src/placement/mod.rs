@@ -2,6 +2,7 @@
 
 mod advisor;
 mod alarms;
+mod barred;
 mod gang;
 mod line;
 mod node_choice;

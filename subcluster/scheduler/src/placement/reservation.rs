@@ -4,20 +4,36 @@ use super::Pass;
 use super::node_choice::Search;
 use super::serve::Visit;
 use crate::Scheduler;
-use crate::state::{App, AppIx, NodeIx, Quantity, Request, Reservation, Usage};
+use crate::state::{
+    App, AppIx, NodeIx, PartitionIx, Quantity, QueueIx, Request, Reservation, Scale, Usage,
+};
 
 /// The fraction of the nodes that one app may reserve under the fair scheduler.
 const FAIR_RESERVABLE_NODES: f64 = 0.05;
 
+/// All that [`Scheduler::may_reserve`] depends on, besides the app and the configuration.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct ReservingTerms {
+    /// Of each app in the leaf.
+    share: Quantity,
+    scale: Scale,
+    usable_nodes: usize,
+}
+
 impl Scheduler {
+    pub(super) fn reserving_terms(&self, leaf: QueueIx, at: PartitionIx) -> ReservingTerms {
+        let (queue, partition) = (&self.tree.queues[leaf], &self.cluster.partitions[at]);
+        let share = queue.lanes[at].fair_share * f64::from(queue.runnable).recip();
+        ReservingTerms { share, scale: partition.scale, usable_nodes: partition.usable_nodes }
+    }
+
     /// Under the fair scheduler only an app below its share reserves, and only for a large ask.
     pub(super) fn may_reserve(&self, app: &App, request: &Request) -> bool {
-        let (at, queue) = (request.partition, &self.tree.queues[app.queue]);
-        let (usage, partition) = (&app.lanes[at].usage, &self.cluster.partitions[at]);
-        let share = queue.lanes[at].fair_share * f64::from(queue.runnable).recip();
-        (usage.reservations as f64) < partition.usable_nodes as f64 * FAIR_RESERVABLE_NODES
+        let at = request.partition;
+        let (usage, terms) = (&app.lanes[at].usage, self.reserving_terms(app.queue, at));
+        (usage.reservations as f64) < terms.usable_nodes as f64 * FAIR_RESERVABLE_NODES
+            && self.is_below(app.queue, at, usage.used, terms.share)
             && !self.is_below(app.queue, at, request.size, self.cluster.calculator.step * 2.0)
-            && self.is_below(app.queue, at, usage.used, share)
     }
 
     pub(super) fn reserve_some_node(&mut self, visit: Visit) -> bool {

@@ -30,6 +30,16 @@ pub(crate) struct Visit {
     pub(crate) at: PartitionIx,
 }
 
+/// How a request's turn ended.
+enum Outcome {
+    /// It was granted, or space was set aside for it.
+    Served,
+    /// It waits for its shape, and may not reserve a node meanwhile.
+    Barred,
+    /// Shapes do not tell of its every chance, such as one to reserve a node.
+    Refused,
+}
+
 /// What an app that got nothing waits for.
 #[derive(Default)]
 pub(super) struct Wait {
@@ -93,13 +103,17 @@ impl Scheduler {
         for position in 0..self.apps[app].servable() {
             let request = &self.apps[app].requests[position];
             if request.partition == asked && request.is_asking() {
-                served =
-                    self.serve_request(Visit { app, position, at }, borrowing, &mut wait, pass);
-                if served {
-                    break;
+                match self.serve_request(Visit { app, position, at }, borrowing, &mut wait, pass) {
+                    Outcome::Served => {
+                        served = true;
+                        break;
+                    }
+                    Outcome::Barred => {
+                        let terms = self.reserving_terms(leaf, at);
+                        self.alarms.barred.add(app, leaf, at, terms);
+                    }
+                    Outcome::Refused => self.alarms.sleep(app),
                 }
-                // Shapes do not tell of every chance, such as one to reserve a node.
-                self.alarms.sleep(app);
             }
         }
         if let Some(time) = wait.until {
@@ -112,25 +126,24 @@ impl Scheduler {
         }
     }
 
-    /// Tells whether the request was granted, or space was set aside for it.
     fn serve_request(
         &mut self,
         visit: Visit,
         borrowing: bool,
         wait: &mut Wait,
         pass: &mut Pass,
-    ) -> bool {
+    ) -> Outcome {
         if borrowing {
-            return self.place(visit, wait, pass);
+            return if self.place(visit, wait, pass) { Outcome::Served } else { Outcome::Refused };
         }
         let (app, request) = self.visited(visit);
         let (size, batch) = (request.size, app.batch(request));
         if batch > 1 && self.exceeds_user_cap(app, request) {
-            return false;
+            return Outcome::Refused;
         }
         let cramped = self.cramped(app.queue, visit.at, size * f64::from(batch));
         if cramped.is_none() && self.place(visit, wait, pass) {
-            return true;
+            return Outcome::Served;
         }
         let fits_a_node = cramped.is_none()
             && self
@@ -141,7 +154,7 @@ impl Scheduler {
         // A request that passed up free nodes for the sake of locality keeps no space meanwhile.
         let is_choosy = fits_a_node && wait.until.is_some();
         if !is_choosy && self.keep_space(visit, cramped, wait) {
-            return true;
+            return Outcome::Served;
         }
         let shapes = &mut self.cluster.partitions[visit.at].shapes;
         if batch == 1
@@ -152,8 +165,12 @@ impl Scheduler {
             if cramped.is_none() {
                 shapes.rule_out(shape);
             }
+            let (app, request) = self.visited(visit);
+            if self.is_fair() && !self.may_reserve(app, request) {
+                return Outcome::Barred;
+            }
         }
-        false
+        Outcome::Refused
     }
 
     pub(crate) fn visited(&self, visit: Visit) -> (&App, &Request) {

@@ -120,3 +120,15 @@ fn a_parents_limit_on_running_apps_spans_its_children() {
     lab.finish(apps[0]);
     assert_eq!(lab.held(apps), [0, 1, 1, 0]);
 }
+
+#[test]
+fn a_waiting_app_reserves_once_its_share_has_risen_above_what_it_holds() {
+    let mut lab = Lab::fair("root.default = {}").nodes(2, 8);
+    let idle = lab.submit(app("u0", "default"));
+    let large = lab.run(app("u1", "default"), 3, gb(5));
+    lab.wait(5);
+    assert_eq!((lab.held([large]), lab.scheduler.reserved(large).0), ([2], 0));
+    lab.finish(idle);
+    lab.wait(1);
+    assert_eq!(lab.scheduler.reserved(large).0, 1);
+}
