@@ -31,6 +31,8 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairSchedule
  *   <li>{@code catch up} waits until the manager has acted on all that it was told.
  *   <li>{@code preempt} runs one round of preemption. Its timer would run that in the middle of
  *       other changes, and then two runs of Hadoop would not agree with each other.
+ *   <li>{@code corrections} gives the number made by {@link #countOverlookedUsers}, the one place
+ *       where this manager decides otherwise than Hadoop's.
  * </ul>
  */
 public final class StockManager extends ResourceManager {
@@ -53,6 +55,7 @@ public final class StockManager extends ResourceManager {
   private static final int NEVER = Integer.MAX_VALUE;
 
   private final Semaphore drained = new Semaphore(0);
+  private int corrections;
 
   public static void main(String[] args) {
     DefaultMetricsSystem.setMiniClusterMode(true);
@@ -63,6 +66,10 @@ public final class StockManager extends ResourceManager {
         switch (line) {
           case "catch up" -> manager.catchUp();
           case "preempt" -> manager.preempt();
+          case "corrections" -> {
+            System.out.println(manager.corrections);
+            continue;
+          }
           default -> {
             if (manager != null) {
               manager.retire();
@@ -119,6 +126,27 @@ public final class StockManager extends ResourceManager {
       var root = fair.getQueueManager().getRootQueue();
       root.updateDemand();
       root.update(fair.getClusterResource());
+    } else if (getResourceScheduler() instanceof CapacityScheduler capacity) {
+      countOverlookedUsers(capacity);
+    }
+  }
+
+  /**
+   * Hadoop marks a user as active only at the moment of a request, and not if the AM limit then
+   * holds all their apps back (UsersManager.activateApplication). Once let in, such a user's master
+   * waits without the minimum user limit, perhaps for ever. Creel counts the user on purpose.
+   */
+  private void countOverlookedUsers(CapacityScheduler capacity) {
+    for (var app : capacity.getSchedulerApplications().values()) {
+      var attempt = app.getCurrentAppAttempt();
+      if (attempt != null
+          && attempt.getAppAttemptResourceUsage().getPending().getMemorySize() > 0
+          && attempt.getCSLeafQueue().getApplications().contains(attempt)) {
+        var users = attempt.getCSLeafQueue().getUsersManager();
+        int before = users.getNumActiveUsers();
+        users.activateApplication(attempt.getUser(), attempt.getApplicationId());
+        corrections += users.getNumActiveUsers() - before;
+      }
     }
   }
 

@@ -88,18 +88,31 @@ async fn compare(hadoop: &mut Hadoop, workload: &Workload, story: &mut String) -
         writeln!(story, "  Hadoop {:?}\n  Creel  {:?}", settled.0.holdings, settled.1.holdings)?;
         anyhow::ensure!(!settled.1.circles, "Creel preempts for ever");
         if settled.0.circles {
-            // Unlike `eprintln!`, this shows in a run that passes.
-            writeln!(
-                std::io::stderr(),
-                "seed {}: Hadoop preempts for ever after \"{step}\". It has no settled state, so \
-                 Creel is compared with the holdings that it keeps returning to.",
-                workload.seed
-            )?;
+            let notice = format!(
+                "Hadoop preempts for ever after \"{step}\". It has no settled state, so \
+                 Creel is compared with the holdings that it keeps returning to."
+            );
+            announce(workload, &notice)?;
         }
         anyhow::ensure!(agree(&settled), "the holdings differ by more than one container");
     }
     anyhow::ensure!(theirs.granted > 0, "the workload was granted nothing");
-    Ok(theirs.preempted)
+    let preempted = theirs.preempted;
+    if let count @ 1.. = hadoop.corrections().await? {
+        let notice = format!(
+            "Hadoop was corrected to count {count} waiting user(s) as active, as Creel does. \
+        See countOverlookedUsers in StockManager.java."
+        );
+        announce(workload, &notice)?;
+    }
+    Ok(preempted)
+}
+
+/// Unlike `eprintln!`, this shows in a run that passes.
+fn announce(workload: &Workload, notice: &str) -> Result<()> {
+    let test = std::thread::current();
+    let test = test.name().unwrap_or_default();
+    Ok(writeln!(std::io::stderr(), "{test}, seed {}: {notice}", workload.seed)?)
 }
 
 async fn settle(

@@ -96,6 +96,11 @@ impl Hadoop {
         Ok(())
     }
 
+    /// How many waiting users this manager overlooked, and was made to count.
+    pub async fn corrections(&mut self) -> Result<usize> {
+        Ok(self.ask("corrections").await?.parse()?)
+    }
+
     async fn ask(&mut self, line: &str) -> Result<String> {
         self.input.write_all(format!("{line}\n").as_bytes()).await?;
         let answer = timeout(PATIENCE, self.output.next_line()).await??;
