@@ -1,0 +1,59 @@
+//! The real routers, managers, scheduler and node fence on a virtual clock, under crashes,
+//! partitions, pauses, clock drift and store errors. One seed decides everything.
+//!
+//! `CREEL_SEEDS=0..10000 cargo test --release -p creel-faults` runs more seeds, and
+//! `CREEL_SEEDS=17..18 CREEL_LOG=info` replays one with its logs.
+#![cfg(test)]
+
+mod client;
+mod daemons;
+mod faults;
+mod guard_rails;
+mod master;
+mod network;
+mod node;
+mod process;
+mod promise;
+mod store;
+mod world;
+
+use std::ops::Range;
+
+use world::{Fencing, World};
+
+const QUICK_SEEDS: Range<u64> = 0..40;
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = std::env::var("CREEL_SEEDS") else { return QUICK_SEEDS };
+    let bounds =
+        text.split_once("..").and_then(|(from, to)| Some(from.parse().ok()?..to.parse().ok()?));
+    bounds.expect("CREEL_SEEDS is a range, such as 0..100")
+}
+
+#[test]
+fn no_app_is_lost_or_runs_twice_and_all_finish_once_faults_stop() {
+    if std::env::var_os("CREEL_LOG").is_some() {
+        creel_daemon::init_logging();
+    }
+    let mut moves = 0;
+    for seed in seeds() {
+        let story = World::run(seed, Fencing::On);
+        assert!(story.breaches.is_empty(), "replay with CREEL_SEEDS={seed}..{}\n{story}", seed + 1);
+        moves += story.restarts_elsewhere;
+    }
+    eprintln!("seeds {:?}: {moves} started apps ran again in another subcluster", seeds());
+    assert!(moves > 0 || seeds().count() < QUICK_SEEDS.count(), "no seed made an app fail over");
+}
+
+#[test]
+fn a_removed_fence_is_caught() {
+    let caught = |seed| {
+        World::run(seed, Fencing::Removed).breaches.iter().any(|breach| breach.contains("at once"))
+    };
+    assert!(QUICK_SEEDS.into_iter().any(caught));
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    assert_eq!(World::run(3, Fencing::On).to_string(), World::run(3, Fencing::On).to_string());
+}
