@@ -14,7 +14,7 @@ use crate::daemons::{self, Daemons, secret};
 use crate::network::serve;
 use crate::process::Process;
 use crate::store::Server;
-use crate::world::World;
+use crate::world::{ROUTERS, World};
 
 const SECOND: Duration = Duration::from_secs(1);
 const EAST: &str = "east-manager-1";
@@ -118,6 +118,8 @@ fn a_backlog_trips_the_breaker_though_the_core_never_runs() {
 fn apps_move_by_priority_and_then_age_at_the_set_pace() {
     World::script(async |world| {
         let (daemons, routers) = start(world, "failover.moves-per-second = 1").await;
+        // Here every router believes that it is elected, and each would keep the pace.
+        daemons.kill(ROUTERS[1]);
         daemons
             .nodes
             .iter()
