@@ -149,6 +149,14 @@ fn nothing_is_written_outside_its_folder() {
 }
 
 #[test]
+fn a_path_with_no_scheme_is_a_local_file() {
+    let node = Node::start();
+    let mut plain = resource(File, &node.sandbox.write("file", "found"));
+    plain.url.scheme.clear();
+    assert_mentions!(node.failure_of(using(&[("x", &plain)], "cat x >&2; false")), "found");
+}
+
+#[test]
 fn a_resource_that_cannot_be_had_is_explained() {
     let node = Node::start();
     let failure = |resource| node.failure_of(using(&[("x", &resource)], "true"));

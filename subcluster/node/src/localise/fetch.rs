@@ -39,8 +39,9 @@ pub(super) fn fetch(resource: &LocalResource, entry: &Path) -> anyhow::Result<()
 
 fn source_of(resource: &LocalResource) -> anyhow::Result<&Path> {
     let url = &resource.url;
+    // Spark sends no scheme if its staging folder is given as a plain path.
     ensure!(
-        url.scheme.eq_ignore_ascii_case("file"),
+        url.scheme.is_empty() || url.scheme.eq_ignore_ascii_case("file"),
         "this node fetches only file: URLs, not {}:; stage the file in a folder that every node \
          can read",
         url.scheme
