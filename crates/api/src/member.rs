@@ -18,6 +18,10 @@ native_method!(
     /// Gives up the lead. The connection may close before the answer.
     pub StepDown: () => ()
 );
+native_method!(
+    /// Whether a manager has an app. Unlike a report, "no" can come only from the present leader.
+    pub Holds: AppId => bool
+);
 native_method!(pub GetActiveApps: () => BTreeSet<AppId>);
 native_method!(pub Explain: AppId => Option<Explanation>);
 native_method!(

@@ -1,9 +1,9 @@
 //! Carrying out what the plan says. An errand that fails is planned again in the next round.
 
-use creel_api::member::{Delivery, Evict, GetActiveApps, Receipt};
+use creel_api::member::{Delivery, Evict, GetActiveApps, Holds, Receipt};
 use creel_daemon::now;
 use creel_model::{AppState, ErrorKind, FinalStatus, YarnError, abridge};
-use creel_protocol::calls::{ForceKillApplication, GetApplicationReport};
+use creel_protocol::calls::ForceKillApplication;
 use creel_protocol::{Caller, Kill};
 use creel_store::Write;
 
@@ -168,9 +168,8 @@ impl Router {
         held.retain(|home| !active.contains(&home.value.report.id));
         for seen in held {
             let mut home = seen.value.clone();
-            match member.call::<GetApplicationReport>(home.report.id).await {
-                Err(error) if error.kind == ErrorKind::AppNotFound => {}
-                _ => continue,
+            if member.call::<Holds>(home.report.id).await? {
+                continue;
             }
             if home.start == Start::NotYet && !home.report.unmanaged {
                 home.move_to(&member.name, now());

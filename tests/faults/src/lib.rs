@@ -46,6 +46,12 @@ fn no_app_is_lost_or_runs_twice_and_all_finish_once_faults_stop() {
 }
 
 #[test]
+fn a_deposed_manager_cannot_disown_its_successors_app() {
+    let story = World::run(80, Fencing::On);
+    assert!(story.breaches.is_empty(), "{story}");
+}
+
+#[test]
 fn a_removed_fence_is_caught() {
     let caught = |seed| {
         World::run(seed, Fencing::Removed).breaches.iter().any(|breach| breach.contains("at once"))

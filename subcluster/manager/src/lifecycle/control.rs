@@ -31,6 +31,9 @@ impl Manager {
         note: Option<String>,
         now: Time,
     ) -> Result<(), YarnError> {
+        if !self.holds(id) {
+            return Err(app_not_found(id));
+        }
         if self.resident(id)?.record.outcome.is_some() {
             return Ok(());
         }

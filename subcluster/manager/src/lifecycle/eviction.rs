@@ -40,7 +40,25 @@ impl Manager {
     pub fn give_up(&mut self, id: AppId, generation: u32, now: Time) -> bool {
         let nodes_have_reported = self.incarnation.restarts == 0
             || self.tenure.duration.is_some_and(|lease| now - self.booted > lease * 2);
-        self.evict(id, generation, now) && nodes_have_reported
+        let is_gone = self.evict(id, generation, now) && nodes_have_reported;
+        if is_gone {
+            self.prove_leadership(id);
+        }
+        is_gone
+    }
+
+    pub fn holds(&mut self, id: AppId) -> bool {
+        let holds = self.apps.get(&id).is_some_and(|app| !app.record.moved);
+        if !holds {
+            self.prove_leadership(id);
+        }
+        holds
+    }
+
+    /// A deposed manager knows nothing of newer apps, and the routers act on "I do not have it".
+    /// So that answer waits for a write, which only the leader can make.
+    fn prove_leadership(&mut self, id: AppId) {
+        self.save_unseen(id);
     }
 
     /// Whether none of this generation's containers is known to be running.

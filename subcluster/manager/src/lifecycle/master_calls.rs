@@ -220,7 +220,10 @@ impl Manager {
     fn calling_attempt(&mut self, id: AttemptId) -> Result<&mut Attempt, YarnError> {
         // Told that its attempt is unknown, a master may delete files that its successor needs.
         let may_live_elsewhere = self.settings.subcluster.is_some()
-            && self.apps.get(&id.app).is_none_or(|app| app.record.moved || app.record.unannounced);
+            && self.apps.get(&id.app).is_none_or(|app| {
+                let is_from_a_successor = app.last_attempt_id() < Some(id);
+                app.record.moved || app.record.unannounced || is_from_a_successor
+            });
         match self.live_attempt(id) {
             Some(attempt) if attempt.stage == Stage::Recovering => Err(ErrorKind::Unavailable
                 .because(format!(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use creel_api::member::{CheckQueues, Deliver, Delivery, Evict, Receipt};
+use creel_api::member::{CheckQueues, Deliver, Delivery, Evict, Holds, Receipt};
 use creel_daemon::now;
 use creel_model::{ErrorKind, NewApp, Submission, Time, YarnError};
 use creel_protocol::calls::*;
@@ -19,6 +19,9 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
         .on::<SubmitApplication, _>(Service::submit)
         .on::<Deliver, _>(async |service, _, delivery| service.take_in(delivery).await)
         .on::<ForceKillApplication, _>(Service::kill)
+        .on::<Holds, _>(async |service, _, app| {
+            service.core.ask_durably(move |manager, _| manager.holds(app)).await
+        })
         .on::<Evict, _>(async |service, _, (app, generation)| {
             service
                 .core
