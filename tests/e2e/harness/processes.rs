@@ -15,8 +15,10 @@ pub(super) fn processes_with(name: &str, test: impl Fn(&str) -> bool) -> Vec<u32
     names.filter_map(|name| name.to_str()?.parse().ok()).filter(has_it).collect()
 }
 
+/// A process shows as a zombie once its main thread ends, while others may still hold its ports.
 pub fn is_alive(pid: u32) -> bool {
     status(pid, "State").is_some_and(|state| state != "Z" && state != "X")
+        || status(pid, "Threads").is_some_and(|threads| threads != "0" && threads != "1")
 }
 
 pub fn is_frozen(pid: u32) -> bool {
