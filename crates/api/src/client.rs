@@ -32,7 +32,7 @@ pub fn current_user() -> String {
 
 /// For Creel's own daemons, which speak plain HTTP and never redirect.
 pub fn http_client() -> Result<reqwest::Client> {
-    #[expect(deprecated, reason = "the other provider needs more than a C compiler to build")]
+    #[expect(deprecated, reason = "ring is the one provider that Creel runs")]
     let _already_installed = rustls::crypto::ring::default_provider().install_default();
     let builder = reqwest::Client::builder().no_proxy().tls_certs_only([]);
     let builder = builder.redirect(reqwest::redirect::Policy::none());
