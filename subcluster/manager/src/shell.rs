@@ -205,7 +205,6 @@ impl Shell {
     fn round(&mut self, events: Vec<Event>, committed: Option<Committed>, now: Time) {
         if let Some(committed) = &committed {
             self.manager.saved(&committed.saved, now);
-            // Before new events can hide these apps again.
             self.publish(now);
         }
         let replies =

@@ -126,7 +126,7 @@ impl Manager {
         change(&mut self.scheduler)
     }
 
-    fn resident(&self, id: AppId) -> Result<&App, YarnError> {
+    pub(super) fn resident(&self, id: AppId) -> Result<&App, YarnError> {
         self.apps.get(&id).filter(|app| !app.record.moved).ok_or_else(|| app_not_found(id))
     }
 

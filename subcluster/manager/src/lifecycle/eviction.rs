@@ -48,7 +48,7 @@ impl Manager {
     }
 
     pub fn holds(&mut self, id: AppId) -> bool {
-        let holds = self.apps.get(&id).is_some_and(|app| !app.record.moved);
+        let holds = self.resident(id).is_ok();
         if !holds {
             self.prove_leadership(id);
         }
