@@ -38,10 +38,11 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let config = Config::load(&self.file)?;
         let loaded = config.load_queues()?;
+        let (_, missing_lists) = config.membership.read_what_exists()?;
         let report = Report {
             scheduler: loaded.config.scheduler,
             queues: rows(&loaded.config),
-            warnings: [config.warnings, loaded.warnings].concat(),
+            warnings: [config.warnings, loaded.warnings, missing_lists].concat(),
         };
         if self.json {
             return Ok(writeln!(stdout(), "{}", serde_json::to_string_pretty(&report)?)?);

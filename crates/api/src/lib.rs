@@ -6,10 +6,12 @@ mod client;
 pub mod federation;
 pub mod history;
 pub mod member;
+mod node_calls;
 mod queue_tree;
 pub mod up_file;
 pub mod views;
 
 pub use app_ids::AppIds;
 pub use client::{Api, USER_HEADER, current_user, http_client};
+pub use node_calls::{NodeAdmin, add_node_calls};
 pub use queue_tree::{find_queue, queue_info};

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use creel_model::{
-    AppId, AppReport, ErrorKind, Explanation, QueueReport, Resource, Submission, Time, YarnError,
+    AppId, AppReport, ErrorKind, Explanation, NodeOrder, QueueReport, Resource, Submission, Time,
+    YarnError,
 };
 use creel_protocol::{Credentials, native_method};
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,10 @@ native_method!(
 native_method!(
     /// Whether `refreshQueues` would succeed.
     pub CheckQueues: () => ()
+);
+native_method!(
+    /// Whether the order would be obeyed.
+    pub CheckNodeOrder: NodeOrder => ()
 );
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -6,10 +6,7 @@ use std::iter::successors;
 use anyhow::{Result, ensure};
 
 /// The entry of `queue`, or else of its nearest ancestor that has one.
-pub(crate) fn nearest<'a, T>(
-    table: &'a BTreeMap<String, T>,
-    queue: &str,
-) -> Option<(&'a String, &'a T)> {
+pub fn nearest<'a, T>(table: &'a BTreeMap<String, T>, queue: &str) -> Option<(&'a String, &'a T)> {
     let mut upward = successors(Some(queue), |path| Some(path.rsplit_once('.')?.0));
     upward.find_map(|path| table.get_key_value(path))
 }

@@ -22,12 +22,14 @@ const PATHS: [(&[&str], &str); 6] = [
 ];
 
 /// Every setting that holds a path and has no default.
-const OPTIONAL_PATHS: [&[&str]; 7] = [
+const OPTIONAL_PATHS: [&[&str]; 9] = [
     &["store", "tls-ca-file"],
     &["store", "tls-certificate-file"],
     &["store", "tls-key-file"],
     &["yarn-site"],
     &["queues", "file"],
+    &["membership", "include-file"],
+    &["membership", "exclude-file"],
     &["topology", "table"],
     &["topology", "script"],
 ];

@@ -5,6 +5,7 @@ mod by_queue;
 mod failover;
 mod federation;
 mod layers;
+mod membership;
 mod plugins;
 mod roles;
 mod site;
@@ -19,9 +20,11 @@ use creel_queues::{Imported, Loaded, Properties, QueueSettings};
 use serde::Deserialize;
 
 pub use address::Address;
+pub use by_queue::nearest;
 pub use failover::{Failover, FailoverMode};
 pub use federation::{Federation, Limits, SubclusterSettings};
 use layers::Layers;
+pub use membership::{Exclusion, HostLists, Membership};
 pub use plugins::{ConfiguredPlugin, GroupCache, PluginSettings, queue_scope};
 pub use roles::{ManagerSettings, NodeSettings, RouterSettings};
 pub use store::StoreSettings;
@@ -40,6 +43,7 @@ pub struct Config {
     queues: QueueSettings,
     pub store: StoreSettings,
     pub topology: Topology,
+    pub membership: Membership,
     pub limits: Limits,
     pub plugins: PluginSettings,
     pub failover: Failover,

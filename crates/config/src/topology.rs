@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Read;
-use std::net::ToSocketAddrs;
+use std::net::{IpAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
@@ -26,16 +26,18 @@ pub struct Topology {
 }
 
 impl Topology {
+    pub fn is_set(&self) -> bool {
+        self.table.is_some() || self.script.is_some()
+    }
+
     /// Blocks on DNS, the disk and the script.
     pub fn rack_of(&self, host: &str) -> Result<Option<String>> {
-        if self.table.is_none() && self.script.is_none() {
+        if !self.is_set() {
             return Ok(None);
         }
         ensure!(!host.starts_with('-'), "{host:?} is not a host name");
         // Hadoop asks about addresses, so that is what existing scripts expect.
-        let resolved =
-            (host, 0).to_socket_addrs().into_iter().flatten().min_by_key(|it| it.is_ipv6());
-        let address = resolved.map_or(host.into(), |it| it.ip().to_string());
+        let address = address_of(host).map_or(host.into(), |it| it.to_string());
         let listed =
             self.table.as_deref().map(|table| look_up(table, [host, &address])).transpose()?;
         match (listed.flatten(), &self.script) {
@@ -47,6 +49,11 @@ impl Topology {
             (listed, _) => Ok(listed),
         }
     }
+}
+
+/// Blocks on DNS.
+pub(crate) fn address_of(host: &str) -> Option<IpAddr> {
+    (host, 0).to_socket_addrs().ok()?.map(|it| it.ip()).min_by_key(IpAddr::is_ipv6)
 }
 
 fn look_up(table: &Path, names: [&str; 2]) -> Result<Option<String>> {

@@ -6,6 +6,7 @@ mod error;
 mod ids;
 mod launch;
 mod master;
+mod membership;
 mod report;
 mod resource;
 mod size;
@@ -20,6 +21,7 @@ pub use error::{ErrorKind, YarnError};
 pub use ids::{AppId, AttemptId, ContainerId, NodeId, ParseIdError};
 pub use launch::{LaunchContext, LocalResource, ResourceKind, ResourceUrl, Visibility};
 pub use master::{Allocate, Allocation, MasterExit, MasterRegistration, MasterWelcome, NodeToken};
+pub use membership::{Decommission, NewSize, NodeOrder, Relabelling};
 pub use report::{
     AppFilter, AppReport, AppState, AppUsage, AttemptReport, AttemptState, ClusterMetrics,
     ContainerReport, Explanation, FinalStatus, NodeReport, NodeState, QueueReport, QueueState,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -204,6 +205,9 @@ pub struct NodeReport {
     pub containers: u32,
     pub health_report: String,
     pub health_checked: Time,
+    /// The time that a decommissioning node was given, if it is limited.
+    #[serde(default)]
+    pub decommission_timeout: Option<Duration>,
 }
 
 /// How many nodes are in each state.

@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use creel_model::{
     Allocation, AppFilter, AppId, AppReport, AttemptId, AttemptReport, ClusterMetrics, ContainerId,
-    ContainerReport, ContainerStatus, Heartbeat, HeartbeatReply, LaunchContext, MasterExit,
-    MasterRegistration, MasterWelcome, NewApp, NodeId, NodeRegistration, NodeReport, NodeState,
-    NodeWelcome, QueueReport, Submission, Time, Token, YarnError,
+    ContainerReport, ContainerStatus, Decommission, Heartbeat, HeartbeatReply, LaunchContext,
+    MasterExit, MasterRegistration, MasterWelcome, NewApp, NewSize, NodeId, NodeRegistration,
+    NodeReport, NodeState, NodeWelcome, QueueReport, Relabelling, Submission, Time, Token,
+    YarnError,
 };
 
 use crate::Body;
-use crate::wire::{Flag, Many, MaybeOne, One, ServiceStatusProto, Texts};
+use crate::wire::{Flag, Many, MaybeOne, One, ServiceStatusProto, TextSet, Texts};
 use crate::wire::{
-    client::*, ids::*, launch::*, master::*, queue::*, report::*, submission::*, tracker::*,
+    client::*, ids::*, launch::*, master::*, membership::*, queue::*, report::*, submission::*,
+    tracker::*,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,6 +56,9 @@ pub struct Statuses {
     pub found: Vec<ContainerStatus>,
     pub failed: Vec<(ContainerId, YarnError)>,
 }
+
+/// An operator's order, and the one subcluster that it is for, if not for all.
+pub type Addressed<Order> = (Order, Option<String>);
 
 /// Whether a server answers clients, or waits to take over from one that does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,6 +113,12 @@ protocol! {
     /// Each label, and whether it is exclusive.
     GetClusterNodeLabels "getClusterNodeLabels":
         () as () => BTreeMap<String, bool> as ClusterLabelsProto;
+    /// Only nodes that carry a label.
+    GetNodeToLabels "getNodeToLabels":
+        () as () => BTreeMap<NodeId, Option<String>> as Many<LabelledNodeProto>;
+    /// An empty set asks for every label.
+    GetLabelsToNodes "getLabelsToNodes":
+        BTreeSet<String> as TextSet => BTreeMap<String, BTreeSet<NodeId>> as Many<LabelNodesProto>;
     /// The named resources. Memory and vcores are implied.
     GetResourceTypeInfo "getResourceTypeInfo":
         () as () => Vec<String> as ResourceTypesProto;
@@ -128,6 +139,19 @@ protocol! {
     /// For one subcluster, or for all.
     RefreshQueues "refreshQueues":
         Option<String> as SubclusterProto => () as ();
+    RefreshNodes "refreshNodes":
+        Addressed<Decommission> as RefreshNodesProto => () as ();
+    CheckForDecommissioningNodes "checkForDecommissioningNodes":
+        Option<String> as SubclusterProto => BTreeSet<NodeId> as Many<NodeIdProto>;
+    UpdateNodeResource "updateNodeResource":
+        Addressed<BTreeMap<NodeId, NewSize>> as NodeSizesProto => () as ();
+    /// Each with whether it is exclusive.
+    AddToClusterNodeLabels "addToClusterNodeLabels":
+        Addressed<BTreeMap<String, bool>> as NewLabelsProto => () as ();
+    RemoveFromClusterNodeLabels "removeFromClusterNodeLabels":
+        Addressed<BTreeSet<String>> as OldLabelsProto => () as ();
+    ReplaceLabelsOnNodes "replaceLabelsOnNodes":
+        Addressed<Relabelling> as RelabellingProto => () as ();
     RefreshUserToGroupsMappings "refreshUserToGroupsMappings":
         () as () => () as ();
     GetGroupsForUser "getGroupsForUser":

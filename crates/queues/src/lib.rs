@@ -16,7 +16,7 @@ mod settings;
 mod source;
 
 pub use findings::{LoadError, did_you_mean};
-pub use hadoop::{Properties, is_scheduler_property};
+pub use hadoop::{Hosts, Properties, is_scheduler_property, read_hosts};
 pub use load::{FileKind, Imported, Loaded, QueueSettings, load_file, load_text};
 pub use model::{
     Acl, Amount, Amounts, AppCounts, AppLimit, AutoCreation, Calculator, CapacityPreemption,

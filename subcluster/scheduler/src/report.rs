@@ -1,6 +1,6 @@
 //! Questions that change nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use creel_model::{AppId, QueueReport, QueueState, Resource};
@@ -66,17 +66,10 @@ impl Scheduler {
     /// The labels that nodes have or queues name, and whether each is exclusive.
     pub fn labels(&self) -> BTreeMap<String, bool> {
         let carried = self.cluster.partitions.iter().filter(|(_, it)| it.has_nodes());
-        let labels = carried.map(|(_, it)| it.label.clone()).chain(self.declared_labels());
+        let labels = carried.map(|(_, it)| it.label.clone()).chain(self.config.labels());
         let exclusive =
             |label: String| (label.clone(), !self.config.shared_labels.contains(&label));
         labels.filter(|label| !label.is_empty()).map(exclusive).collect()
-    }
-
-    pub(crate) fn declared_labels(&self) -> BTreeSet<String> {
-        let named = self.config.queues().flat_map(|queue| {
-            queue.partitions.keys().chain(&queue.labels).chain(&queue.default_label)
-        });
-        named.chain(&self.config.shared_labels).filter(|label| *label != "*").cloned().collect()
     }
 
     /// How many nodes are reserved for the app, and for how much.

@@ -1,6 +1,7 @@
 //! Takes the daemons' settings from `yarn-site.xml`. The scheduler's are read with the queues.
 
 mod addresses;
+mod membership;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -54,9 +55,10 @@ const PLAIN: [(&str, &str, Unit); 14] = [
 ];
 
 /// Properties that, with this value, ask for what Creel always does.
-const ALWAYS: [(&str, &str); 7] = [
+const ALWAYS: [(&str, &str); 8] = [
     ("yarn.node-labels.enabled", "true"),
     ("yarn.node-labels.configuration-type", "distributed"),
+    ("yarn.node-labels.configuration-type", "centralized"),
     ("yarn.nodemanager.node-labels.provider", "config"),
     ("yarn.resourcemanager.recovery.enabled", "true"),
     ("yarn.resourcemanager.work-preserving-recovery.enabled", "true"),
@@ -103,6 +105,7 @@ impl Site {
         reader.node_resources();
         reader.folders();
         reader.topology();
+        reader.membership();
         reader.warn_of_the_rest();
         if !reader.errors.is_empty() {
             bail!(reader.errors.join("\n"));

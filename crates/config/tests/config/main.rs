@@ -1,4 +1,5 @@
 //! Files in, settings out.
 
+mod membership;
 mod site;
 mod topology;

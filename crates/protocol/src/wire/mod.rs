@@ -13,6 +13,7 @@ mod enums;
 pub(crate) mod ids;
 pub(crate) mod launch;
 pub(crate) mod master;
+pub(crate) mod membership;
 pub(crate) mod queue;
 pub(crate) mod report;
 pub(crate) mod resource;
@@ -20,6 +21,7 @@ pub(crate) mod submission;
 mod timestamp;
 pub(crate) mod tracker;
 
+use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};
 
 use creel_model::{ErrorKind, YarnError};
@@ -82,4 +84,5 @@ wrapper! {
     Flag(1 => bool) for bool;
     ServiceStatusProto(1 => i32) for ServiceState;
     Texts(1 => Vec<String>) for Vec<String>;
+    TextSet(1 => Vec<String>) for BTreeSet<String>;
 }

@@ -4,11 +4,12 @@ use std::time::SystemTime;
 
 use creel_model::{
     AppReport, AppUsage, AttemptId, AttemptReport, ClusterMetrics, ContainerReport, NodeReport,
-    Time,
+    NodeState, Time,
 };
 
 use super::container::TokenProto;
 use super::ids::{AppIdProto, AttemptIdProto, ContainerIdProto, NodeIdProto, PriorityProto};
+use super::membership::Seconds;
 use super::resource::ResourceProto;
 use super::submission::LIFETIME;
 use super::timestamp::since_epoch;
@@ -18,6 +19,9 @@ use crate::Result;
 const UNKNOWN: Or<&str> = Or("N/A");
 const UNLIMITED: Or<&str> = Or("UNLIMITED");
 const LOG_AGGREGATION_DISABLED: i32 = 1;
+const NODE_USABLE: i32 = 0;
+const NODE_UNUSABLE: i32 = 1;
+const NODE_DECOMMISSIONING: i32 = 2;
 
 mirror! {
     AppReportProto for AppReport {
@@ -107,6 +111,13 @@ mirror! {
         8 => health_report: String,
         9 => health_checked: i64,
         10 => label: Option<String>,
+        13 => decommission_timeout: Option<i32> as Seconds,
+    } + |node| {
+        14 => update_kind: i32 = match node.state {
+            NodeState::New | NodeState::Running => NODE_USABLE,
+            NodeState::Decommissioning => NODE_DECOMMISSIONING,
+            _ => NODE_UNUSABLE,
+        },
     }
 
     ClusterMetricsProto for ClusterMetrics {

@@ -10,6 +10,8 @@ use creel_protocol::*;
 use rand::RngExt;
 use rand::rngs::StdRng;
 
+const LIMITS: [Option<Duration>; 3] = [None, Some(Duration::ZERO), Some(Duration::from_hours(1))];
+
 pub trait Example {
     fn example(rng: &mut StdRng) -> Self;
 }
@@ -77,6 +79,10 @@ examples! { |rng|
     [ResourceKind] => pick(rng, ResourceKind::ALL);
     [Visibility] => pick(rng, Visibility::ALL);
     [NodeAction] => pick(rng, &[NodeAction::Normal, NodeAction::Resync, NodeAction::Shutdown]);
+    [Decommission] => {
+        let timeout = pick(rng, &[LIMITS[0], LIMITS[1], LIMITS[2], Some(Duration::MAX)]);
+        pick(rng, &[Decommission::AtOnce, Decommission::Graceful(timeout)])
+    };
     [ErrorKind] => {
         use ErrorKind::*;
         pick(rng, &[
@@ -142,7 +148,12 @@ records! { |rng|
         id, state, master_container, master_host, master_port, tracking_url, diagnostics, started, finished
     }
     ContainerReport { id, node, node_http, size, priority, state, exit, diagnostics, log_url, created, finished }
-    NodeReport { id, http, rack, label, state, capacity, used, containers, health_report, health_checked }
+    NodeReport {
+        id, http, rack, label, state, capacity, used, containers, health_report, health_checked,
+        decommission_timeout: pick(rng, &LIMITS)
+    }
+    NewSize { capacity, fit_within: pick(rng, &LIMITS) }
+    Relabelling { labels, known_nodes_only }
     ClusterMetrics { active, unhealthy, decommissioning, decommissioned, lost, rebooted, shutdown }
     QueueQuery { name, apps, children, recursive }
     QueueInfo { report, apps, children: Vec::from_iter(any::<Option<_>>(rng)) }

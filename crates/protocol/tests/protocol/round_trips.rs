@@ -49,6 +49,8 @@ round_trips! {
     changing_apps: ForceKillApplication FailApplicationAttempt MoveApplicationAcrossQueues
         UpdateApplicationPriority UpdateApplicationTimeouts;
     administration: RefreshQueues GetGroupsForUser;
+    membership: RefreshNodes CheckForDecommissioningNodes UpdateNodeResource AddToClusterNodeLabels
+        RemoveFromClusterNodeLabels ReplaceLabelsOnNodes GetNodeToLabels GetLabelsToNodes;
     masters: RegisterApplicationMaster Allocate FinishApplicationMaster;
     node_tracking: RegisterNodeManager NodeHeartbeat UnRegisterNodeManager;
     containers: StartContainers StopContainers GetContainerStatuses;

@@ -3,6 +3,7 @@
 mod allocations;
 mod capacity;
 mod fair_rules;
+mod hosts;
 mod mappings;
 mod properties;
 mod reader;
@@ -11,6 +12,7 @@ mod unread;
 mod values;
 mod xml;
 
+pub use hosts::{Hosts, read_hosts};
 pub use properties::Properties;
 use reader::Reader;
 pub(crate) use site::scheduler_of;

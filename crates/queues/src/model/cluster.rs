@@ -137,6 +137,14 @@ impl SchedulerKind {
 }
 
 impl QueueConfig {
+    /// The node labels that it names.
+    pub fn labels(&self) -> BTreeSet<String> {
+        let named = self.queues().flat_map(|queue| {
+            queue.partitions.keys().chain(&queue.labels).chain(&queue.default_label)
+        });
+        named.chain(&self.shared_labels).filter(|label| *label != "*").cloned().collect()
+    }
+
     /// Every declared queue, parents first.
     pub fn queues(&self) -> impl Iterator<Item = &Queue> {
         let mut stack = vec![&self.root];

@@ -108,6 +108,7 @@ impl Node {
                 _ => self.health.report.clone(),
             },
             health_checked: self.health.checked,
+            decommission_timeout: None,
         }
     }
 }

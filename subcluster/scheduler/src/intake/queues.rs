@@ -50,7 +50,7 @@ impl Scheduler {
 
     /// Brings labels and limits into line with a configuration that has no apps in it yet.
     pub(crate) fn adopt_config(&mut self) {
-        for label in self.declared_labels() {
+        for label in self.config.labels() {
             if let Err(error) = self.partition_for(&label) {
                 self.notices.push(error.message);
                 break;
