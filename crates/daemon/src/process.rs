@@ -14,6 +14,8 @@ pub fn init_logging() {
         .with_env_var("CREEL_LOG")
         .from_env_lossy();
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
+    // Reporting a failed write would panic, and so a full disk would end the daemon.
+    let logs = logs.log_internal_errors(false);
     if std::env::var("CREEL_LOG_FORMAT").is_ok_and(|format| format == "json") {
         logs.json().flatten_event(true).init();
     } else {
