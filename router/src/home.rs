@@ -1,6 +1,7 @@
 //! The home record: where an app belongs, and what should be true of it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use creel_api::federation::{Announcement, Verdict};
 use creel_api::member::{Delivery, Past};
@@ -60,7 +61,7 @@ pub(crate) enum Start {
 
 /// The whole submission, kept beside its home record until the app has ended.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Kept(pub Delivery);
+pub(crate) struct Kept(pub Arc<Delivery>);
 
 impl Record for Kept {
     const FOLDER: &str = "submissions";

@@ -1,5 +1,7 @@
 //! Choosing an app's home, and handing the app over.
 
+use std::sync::Arc;
+
 use creel_api::find_queue;
 use creel_api::member::{Deliver, Delivery, Receipt};
 use creel_api::views::SubclusterState;
@@ -52,6 +54,7 @@ impl Router {
 
         first.note_sent();
         let home = replacing(None, &name, &Home::new(&first.name, &delivery))?;
+        let delivery = Arc::new(delivery);
         let kept = Write::put(&name, &Kept(delivery.clone())).map_err(unavailable)?;
         // On a conflict another call is placing the same app, and the client's retry will find it.
         self.store.commit(vec![home, kept]).await.map_err(unavailable)?;
@@ -68,7 +71,7 @@ impl Router {
     async fn offer_in_turn(
         &self,
         candidates: &[&Member],
-        mut delivery: Delivery,
+        mut delivery: Arc<Delivery>,
     ) -> Result<(), YarnError> {
         let name = delivery.submission.id.to_string();
         let mut refusals = Vec::new();
@@ -94,7 +97,7 @@ impl Router {
                 Some(next) => {
                     let mut home = seen.value.clone();
                     home.move_to(&next.name, now());
-                    delivery.past = home.past.clone();
+                    Arc::make_mut(&mut delivery).past = home.past.clone();
                     vec![replacing(Some(&seen), &name, &home)?]
                 }
                 None => vec![
@@ -111,7 +114,7 @@ impl Router {
     pub(crate) async fn deliver(
         &self,
         member: &Member,
-        delivery: Delivery,
+        delivery: Arc<Delivery>,
     ) -> Result<Receipt, YarnError> {
         let (name, generation) = (delivery.submission.id.to_string(), delivery.past.generation);
         let receipt = member.call::<Deliver>(delivery).await?;
@@ -130,7 +133,6 @@ impl Router {
 
     /// The homes that a new app may have, best first.
     pub(crate) async fn first_homes(&self, delivery: &Delivery) -> Result<Vec<&Member>, YarnError> {
-        delivery.check()?;
         FailoverMode::tagged(&delivery.submission.tags)
             .map_err(|bad| ErrorKind::Refused.because(bad))?;
         match delivery.submission.tag(Submission::SUBCLUSTER_TAG) {

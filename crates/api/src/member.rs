@@ -1,6 +1,7 @@
 //! What a router asks of a Creel manager that YARN's client protocol has no call for.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use creel_model::{
     AppId, AppReport, ErrorKind, Explanation, NodeOrder, QueueReport, Resource, Submission, Time,
@@ -10,7 +11,7 @@ use creel_protocol::{Credentials, native_method};
 use serde::{Deserialize, Serialize};
 
 native_method!(pub GetStatus: () => Status);
-native_method!(pub Deliver: Delivery => Receipt);
+native_method!(pub Deliver: Arc<Delivery> => Receipt);
 native_method!(
     /// Takes one generation of an app away. Answers whether none of its containers can still run.
     pub Evict: (AppId, u32) => bool

@@ -1,5 +1,7 @@
 //! Carrying out what the plan says. An errand that fails is planned again in the next round.
 
+use std::sync::Arc;
+
 use creel_api::member::{Delivery, Evict, GetActiveApps, Holds, Receipt};
 use creel_daemon::now;
 use creel_model::{AppState, ErrorKind, FinalStatus, YarnError, abridge};
@@ -55,8 +57,8 @@ impl Router {
     /// The submission as its present home should get it.
     pub(super) async fn delivery_for(&self, home: &Home) -> Result<Delivery, YarnError> {
         let kept = self.store.read::<Kept>(&home.name()).await.map_err(unavailable)?;
-        let Kept(mut delivery) =
-            kept.ok_or_else(|| ErrorKind::Unavailable.because("the app has ended"))?;
+        let Kept(kept) = kept.ok_or_else(|| ErrorKind::Unavailable.because("the app has ended"))?;
+        let mut delivery = Arc::unwrap_or_clone(kept);
         // It may have been moved to another queue, or given another priority, since it was submitted.
         if home.report.state != AppState::Submitted {
             delivery.submission.queue = home.report.queue.clone();
@@ -84,7 +86,7 @@ impl Router {
         self.replace(seen, &home, while_lost).await?;
         tracing::info!(app = %home.report.id, from = %seen.value.subcluster, to = %target.name, "moved");
         self.gauges.moves.with_label_values(&[&seen.value.subcluster]).inc();
-        self.deliver(target, Delivery { past: home.past, ..delivery }).await.map(drop)
+        self.deliver(target, Delivery { past: home.past, ..delivery }.into()).await.map(drop)
     }
 
     /// The record says `Leaving` first, so that the manager can start no further attempt.
@@ -108,7 +110,8 @@ impl Router {
     /// subcluster refuses it for good.
     async fn redeliver(&self, seen: &Stored<Home>) -> Result<(), YarnError> {
         let mut home = seen.value.clone();
-        let (member, delivery) = (self.member(&home.subcluster)?, self.delivery_for(&home).await?);
+        let member = self.member(&home.subcluster)?;
+        let delivery = Arc::new(self.delivery_for(&home).await?);
         let refusal = match self.deliver(member, delivery.clone()).await {
             Ok(Receipt::Taken(_)) => return Ok(()),
             Ok(Receipt::Full(refusal)) => refusal,

@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::iter::successors;
 use std::time::Duration;
 
 use creel_api::views::Service;
+use creel_config::nearest;
 use creel_daemon::now;
 use creel_model::YarnError;
 use creel_store::Write;
@@ -134,10 +134,7 @@ impl Router {
             let priorities: BTreeMap<_, _> = statuses.flatten().collect();
             homes.sort_by_cached_key(|home| {
                 let report = &home.value.report;
-                // A queue that sets none has its nearest ancestor's.
-                let mut upward =
-                    successors(Some(&*report.queue), |path| Some(path.rsplit_once('.')?.0));
-                let of_queue = upward.find_map(|path| priorities.get(path).copied()).unwrap_or(0);
+                let of_queue = nearest(&priorities, &report.queue).map_or(0, |(_, it)| *it);
                 (Reverse((of_queue, report.priority)), report.submitted, report.id)
             });
         }

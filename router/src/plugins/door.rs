@@ -38,6 +38,9 @@ impl Router {
 
         let is_amended = submission != asked.submission;
         let delivery = Delivery { submission, groups, ..asked };
+        if is_amended {
+            delivery.check()?;
+        }
         let candidates = match bound_for {
             Some(member) if !is_amended => vec![member],
             None if !is_amended && !early.is_empty() => early,

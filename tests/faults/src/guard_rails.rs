@@ -70,7 +70,10 @@ fn a_slow_store_turns_new_work_away_and_keeps_the_lease_and_what_runs() {
         sleep(7 * SECOND).await;
         let status = east_manager().call::<GetStatus>(()).await.unwrap();
         assert!(status.leased && status.stalled.is_some_and(|part| part.contains("store")));
-        assert!(matches!(east_manager().call::<Deliver>(delivery(9)).await, Ok(Receipt::Full(_))));
+        assert!(matches!(
+            east_manager().call::<Deliver>(delivery(9).into()).await,
+            Ok(Receipt::Full(_))
+        ));
         let refusal = routers.call::<SubmitApplication>(in_east(9)).await.unwrap_err();
         assert!(refusal.message.contains("STALLED"), "{refusal}");
         routers.call::<SubmitApplication>(client::submission(app(3))).await.unwrap();
@@ -99,9 +102,9 @@ fn a_backlog_trips_the_breaker_though_the_core_never_runs() {
         });
         sleep(SECOND).await;
         for sequence in 1..=3 {
-            assert!(east_manager().call::<Deliver>(delivery(sequence)).await.is_err());
+            assert!(east_manager().call::<Deliver>(delivery(sequence).into()).await.is_err());
         }
-        let receipt = east_manager().call::<Deliver>(delivery(4)).await;
+        let receipt = east_manager().call::<Deliver>(delivery(4).into()).await;
         assert!(
             matches!(&receipt, Ok(Receipt::Full(why)) if why.contains("`limits.event-backlog` is 2")),
             "{receipt:?}"

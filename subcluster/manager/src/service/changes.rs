@@ -17,7 +17,9 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
     calls
         .on::<GetNewApplication, _>(async |service, _, ()| service.new_app())
         .on::<SubmitApplication, _>(Service::submit)
-        .on::<Deliver, _>(async |service, _, delivery| service.take_in(delivery).await)
+        .on::<Deliver, _>(async |service, _, delivery| {
+            service.take_in(Arc::unwrap_or_clone(delivery)).await
+        })
         .on::<ForceKillApplication, _>(Service::kill)
         .on::<Holds, _>(async |service, _, app| {
             service.core.ask_durably(move |manager, _| manager.holds(app)).await
