@@ -59,18 +59,17 @@ impl Scheduler {
     }
 
     fn audit_nodes(&self) -> Result<(), String> {
-        let mut nodes = BTreeMap::<NodeIx, (Usage, bool)>::new();
+        let mut nodes = BTreeMap::<NodeIx, Usage>::new();
         for (_, container) in self.apps.iter().flat_map(|(_, app)| app.containers()) {
-            let (usage, recovered) = nodes.entry(container.node).or_default();
-            *usage += &Usage::container(container.size, container.is_master);
-            *recovered |= container.recovered;
+            *nodes.entry(container.node).or_default() +=
+                &Usage::container(container.size, container.is_master);
         }
         let mut totals = BTreeMap::<PartitionIx, Quantity>::new();
         for (index, node) in self.cluster.nodes.iter() {
-            let (usage, recovered) = nodes.remove(&index).unwrap_or_default();
+            let usage = nodes.remove(&index).unwrap_or_default();
             let books = (node.used, node.masters, i64::from(node.containers));
             check(|| node.id.to_string(), books, (usage.used, usage.masters, usage.containers))?;
-            if !recovered && !self.cluster.calculator.fits(node.used, node.capacity) {
+            if !node.excused && !self.cluster.calculator.fits(node.used, node.capacity) {
                 return Err(format!("{} is overcommitted: {:?}", node.id, node.used));
             }
             *totals.entry(node.partition).or_default() += node.contribution();

@@ -160,7 +160,7 @@ impl Scheduler {
         })
     }
 
-    fn vet_size(&self, size: &Resource, terms: &Terms) -> Result<Quantity, YarnError> {
+    pub(super) fn vet_size(&self, size: &Resource, terms: &Terms) -> Result<Quantity, YarnError> {
         if let Some(unknown) = size.named.keys().find(|name| !self.names.knows(name)) {
             return Err(invalid(format!(
                 "unknown resource {}; this cluster has {}. Give it to a node, or declare it in {}",

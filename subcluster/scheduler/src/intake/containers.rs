@@ -32,12 +32,13 @@ impl Scheduler {
             priority: grant.priority,
             is_master: grant.is_master,
             borrowed: labelled && grant.label.is_none_or(|label| label.is_empty()),
-            recovered: true,
+
             started: now,
             size: self.names.quantity(&grant.size),
         };
         self.apps[app].add_container(grant.id, container);
         self.occupy(app, &container, Usage::container(container.size, container.is_master));
+        self.cluster.excuse(node);
         self.stale.limits |= !self.cluster.nodes[node].usable;
 
         let current = self.apps[app].attempt.as_mut().filter(|it| it.id == grant.id.attempt);

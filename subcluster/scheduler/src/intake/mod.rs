@@ -6,3 +6,4 @@ mod books;
 mod containers;
 mod nodes;
 mod queues;
+mod resize;

@@ -1,7 +1,7 @@
-use creel_model::{ErrorKind, NodeId, Time, YarnError, abridge};
+use creel_model::{ContainerId, ErrorKind, NodeId, Time, YarnError, abridge};
 use creel_queues::Setting;
 
-use crate::state::{Node, NodeIx, Partition, PartitionIx, Quantity};
+use crate::state::{AppIx, Container, Node, NodeIx, Partition, PartitionIx, Quantity, Usage};
 use crate::{NodeSpec, Scheduler};
 
 /// Labels that a scheduler keeps track of, over its lifetime.
@@ -13,33 +13,65 @@ impl Scheduler {
     /// Adds a usable node. One that is known already takes the new description, and keeps its
     /// containers.
     pub fn add_node(&mut self, spec: NodeSpec, now: Time) -> Result<(), YarnError> {
-        let names = self.names.with(spec.capacity.named.keys())?;
-        let capacity = names.quantity(&spec.capacity);
-        self.check_node_size(&spec, capacity)?;
-        let partition = self.partition_for(spec.label.as_deref().unwrap_or_default())?;
-        let known = self.cluster.find(&spec.id);
-        let node = known.map(|node| &self.cluster.nodes[node]);
-        if node.is_some_and(|node| node.partition != partition && node.containers > 0) {
-            return Err(ErrorKind::Refused.because(format!(
-                "Node {} cannot change its label while it runs containers; let them end first",
-                spec.id
-            )));
+        self.check_minimum(&spec)?;
+        let id = spec.id.clone();
+        if self.cluster.find(&id).is_some() {
+            self.update_node(spec, now)?;
+            self.set_node_usable(&id, true, now);
+            return Ok(());
         }
-        self.names = names;
-        let node = match known {
-            None => self.cluster.add(Node::new(spec.id, &spec.rack, partition, capacity)),
-            Some(node) => {
-                self.unreserve(node);
-                self.cluster.alter(node, |node| {
-                    (node.rack, node.partition) = (spec.rack.into(), partition);
-                    (node.capacity, node.usable, node.described_in) = (capacity, true, 0);
-                });
-                node
-            }
-        };
+        let (partition, capacity) = self.take_in(&spec)?;
+        let node = self.cluster.add(Node::new(id, &spec.rack, partition, capacity));
         self.node_gained_space(node);
-        self.resize(now);
+        self.note_new_size(now);
         Ok(())
+    }
+
+    /// Changes a node's rack, label or capacity. Its containers stay, even if they no longer fit,
+    /// and count under the new label.
+    pub fn update_node(&mut self, spec: NodeSpec, now: Time) -> Result<(), YarnError> {
+        let unknown = || ErrorKind::Refused.because(format!("there is no node {}", spec.id));
+        let node = self.cluster.find(&spec.id).ok_or_else(unknown)?;
+        let (partition, capacity) = self.take_in(&spec)?;
+        self.unreserve(node);
+        let old = self.cluster.nodes[node].partition;
+        if old != partition {
+            for (app, id) in self.containers_on(node) {
+                self.relabel(app, id, old, partition);
+            }
+        }
+        self.cluster.alter(node, |node| {
+            (node.rack, node.partition) = (spec.rack.into(), partition);
+            (node.capacity, node.described_in) = (capacity, 0);
+        });
+        self.cluster.excuse(node);
+        self.node_gained_space(node);
+        self.note_new_size(now);
+        Ok(())
+    }
+
+    /// Learns of a node's label and resources, or of neither.
+    fn take_in(&mut self, spec: &NodeSpec) -> Result<(PartitionIx, Quantity), YarnError> {
+        check_maximum(spec)?;
+        let names = self.names.with(spec.capacity.named.keys())?;
+        let partition = self.partition_for(spec.label.as_deref().unwrap_or_default())?;
+        self.names = names;
+        Ok((partition, self.names.quantity(&spec.capacity)))
+    }
+
+    fn relabel(&mut self, app: AppIx, id: ContainerId, from: PartitionIx, to: PartitionIx) {
+        let Some(&old) = self.apps[app].container(id) else { return };
+        let borrowed = old.borrowed && to != PartitionIx::UNLABELLED;
+        self.apps[app].add_container(id, Container { borrowed, ..old });
+        self.book(app, from, &-Usage::container(old.size, old.is_master));
+        self.book(app, to, &Usage::container(old.size, old.is_master));
+    }
+
+    fn containers_on(&self, node: NodeIx) -> Vec<(AppIx, ContainerId)> {
+        let all = self.apps.iter().flat_map(|(index, app)| {
+            app.containers().filter(|(_, it)| it.node == node).map(move |(id, _)| (index, id))
+        });
+        all.take(self.cluster.nodes[node].containers as usize).collect()
     }
 
     /// An unusable node keeps its containers, and gets no more.
@@ -49,7 +81,7 @@ impl Scheduler {
             self.unreserve(node);
             self.cluster.alter(node, |node| node.usable = usable);
             self.node_gained_space(node);
-            self.resize(now);
+            self.note_new_size(now);
         }
     }
 
@@ -57,16 +89,14 @@ impl Scheduler {
     pub fn remove_node(&mut self, id: &NodeId, now: Time) {
         let Some(node) = self.cluster.find(id) else { return };
         self.unreserve(node);
-        if self.cluster.nodes[node].containers > 0 {
-            let all = self.apps.iter().flat_map(|(_, app)| app.containers());
-            let left: Vec<_> = all.filter(|(_, it)| it.node == node).map(|(id, _)| id).collect();
-            left.into_iter().for_each(|container| self.release(container, now));
+        for (_, container) in self.containers_on(node) {
+            self.release(container, now);
         }
         self.cluster.remove(node);
-        self.resize(now);
+        self.note_new_size(now);
     }
 
-    fn resize(&mut self, now: Time) {
+    fn note_new_size(&mut self, now: Time) {
         self.hear(now);
         self.stale.limits = true;
     }
@@ -77,8 +107,9 @@ impl Scheduler {
         }
     }
 
-    fn check_node_size(&self, spec: &NodeSpec, capacity: Quantity) -> Result<(), YarnError> {
-        let minimum = self.cluster.calculator.minimum;
+    fn check_minimum(&self, spec: &NodeSpec) -> Result<(), YarnError> {
+        let (capacity, minimum) =
+            (self.names.quantity(&spec.capacity), self.cluster.calculator.minimum);
         let short =
             self.names.all().iter().enumerate().take(2).find(|(n, _)| capacity[*n] < minimum[*n]);
         if let Some((_, resource)) = short {
@@ -91,14 +122,7 @@ impl Scheduler {
                 self.config.setting_name(Setting::MinimumAllocation, None, resource),
             )));
         }
-        match spec.capacity.amounts().find(|(_, amount)| *amount > MAX_NODE_AMOUNT) {
-            None => Ok(()),
-            Some((resource, amount)) => Err(ErrorKind::Refused.because(format!(
-                "Node {} offers {amount} {resource}, and the most is {MAX_NODE_AMOUNT}; \
-                 count it in larger units",
-                spec.id
-            ))),
-        }
+        Ok(())
     }
 
     /// The partition of the nodes with `label`, which is made if need be.
@@ -117,5 +141,16 @@ impl Scheduler {
         partition.label = label.into();
         self.stale.limits = true;
         Ok(self.cluster.partitions.insert(partition))
+    }
+}
+
+fn check_maximum(spec: &NodeSpec) -> Result<(), YarnError> {
+    match spec.capacity.amounts().find(|(_, amount)| *amount > MAX_NODE_AMOUNT) {
+        None => Ok(()),
+        Some((resource, amount)) => Err(ErrorKind::Refused.because(format!(
+            "Node {} offers {amount} {resource}, and the most is {MAX_NODE_AMOUNT}; \
+                 count it in larger units",
+            spec.id
+        ))),
     }
 }

@@ -250,8 +250,7 @@ impl Scheduler {
             app.requests.remove(visit.position);
         }
         let (borrowed, started) = (asked != visit.at, self.now);
-        let container =
-            Container { node, priority, is_master, borrowed, recovered: false, started, size };
+        let container = Container { node, priority, is_master, borrowed, started, size };
         app.add_container(id, container);
         let label = &self.cluster.partitions[asked].label;
         pass.out.push(Decision::Grant(Grant {

@@ -80,8 +80,7 @@ pub(crate) struct Container {
     pub(crate) is_master: bool,
     /// It is on a labelled node, and did not ask for the label.
     pub(crate) borrowed: bool,
-    /// It was running already when the scheduler heard of it.
-    pub(crate) recovered: bool,
+
     pub(crate) started: Time,
     pub(crate) size: Quantity,
 }

@@ -22,6 +22,8 @@ pub(crate) struct Node {
     pub(crate) masters: Quantity,
     pub(crate) containers: u32,
     pub(crate) usable: bool,
+    /// It has held more than its capacity, through no grant: it shrank, or came back that way.
+    pub(crate) excused: bool,
     pub(crate) reservation: Option<Reservation>,
     /// The policy's session in which it was last described.
     pub(crate) described_in: u64,
@@ -49,6 +51,7 @@ impl Node {
             masters: Quantity::ZERO,
             containers: 0,
             usable: true,
+            excused: false,
             reservation: None,
             described_in: 0,
             space: None,
@@ -189,6 +192,11 @@ impl Cluster {
         self.delist(index);
         change(&mut self.nodes[index]);
         self.enlist(index);
+    }
+
+    pub(crate) fn excuse(&mut self, index: NodeIx) {
+        let node = &mut self.nodes[index];
+        node.excused = !self.calculator.fits(node.used, node.capacity);
     }
 
     /// Changes what a node holds.

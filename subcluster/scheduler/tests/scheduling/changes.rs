@@ -1,7 +1,7 @@
 //! Queues, nodes and apps that change while containers run.
 
 use creel_model::{Ask, QueueState, Resource};
-use creel_scheduler::{AppSpec, Grant};
+use creel_scheduler::{AppSpec, Grant, NodeSpec};
 
 use crate::lab::{Lab, app, assert_mentions, capacity_xml, gb, managed, node_id};
 
@@ -131,4 +131,40 @@ fn a_restart_takes_over_running_containers_whatever_the_limits() {
     lab.ask(id, &[Ask { priority: 1, ..Ask::anywhere(gb(64), 1) }, Ask::anywhere(gb(1), 9)]);
     let sequences: Vec<_> = lab.running.iter().map(|grant| grant.id.sequence()).collect();
     assert_eq!((sequences, lab.queue("root.a").containers), (vec![4], 4));
+}
+
+#[test]
+fn a_node_changes_size_and_label_under_its_containers() {
+    let mut lab = Lab::capacity("root.default.labels = ['*']").nodes(1, 8);
+    let id = lab.run(app("u", "default"), 10, gb(1));
+    let mut describe = |gigabytes: u64, label: Option<&str>| {
+        let (capacity, label) = (Resource::new(gigabytes * 1024, 100), label.map(Into::into));
+        let spec = NodeSpec { id: node_id(0), rack: "/r".into(), label, capacity };
+        lab.scheduler.update_node(spec, lab.now).unwrap();
+        lab.complete(id, 1);
+        lab.held([id])
+    };
+    assert_eq!(describe(0, None), [7]);
+    assert_eq!(describe(16, Some("gpu")), [6]);
+    assert_eq!(describe(16, None), [7]);
+}
+
+#[test]
+fn a_container_grows_into_free_space_within_its_queue_and_shrinks_at_once() {
+    let mut lab = Lab::capacity("root.a.maximum = '50%'\nroot.b = {}").nodes(1, 8);
+    lab.run(app("u", "a"), 1, gb(1));
+    let id = lab.running[0].id;
+    let resize = |lab: &mut Lab, megabytes| {
+        let resized = lab.scheduler.resize(id, &Resource::new(megabytes, 1), lab.now);
+        lab.settle();
+        resized.map(|size| size.map(|size| size.memory_mb))
+    };
+    assert_eq!(resize(&mut lab, 4000), Ok(Some(4096)));
+    assert_eq!(resize(&mut lab, 5000), Ok(None));
+    assert_mentions(&resize(&mut lab, 9000).unwrap_err().message, &["maximum allowed"]);
+
+    let other = lab.run(app("u", "b"), 9, gb(1));
+    assert_eq!(resize(&mut lab, 1024), Ok(Some(1024)));
+    assert_eq!(lab.held([other]), [7]);
+    assert_eq!(resize(&mut lab, 2048), Ok(None));
 }
