@@ -1,6 +1,7 @@
 //! The federation router: one address in front of every subcluster.
 
 mod controls;
+mod directory;
 mod eligibility;
 mod failover;
 mod home;
@@ -23,17 +24,19 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use creel_api::AppIds;
+use creel_api::monitoring::Diagnose;
 use creel_config::{Config, Failover};
 use creel_daemon::{DataDir, Metrics, listen, now, read_or_create_secret};
 use creel_model::{ErrorKind, Time, YarnError};
 use creel_protocol::{Secret, serve};
 use creel_releases::Loader;
 use creel_store::{Record, Store};
-use futures_util::future::{join, join_all};
+use futures_util::future::{join_all, join3, ready};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use crate::controls::Controls;
+use crate::directory::Directory;
 use crate::failover::lease::LeaseRecord;
 use crate::home::Home;
 use crate::member::Member;
@@ -67,17 +70,18 @@ impl Router {
     ) -> Result<Arc<Self>> {
         let member =
             |(name, settings): (&String, _)| (name.clone(), Member::new(name, settings, secret));
+        let gauges = Gauges::new(metrics);
         Ok(Arc::new(Self {
             members: config.subclusters.iter().map(member).collect(),
             ids: AppIds::from(unused_timestamp(store.clone()).await?),
-            homes: Mirror::load(store.clone()).await?,
+            homes: Mirror::load_observed(store.clone(), gauges.home_counter()).await?,
             leases: Mirror::load(store.clone()).await?,
             controls: Mirror::load(store.clone()).await?,
             plugins: Plugins::start(config, store.clone(), loader, metrics).await?,
             store,
             failover: config.failover.clone(),
             most_ended: config.limits.ended_apps.get(),
-            gauges: Gauges::new(metrics),
+            gauges,
         }))
     }
 
@@ -127,17 +131,26 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let admin_token = read_or_create_secret(&settings.admin_token_file)?;
     let store = creel_store::open(&config.store, data.path(), creel_store::FEDERATION)?;
     let metrics = Metrics::default();
+    let store = creel_store::metered(store, &metrics);
+    let bound = [rpc[0].local_addr()?, web.local_addr()?];
+    let directory = Arc::new(Directory::load(&config, bound, store.clone(), &secret).await?);
     let router = Router::load(&config, store, &secret, Loader::new(&metrics)?, &metrics).await?;
     metrics::register(&metrics, router.clone());
     let _ = tokio::time::timeout(FIRST_CONTACT, router.poll_members()).await;
 
-    let routes = http::routes(router.clone(), rpc[0].local_addr()?.port(), admin_token)?;
+    let routes =
+        http::routes(router.clone(), directory.clone(), rpc[0].local_addr()?.port(), admin_token)?;
+    let observer = metrics.rpc_observer();
     tokio::spawn(creel_daemon::http::serve(web, routes, metrics, stop.clone()));
     for listener in rpc {
-        tokio::spawn(serve(listener, rpc::calls(router.clone()), secret.clone(), stop.clone()));
+        let directory = directory.clone();
+        let calls = rpc::calls(router.clone())
+            .on::<Diagnose, _>(move |_, _, ()| ready(Ok(directory.own_diagnosis())))
+            .observed(observer.clone());
+        tokio::spawn(serve(listener, calls, secret.clone(), stop.clone()));
     }
     tracing::info!(rpc = %settings.rpc, http = %settings.http, "router ready");
-    stop.run_until_cancelled(join(router.work(), router.tend_plugins())).await;
+    stop.run_until_cancelled(join3(router.work(), router.tend_plugins(), directory.tend())).await;
     Ok(())
 }
 

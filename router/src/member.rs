@@ -24,7 +24,7 @@ pub(crate) struct Member {
     pub name: String,
     pub labels: BTreeMap<String, String>,
     pub standby: bool,
-    managers: Vec<Client>,
+    pub managers: Vec<Client>,
     /// Which of `managers` answered last.
     leader: AtomicUsize,
     contact: ArcSwap<Contact>,

@@ -1,18 +1,30 @@
-//! Gauges, read at each scrape from what the members last said.
+//! What a router shows Prometheus. A scrape reads what the members last said.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use creel_api::member::Status;
 use creel_api::views::SubclusterState;
-use creel_daemon::{Metrics, now};
+use creel_daemon::{Count, Metrics, Page, Roll, now};
+use creel_releases::describe_plugins;
 use prometheus::{Gauge, IntCounterVec};
 
 use crate::Router;
-use crate::home::Stage;
+use crate::home::{Home, Stage};
+use crate::member::Member;
 
-/// Those that the reconciler sets as it goes.
+const DELIVERING: &str = "delivering";
+const DELIVERED: &str = "delivered";
+const LEAVING: &str = "leaving";
+const KILLING: &str = "killing";
+
+/// The apps that have not ended, by subcluster and stage.
+type Homes = Roll<String, (String, &'static str)>;
+
+/// Those that the router sets as it goes.
 pub(crate) struct Gauges {
     pub reconciler: Gauge,
     pub moves: IntCounterVec,
+    homes: Arc<Mutex<Homes>>,
 }
 
 impl Gauges {
@@ -27,39 +39,114 @@ impl Gauges {
             "Apps moved away from a subcluster.",
             &["subcluster"],
         );
-        Self { reconciler: reconciler.with_label_values::<&str>(&[]), moves }
+        Self { reconciler: reconciler.with_label_values::<&str>(&[]), moves, homes: Arc::default() }
+    }
+
+    /// Counts home records as they change, so that no scrape walks them.
+    pub fn home_counter(&self) -> impl Fn(&str, Option<&Home>) + Send + Sync + use<> {
+        let homes = self.homes.clone();
+        move |name, home| {
+            let place = home.and_then(|home| {
+                let (stage, since) = match home.stage {
+                    Stage::Delivering => (DELIVERING, home.since),
+                    Stage::Delivered => (DELIVERED, home.since),
+                    Stage::Leaving => (LEAVING, now()),
+                    Stage::Killing { .. } => (KILLING, now()),
+                    Stage::Ended => return None,
+                };
+                Some(((home.subcluster.clone(), stage), since))
+            });
+            lock(&homes).put(name.into(), place);
+        }
     }
 }
 
+fn lock(homes: &Mutex<Homes>) -> MutexGuard<'_, Homes> {
+    homes.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub(crate) fn register(metrics: &Metrics, router: Arc<Router>) {
-    let by_subcluster = |name, help| metrics.gauge(name, help, &["subcluster"]);
-    let up = by_subcluster("creel_subcluster_up", "1 if the subcluster's manager is answering.");
-    let pending = by_subcluster("creel_subcluster_pending_apps", "Apps that have not started.");
-    let running = by_subcluster("creel_subcluster_running_apps", "Apps that have started.");
-    let nodes = by_subcluster("creel_subcluster_nodes", "Nodes that can take containers.");
-    let state = metrics.gauge(
+    for name in router.members.keys() {
+        router.gauges.moves.with_label_values(&[name]);
+    }
+    let backlogs = [("deliveries", DELIVERING), ("evictions", LEAVING), ("kills", KILLING)];
+    let backlogs = backlogs.map(|(queue, stage)| (metrics.backlog(queue), stage));
+    metrics.at_scrape(move |page| {
+        let homes = lock(&router.gauges.homes).counts();
+        for (backlog, stage) in &backlogs {
+            let counts = homes.iter().filter(|((_, at), _)| at == stage).map(|(_, count)| *count);
+            let all = counts.fold(Count { members: 0, oldest: now() }, Count::merge);
+            backlog.set(all.members, now() - all.oldest);
+        }
+        let apps_at = |member: &Member, stage| {
+            homes.get(&(member.name.clone(), stage)).map_or(0.0, |count| count.members as f64)
+        };
+        describe_members(page, &router, apps_at);
+        describe_states(page, &router);
+        describe_plugins(page, &router.plugins.gate.standings());
+        let held = router.controls().hold_failover;
+        page.gauge("creel_failover_held", "1 while an operator holds failover.", held);
+    });
+}
+
+fn describe_members(
+    page: &mut Page,
+    router: &Router,
+    apps_at: impl Fn(&Member, &'static str) -> f64,
+) {
+    let mut each = |name: &str, help: &str, figure: &dyn Fn(&Member, &Status) -> f64| {
+        let members = router.members.values();
+        let samples = members.map(|it| ([&it.name], figure(it, &it.contact().status)));
+        page.gauges(&format!("creel_subcluster_{name}"), help, ["subcluster"], samples);
+    };
+    each("up", "1 if the subcluster's manager is answering.", &|it, _| it.is_present().into());
+    each("managers", "Managers that the settings list.", &|it, _| it.managers.len() as f64);
+    each("pending_apps", "Apps that have not started.", &|member, status| {
+        f64::from(status.pending_apps) + apps_at(member, DELIVERING)
+    });
+    each("running_apps", "Apps that have started.", &|_, status| status.running_apps.into());
+    each("homed_apps", "Live apps that the federation has placed there.", &|member, _| {
+        [DELIVERING, DELIVERED, LEAVING, KILLING].map(|stage| apps_at(member, stage)).iter().sum()
+    });
+    each("nodes", "Nodes that can take containers.", &|_, status| status.nodes.into());
+    each("capacity_memory_bytes", "Memory of those nodes.", &|_, it| it.capacity.memory_bytes());
+    each("capacity_vcores", "Vcores of those nodes.", &|_, it| it.capacity.vcores as f64);
+    each("used_memory_bytes", "Memory that containers hold.", &|_, it| it.used.memory_bytes());
+    each("used_vcores", "Vcores that containers hold.", &|_, it| it.used.vcores as f64);
+    each("lease_epoch", "Times that the subcluster has returned from being lost.", &|member, _| {
+        router.leases.cached(&member.name).map_or(0.0, |lease| lease.value.epoch as f64)
+    });
+}
+
+fn describe_states(page: &mut Page, router: &Router) {
+    let members = router.members.values().map(|member| (member, router.state_of(member).0));
+    let members: Vec<_> = members.collect();
+    let states = members.iter().flat_map(|(member, current)| {
+        let all = SubclusterState::ALL.iter();
+        all.map(move |state| ([&member.name, state.as_str()], (state == current).into()))
+    });
+    page.gauges(
         "creel_subcluster_state",
         "1 for the state that a subcluster is in.",
-        &["subcluster", "state"],
+        ["subcluster", "state"],
+        states,
     );
-    let backlog = metrics.backlog("deliveries");
-    metrics.before_scrape(move || {
-        let waiting = router.homes.matching(|home| home.stage == Stage::Delivering);
-        let oldest = waiting.iter().map(|home| now() - home.value.since).max();
-        backlog.set(waiting.len(), oldest.unwrap_or_default());
-        for (name, member) in &router.members {
-            let (contact, label) = (member.contact(), [name]);
-            let undelivered = waiting.iter().filter(|home| home.value.subcluster == *name).count();
-            let (current, _) = router.state_of(member);
-            for each in SubclusterState::ALL {
-                state.with_label_values(&[name, each.as_str()]).set((*each == current).into());
-            }
-            up.with_label_values(&label).set(contact.problem.is_none().into());
-            pending
-                .with_label_values(&label)
-                .set(f64::from(contact.status.pending_apps) + undelivered as f64);
-            running.with_label_values(&label).set(contact.status.running_apps.into());
-            nodes.with_label_values(&label).set(contact.status.nodes.into());
+
+    let room = |(member, state): &(&Member, _)| match state {
+        SubclusterState::Running | SubclusterState::Standby | SubclusterState::Degraded => {
+            let status = &member.contact().status;
+            (status.capacity.memory_bytes() - status.used.memory_bytes()).max(0.0)
         }
-    });
+        _ => 0.0,
+    };
+    let rooms: Vec<_> = members.iter().map(|entry| (&entry.0.name, room(entry))).collect();
+    let all: f64 = rooms.iter().map(|(_, room)| room).sum();
+    // A lone subcluster is not expected to fail over.
+    let spares = rooms.iter().filter(|_| rooms.len() > 1).map(|(name, own)| ([*name], all - own));
+    page.gauges(
+        "creel_subcluster_spare_memory_bytes",
+        "Free memory in the other subclusters that would take this one's apps.",
+        ["subcluster"],
+        spares,
+    );
 }

@@ -16,15 +16,25 @@ const RETRY: Duration = Duration::from_millis(200);
 const MOST_TRIES: usize = 16;
 
 pub(crate) type Stored<R> = Arc<Versioned<R>>;
+/// Hears of each record that is read, and with `None` of each that has gone.
+type Observer<R> = Box<dyn Fn(&str, Option<&R>) + Send + Sync>;
 
 pub(crate) struct Mirror<R> {
     store: Arc<dyn Store>,
     records: RwLock<BTreeMap<String, Stored<R>>>,
+    observer: Observer<R>,
 }
 
-impl<R: Record + Clone + PartialEq> Mirror<R> {
+impl<R: Record + Clone + PartialEq + 'static> Mirror<R> {
     pub async fn load(store: Arc<dyn Store>) -> Result<Self, StoreError> {
-        let mirror = Self { store, records: RwLock::default() };
+        Self::load_observed(store, |_, _| ()).await
+    }
+
+    pub async fn load_observed(
+        store: Arc<dyn Store>,
+        observer: impl Fn(&str, Option<&R>) + Send + Sync + 'static,
+    ) -> Result<Self, StoreError> {
+        let mirror = Self { store, records: RwLock::default(), observer: Box::new(observer) };
         mirror.read_everything().await?;
         Ok(mirror)
     }
@@ -96,6 +106,7 @@ impl<R: Record + Clone + PartialEq> Mirror<R> {
         let read = try_join_all(reads).await?;
         let mut records = self.records.write().unwrap_or_else(PoisonError::into_inner);
         for (name, stored) in names.into_iter().zip(read) {
+            (self.observer)(name, stored.as_ref().map(|stored| &stored.value));
             match stored {
                 Some(stored) => records.insert(name.clone(), Arc::new(stored)),
                 None => records.remove(name),
@@ -106,8 +117,12 @@ impl<R: Record + Clone + PartialEq> Mirror<R> {
 
     async fn read_everything(&self) -> Result<(), StoreError> {
         let all = self.store.read_all_versioned().await?;
-        let all = all.into_iter().map(|(name, stored)| (name, Arc::new(stored))).collect();
-        *self.records.write().unwrap_or_else(PoisonError::into_inner) = all;
+        let all: BTreeMap<_, _> = all.into_iter().map(|(name, it)| (name, Arc::new(it))).collect();
+        all.iter().for_each(|(name, stored)| (self.observer)(name, Some(&stored.value)));
+        let mut records = self.records.write().unwrap_or_else(PoisonError::into_inner);
+        let gone = records.keys().filter(|name| !all.contains_key(*name));
+        gone.for_each(|name| (self.observer)(name, None));
+        *records = all;
         Ok(())
     }
 }

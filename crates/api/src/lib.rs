@@ -6,6 +6,7 @@ mod client;
 pub mod federation;
 pub mod history;
 pub mod member;
+pub mod monitoring;
 mod node_calls;
 mod queue_tree;
 pub mod up_file;

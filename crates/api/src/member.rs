@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use creel_model::{
-    AppId, AppReport, ErrorKind, Explanation, NodeOrder, QueueReport, Resource, Submission, Time,
-    YarnError,
+    AppId, AppReport, ErrorKind, Explanation, NodeOrder, QueueReport, QueueTotals, Resource,
+    Submission, Time, YarnError,
 };
 use creel_protocol::{Credentials, native_method};
 use serde::{Deserialize, Serialize};
@@ -55,6 +55,8 @@ pub struct Status {
     pub resource_names: Vec<String>,
     /// Parents first.
     pub queues: Vec<QueueReport>,
+    /// By path.
+    pub queue_totals: BTreeMap<String, QueueTotals>,
     /// Those that are not zero. Apps of higher ones fail over first.
     pub queue_priorities: BTreeMap<String, i32>,
     /// Why it takes no new apps, if its circuit breaker is open.

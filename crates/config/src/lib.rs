@@ -7,6 +7,7 @@ mod federation;
 mod layers;
 mod membership;
 mod plugins;
+mod redaction;
 mod roles;
 mod site;
 mod store;
@@ -60,6 +61,9 @@ pub struct Config {
     /// Settings that have no effect, and why.
     #[serde(skip)]
     pub warnings: Vec<String>,
+    /// What the files say, as TOML, without anything that might be secret.
+    #[serde(skip)]
+    pub redacted: String,
 }
 
 impl Config {
@@ -88,6 +92,7 @@ impl Config {
         let mut config = Self {
             path: layers.path.clone(),
             site: layers.site.clone(),
+            redacted: redaction::redact(layers.written.clone()),
             plugins: layers.plugins.clone(),
             warnings: [federation::idle_settings(&layers.written), layers.warnings.clone()]
                 .concat(),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use axum::serve::Listener;
@@ -12,6 +13,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use crate::Metrics;
@@ -28,7 +30,11 @@ pub async fn serve(
     metrics: Metrics,
     stop: CancellationToken,
 ) {
-    let scrape = async move || ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], metrics.scrape());
+    // Off the workers, which heartbeats need.
+    let scrape = async move || match spawn_blocking(move || metrics.scrape()).await {
+        Ok(page) => Ok(([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], page)),
+        Err(_) => Err(StatusCode::INTERNAL_SERVER_ERROR),
+    };
     let routes = routes.route("/healthz", get(async || "ok\n")).route("/metrics", get(scrape));
     let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
     let mut http = http1::Builder::new();

@@ -7,11 +7,19 @@ pub mod http;
 mod listen;
 mod metrics;
 mod process;
+mod recent_log;
 mod secret_file;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use clock::{now, simulate_time};
 pub use data_dir::DataDir;
 pub use listen::listen;
-pub use metrics::Metrics;
+pub use metrics::{Count, Line, Metrics, Page, PlaceInLine, Roll};
 pub use process::{init_logging, stop_on_signal};
+pub use recent_log::recent_log;
 pub use secret_file::read_or_create_secret;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -6,6 +6,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+
+use crate::recent_log::RecentLog;
 
 /// Logs to stderr. `CREEL_LOG` filters, and `CREEL_LOG_FORMAT=json` writes JSON lines.
 pub fn init_logging() {
@@ -17,9 +21,9 @@ pub fn init_logging() {
     // Reporting a failed write would panic, and so a full disk would end the daemon.
     let logs = logs.log_internal_errors(false);
     if std::env::var("CREEL_LOG_FORMAT").is_ok_and(|format| format == "json") {
-        logs.json().flatten_event(true).init();
+        logs.json().flatten_event(true).finish().with(RecentLog).init();
     } else {
-        logs.with_ansi(stderr().is_terminal()).with_target(false).init();
+        logs.with_ansi(stderr().is_terminal()).with_target(false).finish().with(RecentLog).init();
     }
 }
 

@@ -13,6 +13,7 @@ mod size;
 mod submission;
 mod text;
 mod time;
+mod totals;
 mod tracker;
 
 pub use blob::Blob;
@@ -31,6 +32,7 @@ pub use size::Mebibytes;
 pub use submission::{NewApp, Submission};
 pub use text::abridge;
 pub use time::Time;
+pub use totals::QueueTotals;
 pub use tracker::{
     Heartbeat, HeartbeatReply, MasterKey, NodeAction, NodeHealth, NodeRegistration, NodeWelcome,
     RecoveredContainer,

@@ -44,6 +44,11 @@ impl Resource {
         }
     }
 
+    /// In Prometheus's unit and type.
+    pub fn memory_bytes(&self) -> f64 {
+        self.memory_mb as f64 * f64::from(1 << 20)
+    }
+
     /// Every amount under YARN's name for it, memory and vcores first.
     pub fn amounts(&self) -> impl Iterator<Item = (&str, u64)> {
         [(Self::MEMORY, self.memory_mb), (Self::VCORES, self.vcores)]

@@ -28,6 +28,16 @@ pub enum FaultKind {
 }
 
 impl FaultKind {
+    pub const ALL: [Self; 7] = [
+        Self::Timeout,
+        Self::OutOfMemory,
+        Self::StackOverflow,
+        Self::Trap,
+        Self::ReplyTooLarge,
+        Self::InvalidReply,
+        Self::SourceDown,
+    ];
+
     pub fn because(self, message: impl Into<String>) -> Fault {
         Fault { kind: self, message: message.into() }
     }

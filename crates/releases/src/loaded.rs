@@ -3,12 +3,13 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use creel_daemon::{Metrics, now};
+use creel_daemon::now;
 use creel_model::{Time, abridge};
 use creel_plugin_host::{Kind, LoadError, Plugin};
 use creel_policy::{Fault, FaultKind};
-use prometheus::IntCounterVec;
+use prometheus::IntCounter;
 
+use crate::meters::Meters;
 use crate::{Release, Standing, Tally, lock};
 
 /// One timeout may be the machine's doing. A second within this time is the plugin's.
@@ -21,7 +22,9 @@ pub(crate) struct Loaded {
     plugin: Result<Arc<Plugin>, Fault>,
     is_default: bool,
     conduct: Mutex<Conduct>,
-    meters: Arc<Meters>,
+    pub meters: Arc<Meters>,
+    /// Its kind's, looked up once, since a scheduler calls in its inner loop.
+    pub calls: IntCounter,
 }
 
 #[derive(Default)]
@@ -33,7 +36,8 @@ struct Conduct {
 impl Loaded {
     pub fn new(release: Release, plugin: Result<Arc<Plugin>, Fault>, meters: Arc<Meters>) -> Self {
         let (release, conduct) = (Arc::new(release), Mutex::default());
-        let loaded = Self { release, plugin, is_default: false, conduct, meters };
+        let calls = meters.calls.with_label_values(&[release.kind.as_str()]);
+        let loaded = Self { release, plugin, is_default: false, conduct, meters, calls };
         if let Err(fault) = &loaded.plugin {
             loaded.note_fault(fault);
         }
@@ -124,34 +128,5 @@ impl Loaded {
 impl AsRef<Loaded> for Loaded {
     fn as_ref(&self) -> &Self {
         self
-    }
-}
-
-/// By kind alone, since releases come and go for ever.
-pub(crate) struct Meters {
-    faults: IntCounterVec,
-    denials: IntCounterVec,
-    compared: IntCounterVec,
-}
-
-impl Meters {
-    pub fn new(metrics: &Metrics) -> Self {
-        Self {
-            faults: metrics.counter(
-                "creel_plugin_faults_total",
-                "Calls to plugins that gave no answer.",
-                &["kind", "fault"],
-            ),
-            denials: metrics.counter(
-                "creel_plugin_denials_total",
-                "Submissions that plugins turned away.",
-                &["kind"],
-            ),
-            compared: metrics.counter(
-                "creel_plugin_shadow_answers_total",
-                "Answers of shadow releases, by how they compared with the live plugin's.",
-                &["kind", "outcome"],
-            ),
-        }
     }
 }

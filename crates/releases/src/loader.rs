@@ -9,7 +9,8 @@ use creel_plugin_host::{Component, Host, Kind, LoadError, Plugin};
 use creel_policy::{FaultKind, PluginConfig};
 use creel_store::StoreError;
 
-use crate::loaded::{Loaded, Meters};
+use crate::loaded::Loaded;
+use crate::meters::Meters;
 use crate::{Release, Scope, Shelf, Stage, lock, off_thread};
 
 /// A daemon needs one.

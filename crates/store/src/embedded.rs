@@ -11,7 +11,8 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use redb::{
-    Database, DatabaseError, ReadOnlyTable, ReadableDatabase, ReadableTable, TableDefinition,
+    Database, DatabaseError, ReadOnlyTable, ReadableDatabase, ReadableTable, ReadableTableMetadata,
+    TableDefinition,
 };
 
 use crate::backup::Records;
@@ -20,7 +21,8 @@ use crate::leadership::Posts;
 use crate::queue::{self, Commit, Queue, Waiting};
 use crate::watch::Watches;
 use crate::{
-    Change, Entry, Lane, Leadership, Result, Store, Version, Versioned, Write, backend, record,
+    Change, Entry, Lane, Leadership, Result, Size, Store, Version, Versioned, Write, backend,
+    record,
 };
 
 /// A version and a value.
@@ -128,6 +130,11 @@ impl Store for Embedded {
 
     fn lead(self: Arc<Self>, post: &str) -> BoxFuture<'static, Result<Leadership>> {
         self.posts.lead(post, self.clone())
+    }
+
+    fn size(&self) -> BoxFuture<'static, Result<Size>> {
+        let path = self.file.path.clone();
+        self.read(move |table| Ok(Size { records: table.len()?, bytes: path.metadata()?.len() }))
     }
 }
 

@@ -11,7 +11,7 @@ use tokio::sync::{Mutex as Turns, OwnedMutexGuard};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Change, Entry, Lane, Result, Store, StoreError, Versioned, Write, lock};
+use crate::{Change, Entry, Lane, Result, Size, Store, StoreError, Versioned, Write, lock};
 
 const RESIGNATION_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -102,5 +102,9 @@ impl Store for Fenced {
 
     fn lead(self: Arc<Self>, post: &str) -> BoxFuture<'static, Result<Leadership>> {
         self.store.clone().lead(post)
+    }
+
+    fn size(&self) -> BoxFuture<'static, Result<Size>> {
+        self.store.size()
     }
 }

@@ -5,6 +5,7 @@ mod batch;
 mod embedded;
 mod leadership;
 mod memory;
+mod metered;
 mod queue;
 mod record;
 mod watch;
@@ -22,6 +23,7 @@ pub use backup::{Backup, Location};
 pub use embedded::Embedded;
 pub use leadership::Leadership;
 pub use memory::Memory;
+pub use metered::metered;
 pub use record::{Record, Version, Versioned};
 pub use watch::Change;
 pub use write::{LARGEST_COMMIT, LARGEST_RECORD, Write};
@@ -71,6 +73,13 @@ pub enum Lane {
     Urgent,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Size {
+    pub records: u64,
+    /// Of the embedded store's file. On ZooKeeper, an estimate of the records' own.
+    pub bytes: u64,
+}
+
 /// Bytes under keys of the form `folder/name`. A read sees every commit that resolved before it.
 pub trait Store: Send + Sync {
     fn get(&self, key: String) -> BoxFuture<'static, Result<Option<Versioned<Vec<u8>>>>>;
@@ -87,6 +96,9 @@ pub trait Store: Send + Sync {
 
     /// Resolves when this process holds `post`. Contenders are served in turn.
     fn lead(self: Arc<Self>, post: &str) -> BoxFuture<'static, Result<Leadership>>;
+
+    /// It reads no record, so it is cheap however many there are.
+    fn size(&self) -> BoxFuture<'static, Result<Size>>;
 }
 
 /// The namespace of a subcluster's managers. One outside a federation has no name.

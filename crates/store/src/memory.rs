@@ -12,7 +12,7 @@ use crate::leadership::Posts;
 use crate::watch::Watches;
 use crate::write::check_weights;
 use crate::{
-    Change, Entry, Lane, Leadership, Result, Store, Version, Versioned, Write, lock, record,
+    Change, Entry, Lane, Leadership, Result, Size, Store, Version, Versioned, Write, lock, record,
 };
 
 #[derive(Default)]
@@ -70,5 +70,11 @@ impl Store for Memory {
 
     fn lead(self: Arc<Self>, post: &str) -> BoxFuture<'static, Result<Leadership>> {
         self.posts.lead(post, self.clone())
+    }
+
+    fn size(&self) -> BoxFuture<'static, Result<Size>> {
+        let records = &lock(&self.contents).records;
+        let bytes = records.values().map(|stored| stored.value.len() as u64).sum();
+        future::ok(Size { records: records.len() as u64, bytes }).boxed()
     }
 }

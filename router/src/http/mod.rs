@@ -6,6 +6,7 @@ mod controls;
 mod history;
 mod identity;
 mod logs;
+mod monitoring;
 mod plugins;
 
 use std::sync::Arc;
@@ -21,9 +22,11 @@ use creel_model::{ErrorKind, YarnError};
 use serde::de::DeserializeOwned;
 
 use crate::Router;
+use crate::directory::Directory;
 
 struct Web {
     router: Arc<Router>,
+    directory: Arc<Directory>,
     rpc_port: u16,
     admin_token: String,
     /// For nodes' logs.
@@ -35,10 +38,11 @@ type Reply<T> = Result<Json<T>, Problem>;
 
 pub(crate) fn routes(
     router: Arc<Router>,
+    directory: Arc<Directory>,
     rpc_port: u16,
     admin_token: String,
 ) -> anyhow::Result<axum::Router> {
-    let web = Web { router, rpc_port, admin_token, client: creel_api::http_client()? };
+    let web = Web { router, directory, rpc_port, admin_token, client: creel_api::http_client()? };
     let api = axum::Router::new()
         .route("/info", get(cluster::info))
         .route("/subclusters", get(cluster::subclusters))
@@ -48,6 +52,8 @@ pub(crate) fn routes(
         .route("/subclusters/{name}/handover", post(controls::hand_over))
         .route("/failover", get(controls::hold).post(controls::set_hold))
         .nest("/plugins", plugins::routes())
+        .route("/targets", get(monitoring::targets))
+        .route("/diagnoses", get(monitoring::diagnoses))
         .route("/nodes", get(cluster::nodes))
         .route("/queues", get(cluster::queues))
         .route("/apps", get(apps::list))

@@ -45,7 +45,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let mut queues = queues::load(&config)?;
     let data = DataDir::lock(&settings.data_dir)?;
     let secret = Arc::new(Secret::new(read_or_create_secret(&config.secret_file)?));
-    let ports = Ports::bind(settings, secret.clone()).await?;
+    let ports = Ports::bind(&config, secret.clone()).await?;
     let namespace = subcluster_namespace(settings.subcluster.as_deref());
     let store = creel_store::open(&config.store, data.path(), &namespace)?;
     let term = async |leadership: &Leadership| {
@@ -67,14 +67,16 @@ async fn lead(
     ports: &Ports,
     leadership: &Leadership,
 ) -> Result<()> {
-    let (settings, store, metrics) = (&config.manager, &leadership.store, standby::metrics(true));
+    let (settings, metrics) = (&config.manager, standby::metrics(true));
+    let store = creel_store::metered(leadership.store.clone(), &metrics);
 
     let plugins = Plugins::start(config, &queues, store.clone(), Loader::new(&metrics)?).await?;
     let manager =
         recover(config, queues, plugins.scheduling.policy().await, store.as_ref()).await?;
+    let term = manager.term();
     let shell = Shell::new(manager, store.clone(), secret.clone(), &metrics);
-    metrics::register(&metrics, shell.handle());
     let service = Arc::new(Service::new(shell.handle(), secret.clone(), plugins, config.clone()));
+    metrics::register(&metrics, service.clone(), term);
     let public = || {
         let lost = leadership.lost.clone();
         service.public_calls().reporting(ServiceState::Active).on::<StepDown, _>(move |_, _, ()| {

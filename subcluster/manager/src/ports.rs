@@ -1,11 +1,13 @@
 //! The manager's sockets. They stay bound for life, and each term or wait serves them in turn.
 
+use std::future::ready;
 use std::io;
 use std::sync::Arc;
 
 use anyhow::Result;
-use creel_config::ManagerSettings;
-use creel_daemon::{Metrics, http, listen};
+use creel_api::monitoring::{Diagnose, Diagnosis, GetWebPort};
+use creel_config::Config;
+use creel_daemon::{Metrics, http, listen, recent_log};
 use creel_protocol::{Dispatcher, Secret, serve};
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -15,17 +17,20 @@ pub(crate) struct Ports {
     tracker: std::net::TcpListener,
     web: std::net::TcpListener,
     secret: Arc<Secret>,
+    /// Without secrets.
+    settings: String,
 }
 
 impl Ports {
-    pub async fn bind(settings: &ManagerSettings, secret: Arc<Secret>) -> Result<Self> {
+    pub async fn bind(config: &Config, secret: Arc<Secret>) -> Result<Self> {
+        let settings = &config.manager;
         let mut rpc = vec![listen(&settings.rpc, "manager.rpc").await?.into_std()?];
         for address in &settings.extra_rpc {
             rpc.push(listen(address, "manager.extra-rpc").await?.into_std()?);
         }
         let tracker = listen(&settings.tracker, "manager.tracker").await?.into_std()?;
         let web = listen(&settings.http, "manager.http").await?.into_std()?;
-        Ok(Self { rpc, tracker, web, secret })
+        Ok(Self { rpc, tracker, web, secret, settings: config.redacted.clone() })
     }
 
     /// Dropping the guard closes every connection, which sends callers to look for the leader.
@@ -39,11 +44,25 @@ impl Ports {
         let open = |socket: &std::net::TcpListener| TcpListener::from_std(socket.try_clone()?);
         let stop = CancellationToken::new();
         let guard = stop.clone().drop_guard();
-        let public = self.rpc.iter().map(|socket| (socket, public()));
+        let (web_port, observer) = (self.web.local_addr()?.port(), metrics.rpc_observer());
+        let public = self.rpc.iter().map(|socket| (socket, self.introduce(public(), web_port)));
         for (socket, calls) in public.chain([(&self.tracker, tracker)]) {
+            let calls = calls.observed(observer.clone());
             tokio::spawn(serve(open(socket)?, calls, self.secret.clone(), stop.clone()));
         }
         tokio::spawn(http::serve(open(&self.web)?, routes, metrics, stop));
         Ok(guard)
+    }
+
+    /// Adds the calls about the process itself, which a standby answers too.
+    fn introduce<S: Send + Sync + 'static>(
+        &self,
+        calls: Dispatcher<S>,
+        web_port: u16,
+    ) -> Dispatcher<S> {
+        let settings = self.settings.clone();
+        calls
+            .on::<GetWebPort, _>(move |_, _, ()| ready(Ok(web_port)))
+            .on::<Diagnose, _>(move |_, _, ()| ready(Ok(Diagnosis::new(&settings, recent_log()))))
     }
 }

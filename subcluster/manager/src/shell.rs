@@ -1,7 +1,7 @@
 //! The one task that owns the core, and the handle that everything else reaches it by.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use arc_swap::ArcSwap;
@@ -16,6 +16,7 @@ use tokio::sync::{Notify, oneshot};
 
 use crate::launcher;
 use crate::lifecycle::{Manager, Outbox};
+use crate::metrics::Meters;
 use crate::progress::Progress;
 use crate::snapshot::Snapshot;
 use crate::uplink::Uplink;
@@ -135,6 +136,7 @@ pub(crate) struct Shell {
     cluster: backlog::Receiver<Event>,
     clients: backlog::Receiver<Event>,
     commits: FuturesOrdered<BoxFuture<'static, Result<Committed, StoreError>>>,
+    meters: Meters,
 }
 
 impl Shell {
@@ -170,6 +172,7 @@ impl Shell {
             cluster,
             clients,
             commits: FuturesOrdered::new(),
+            meters: Meters::new(metrics),
         }
     }
 
@@ -198,7 +201,9 @@ impl Shell {
                     std::iter::from_fn(|| self.clients.try_recv()).take(CLIENT_EVENTS_PER_ROUND),
                 );
             }
+            let started = Instant::now();
             self.round(events, committed, now());
+            self.meters.round_ended(started.elapsed(), self.manager.take_waits());
         }
     }
 
@@ -216,10 +221,12 @@ impl Shell {
         committed.into_iter().flat_map(|committed| committed.replies).for_each(|reply| reply());
 
         for launch in launches {
-            self.errands.push(launcher::launch(launch, self.secret.clone(), self.handle()).boxed());
+            let launching = launcher::launch(launch, self.secret.clone(), self.handle());
+            self.errands.push(self.meters.launches.during(launching).boxed());
         }
         for (announcement, uplink) in announcements.into_iter().zip(self.uplink.iter().cycle()) {
-            self.errands.push(uplink.clone().announce(announcement, self.handle.clone()).boxed());
+            let announcing = uplink.clone().announce(announcement, self.handle.clone());
+            self.errands.push(self.meters.announcements.during(announcing).boxed());
         }
     }
 

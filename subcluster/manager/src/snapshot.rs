@@ -1,6 +1,6 @@
 //! What readers see. A copy is cheap, and reading one never waits on the core.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use creel_api::member::Status;
@@ -10,6 +10,8 @@ use creel_model::{
 };
 use imbl::OrdMap;
 
+use crate::lifecycle::Census;
+
 #[derive(Clone, Default)]
 pub(crate) struct Snapshot {
     pub apps: OrdMap<AppId, Arc<AppView>>,
@@ -17,6 +19,8 @@ pub(crate) struct Snapshot {
     /// Live ones only.
     pub containers: OrdMap<ContainerId, Arc<ContainerReport>>,
     pub status: Arc<Status>,
+    pub census: Arc<Census>,
+    node_counts: BTreeMap<NodeState, u32>,
 }
 
 pub(crate) struct AppView {
@@ -68,7 +72,21 @@ impl Snapshot {
     }
 
     pub fn count_nodes(&self, state: NodeState) -> u32 {
-        self.nodes.values().filter(|node| node.state == state).count() as u32
+        self.node_counts.get(&state).copied().unwrap_or(0)
+    }
+
+    /// `None` takes the node out.
+    pub fn show_node(&mut self, id: NodeId, report: Option<NodeReport>) {
+        let before = match report {
+            Some(report) => {
+                *self.node_counts.entry(report.state).or_default() += 1;
+                self.nodes.insert(id, Arc::new(report))
+            }
+            None => self.nodes.remove(&id),
+        };
+        if let Some(before) = before {
+            *self.node_counts.entry(before.state).or_default() -= 1;
+        }
     }
 
     pub fn cluster_metrics(&self) -> ClusterMetrics {

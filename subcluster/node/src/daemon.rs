@@ -58,7 +58,8 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
 
     let access = Arc::new(Access::new(id.clone()));
     let service = Service { access: access.clone(), node: node.clone() };
-    tokio::spawn(creel_protocol::serve(rpc, service.dispatcher(), access.clone(), stop.clone()));
+    let calls = service.dispatcher().observed(registry.rpc_observer());
+    tokio::spawn(creel_protocol::serve(rpc, calls, access.clone(), stop.clone()));
     tokio::spawn(http::serve(web, logs::http::routes(folders.clone()), registry, stop.clone()));
     let mut tracker =
         Tracker::new(&settings.managers, introduction, access, node.clone(), metrics.clone());

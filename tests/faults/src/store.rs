@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use creel_store::{
-    Change, Entry, Lane, Leadership, Memory, Result, Store, StoreError, Versioned, Write,
+    Change, Entry, Lane, Leadership, Memory, Result, Size, Store, StoreError, Versioned, Write,
 };
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
@@ -125,5 +125,9 @@ impl Store for View {
     /// The worst that an election can do: every router believes that it has won.
     fn lead(self: Arc<Self>, post: &str) -> BoxFuture<'static, Result<Leadership>> {
         Arc::new(Memory::default()).lead(post)
+    }
+
+    fn size(&self) -> BoxFuture<'static, Result<Size>> {
+        self.connection.server.records.size()
     }
 }

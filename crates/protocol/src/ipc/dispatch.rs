@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use creel_model::{ErrorKind, YarnError};
 use futures_util::FutureExt;
@@ -14,17 +15,19 @@ use crate::calls::{GetServiceStatus, MonitorHealth, ServiceState};
 use crate::{Body, Call, Method, Result};
 
 type Handler<S> = Box<dyn Fn(Arc<S>, Call, Body) -> BoxFuture<'static, Result<Body>> + Send + Sync>;
+type Observer = Box<dyn Fn(&str, Duration, bool) + Send + Sync>;
 
 /// The methods that a server answers. Each handler decides which callers it serves.
 pub struct Dispatcher<S> {
     state: Arc<S>,
     protocols: HashMap<&'static str, HashMap<&'static str, Handler<S>>>,
     otherwise: Option<YarnError>,
+    observer: Observer,
 }
 
 impl<S: Send + Sync + 'static> Dispatcher<S> {
     pub fn new(state: Arc<S>) -> Self {
-        Self { state, protocols: HashMap::new(), otherwise: None }
+        Self { state, protocols: HashMap::new(), otherwise: None, observer: Box::new(|_, _, _| ()) }
     }
 
     /// A handler runs to its end even if the caller goes away.
@@ -64,6 +67,11 @@ impl<S: Send + Sync + 'static> Dispatcher<S> {
         Self { otherwise: Some(error), ..self }
     }
 
+    /// Tells `observer` each method that a handler has answered, how long it took, and if it failed.
+    pub fn observed(self, observer: impl Fn(&str, Duration, bool) + Send + Sync + 'static) -> Self {
+        Self { observer: Box::new(observer), ..self }
+    }
+
     /// Gives the reply's whole frame.
     pub(super) async fn answer(
         &self,
@@ -85,10 +93,12 @@ impl<S: Send + Sync + 'static> Dispatcher<S> {
             let message = format!("Unknown method {method}: Creel does not serve it in {protocol}");
             return reply.refuse(Detail::NoSuchMethod, ErrorKind::Unsupported.because(message));
         };
+        let started = Instant::now();
         let handling = AssertUnwindSafe(async { handler(self.state.clone(), call, body).await });
         let result = handling.catch_unwind().await.unwrap_or_else(|_| {
             Err(ErrorKind::Refused.because(format!("{method} hit a bug; see the server's log")))
         });
+        (self.observer)(&method, started.elapsed(), result.is_err());
         match result {
             Ok(Body(response)) => FrameBuilder::new(&reply).bytes(&response).finish(),
             Err(error) => reply.refuse(Detail::Application, error),

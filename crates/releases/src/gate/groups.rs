@@ -38,7 +38,14 @@ impl Mapper {
     }
 
     async fn groups(&self, asked: &GroupRequest, times: GroupCache) -> Result<Vec<String>, Fault> {
-        self.cache.get(&asked.user, times, Instant::now, self.runner.ask(asked)).await
+        let mut outcome = "hit";
+        let look_up = async {
+            outcome = "miss";
+            self.runner.ask(asked).await
+        };
+        let groups = self.cache.get(&asked.user, times, Instant::now, look_up).await;
+        self.loaded().meters.group_lookups.with_label_values(&[outcome]).inc();
+        groups
     }
 }
 

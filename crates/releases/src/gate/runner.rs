@@ -12,7 +12,7 @@ use serde::Serialize;
 use tokio::sync::Semaphore;
 
 use crate::loaded::Loaded;
-use crate::{lock, off_thread};
+use crate::{Stage, lock, off_thread};
 
 /// How long a question waits behind others.
 const LONGEST_QUEUEING: Duration = Duration::from_secs(10);
@@ -97,7 +97,12 @@ impl<Q: Question> Runner<Q> {
             self.loaded.note_fault(fault);
             return Err(fault.clone());
         }
-        let turn = tokio::time::timeout(LONGEST_QUEUEING, self.turns.clone().acquire_owned()).await;
+        let (meters, release) = (&self.loaded.meters, &self.loaded.release);
+        let is_shadow = release.stage == Stage::Shadow;
+        let line = if is_shadow { &meters.shadow_questions } else { &meters.questions };
+        let turn = line.during(self.turns.clone().acquire_owned());
+        let turn = tokio::time::timeout(LONGEST_QUEUEING, turn).await;
+        let durations = meters.durations.with_label_values(&[release.kind.as_str()]);
         let turn =
             turn.map_err(|_| self.overloaded()).inspect_err(|f| self.loaded.note_fault(f))?;
         let (loaded, idle, question) = (self.loaded.clone(), self.idle.clone(), question.clone());
@@ -106,7 +111,9 @@ impl<Q: Question> Runner<Q> {
             let (_turn, policy) = (turn, lock(&idle).pop());
             let answer =
                 policy.map_or_else(|| loaded.start(Q::start), Ok).and_then(|mut policy| {
-                    let answer = question.put_to(&mut policy);
+                    loaded.calls.inc();
+                    let answer =
+                        durations.observe_closure_duration(|| question.put_to(&mut policy));
                     lock(&idle).push(policy);
                     answer
                 });

@@ -35,6 +35,7 @@ impl Instance {
         &mut self,
         call: impl FnOnce(&mut dyn SchedulingPolicy) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
+        self.plugin.calls.inc();
         call(self.policy.as_mut()).inspect_err(|fault| self.plugin.note_fault(fault))
     }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, mpsc};
 
+use creel_daemon::PlaceInLine;
 use creel_plugin_host::Plugin;
 use creel_policy::FaultKind;
 use creel_policy::scheduling::{
@@ -35,7 +36,7 @@ pub(super) struct Shadow {
     interests: Interests,
     /// By queue id, whether it would be in charge there.
     covered: Vec<bool>,
-    events: mpsc::Sender<Event>,
+    events: mpsc::Sender<(Event, PlaceInLine)>,
     waiting: Arc<AtomicUsize>,
 }
 
@@ -49,7 +50,10 @@ impl Shadow {
         let (events, inbox) = mpsc::channel();
         let judge = Judge::new(plugin.clone(), policy, notes.clone());
         let count = waiting.clone();
-        let inbox = inbox.into_iter().inspect(move |_| _ = count.fetch_sub(1, Relaxed));
+        let inbox = inbox.into_iter().map(move |(event, _place)| {
+            count.fetch_sub(1, Relaxed);
+            event
+        });
         let thread = std::thread::Builder::new().name("shadow".into()).spawn(|| judge.run(inbox));
         thread.inspect_err(|error| tracing::error!(%error, "cannot start a shadow")).ok()?;
         Some(Self { plugin, interests, covered: Vec::new(), events, waiting })
@@ -82,6 +86,6 @@ impl Shadow {
             self.plugin.note_fault(&FaultKind::Trap.because(message));
             return false;
         }
-        self.events.send(event).is_ok()
+        self.events.send((event, self.plugin.meters.shadow_questions.join())).is_ok()
     }
 }

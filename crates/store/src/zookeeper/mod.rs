@@ -6,6 +6,7 @@ mod ensemble;
 mod layout;
 mod reader;
 mod session;
+mod size;
 mod writer;
 
 use std::sync::Arc;
@@ -20,7 +21,9 @@ pub(crate) use self::ensemble::Ensemble;
 use self::session::{Place, RETRY_PAUSE, Session};
 use self::writer::Writer;
 use crate::queue::{self, Queue};
-use crate::{Change, Entry, Lane, Leadership, Result, Store, Versioned, Write, record, watch};
+use crate::{
+    Change, Entry, Lane, Leadership, Result, Size, Store, Versioned, Write, record, watch,
+};
 
 pub(crate) struct ZooKeeper {
     session: Arc<Session>,
@@ -87,6 +90,16 @@ impl Store for ZooKeeper {
 
     fn lead(self: Arc<Self>, post: &str) -> BoxFuture<'static, Result<Leadership>> {
         election::lead(self.session.place.clone(), post.into()).boxed()
+    }
+
+    fn size(&self) -> BoxFuture<'static, Result<Size>> {
+        let session = self.session.clone();
+        async move {
+            let Place { ensemble, layout } = &session.place;
+            let read = |client| async move { size::measure(&client, layout).await };
+            session.retry(|client| read(client).map_err(|error| ensemble.explain(error))).await
+        }
+        .boxed()
     }
 }
 

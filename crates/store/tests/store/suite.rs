@@ -32,6 +32,18 @@ pub async fn run(open: impl Fn(&str) -> Pair) {
     soon(a_watch_hears_its_own_folder(open("watches"))).await;
     soon(a_watch_that_falls_behind_says_so(open("lag"))).await;
     soon(one_contender_leads_at_a_time(open("posts"))).await;
+    soon(its_size_follows_its_records(open("measures"))).await;
+}
+
+async fn its_size_follows_its_records([writer, reader]: Pair) {
+    assert_eq!(reader.size().await.unwrap().records, 0);
+    let notes = (0..600).map(|name| put(&name.to_string(), "x".repeat(1000)));
+    writer.commit_each(notes.collect()).await.unwrap();
+    writer.put("a", &Neighbour).await.unwrap();
+    let size = reader.size().await.unwrap();
+    assert_eq!(size.records, 601);
+    // A file has room to grow.
+    assert!((600_000..20_000_000).contains(&size.bytes), "{size:?}");
 }
 
 async fn commits_apply_in_order([writer, reader]: Pair) {

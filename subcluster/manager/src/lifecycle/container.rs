@@ -41,6 +41,7 @@ impl Manager {
             attempt.news.granted.push(id);
         }
         self.track(LiveContainer { grant, stage: Stage::Granted, created: now }, now);
+        self.count_grant(id, is_master, now);
         if is_master {
             self.master_granted(id, now);
         }
@@ -55,6 +56,7 @@ impl Manager {
             app.used += size;
             app.containers.insert(*id);
             app.record.history.note_start(&container);
+            self.counts.totals_of(&app.record.queue).containers_allocated += 1;
             node.used += size;
             node.containers.insert(*id);
         }
@@ -146,6 +148,10 @@ impl Manager {
         {
             app.record.preempted.add(&container.grant.size, now - container.created);
             app.record.history.forget(id);
+            let totals = self.counts.totals_of(&app.record.queue);
+            totals.containers_preempted += 1;
+            totals.memory_mb_preempted += container.grant.size.memory_mb;
+            totals.vcores_preempted += container.grant.size.vcores;
         }
         self.untrack(id, now);
         self.report_end(ContainerStatus::complete(id, exit, cause), now);
@@ -175,6 +181,7 @@ impl Manager {
             app.charge(now);
             app.used -= size;
             app.containers.remove(&id);
+            self.counts.totals_of(&app.record.queue).containers_released += 1;
             node.used -= size;
             node.containers.remove(&id);
         }

@@ -31,6 +31,7 @@ impl Manager {
         }
         let admitted = self.scheduler.admit(spec(&delivery), now)?;
         tracing::info!(app = %id, user = ?delivery.user, queue = ?admitted.queue, "accepted");
+        self.counts.totals_of(&admitted.queue).apps_submitted += 1;
         let record = AppRecord {
             queue: admitted.queue,
             priority: admitted.priority,
@@ -58,10 +59,13 @@ impl Manager {
         Receipt::Taken(app.report(app.public_outcome(), None, Default::default()).into())
     }
 
+    pub(super) fn active_apps_limit(&self) -> usize {
+        self.tenure.active_apps.unwrap_or(self.limits.active_apps)
+    }
+
     /// Why no more apps are taken, if none are.
     pub(super) fn breaker(&self) -> Option<String> {
-        let (active, limit) =
-            (self.active.len(), self.tenure.active_apps.unwrap_or(self.limits.active_apps));
+        let (active, limit) = (self.active.len(), self.active_apps_limit());
         (active >= limit).then(|| {
             format!(
                 "{active} applications are accepted or running, and `limits.active-apps` is {limit}; \

@@ -99,6 +99,12 @@ impl Manager {
             return;
         };
         tracing::info!(app = %id, state = %outcome.state, final_status = %outcome.final_status, "ended");
+        let totals = self.counts.totals_of(&app.record.queue);
+        match outcome.state {
+            AppState::Failed => totals.apps_failed += 1,
+            AppState::Killed => totals.apps_killed += 1,
+            _ => totals.apps_completed += 1,
+        }
         app.charge(outcome.at);
         app.record.outcome = Some(outcome);
         app.record.unannounced = self.settings.subcluster.is_some();

@@ -60,6 +60,11 @@ impl History {
         }
     }
 
+    /// When a running container was asked for.
+    pub(super) fn asked(&self, container: ContainerId) -> Option<Time> {
+        self.running.get(&container).copied()
+    }
+
     fn take_ask(&mut self, grant: &Grant) -> Option<Time> {
         let key = (grant.priority, grant.request_id);
         let times = self.wanted.get_mut(&key)?;

@@ -6,6 +6,7 @@
 
 mod app;
 mod attempt;
+mod census;
 mod container;
 mod control;
 mod door;
@@ -34,6 +35,8 @@ use creel_store::Write;
 use rustc_hash::FxHashMap;
 
 use self::app::App;
+use self::census::Counts;
+pub(crate) use self::census::{Census, STAGES, STARTING, Wait, lineage};
 use self::container::LiveContainer;
 pub(crate) use self::control::Actor;
 use self::eviction::Evictions;
@@ -72,6 +75,7 @@ pub(crate) struct Manager {
     tenure: Tenure,
     evictions: Evictions,
     publisher: Publisher,
+    counts: Counts,
 }
 
 /// Work for the shell: commit `writes` and then report `saving` as saved. The rest starts at once.
@@ -118,11 +122,17 @@ impl Manager {
             tenure: Tenure::default(),
             evictions: Evictions::default(),
             publisher: Publisher::default(),
+            counts: Counts::default(),
         }
     }
 
     pub fn settings(&self) -> &ManagerSettings {
         &self.settings
+    }
+
+    /// How many times a manager has taken the lead here.
+    pub fn term(&self) -> u32 {
+        self.incarnation.restarts + 1
     }
 
     /// Expires what is overdue and grants what fits.

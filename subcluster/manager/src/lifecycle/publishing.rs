@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use creel_api::member::Status;
-use creel_model::{AppId, AppState, ContainerId, NodeId, Time};
+use creel_model::{AppId, ContainerId, NodeId, Time};
 use rustc_hash::FxHashSet;
 
 use super::Manager;
@@ -112,11 +112,8 @@ impl Manager {
             self.show_app(id, now);
         }
         for id in changes.nodes {
-            let nodes = &mut self.publisher.snapshot.nodes;
-            match self.nodes.get(&id) {
-                Some(node) => nodes.insert(id, Arc::new(node.report())),
-                None => nodes.remove(&id),
-            };
+            let report = self.nodes.get(&id).map(|node| node.report());
+            self.publisher.snapshot.show_node(id, report);
         }
         for id in changes.containers {
             match self.container_report(id) {
@@ -125,12 +122,16 @@ impl Manager {
             };
         }
         if changes.cluster {
-            self.publisher.snapshot.status = Arc::new(self.status(now));
+            self.publisher.snapshot.census = Arc::new(self.census(now));
+            let mut status = self.status(now);
+            status.queue_totals = self.counts.roll_up(&status.queues);
+            self.publisher.snapshot.status = Arc::new(status);
         }
     }
 
     fn show_app(&mut self, id: AppId, now: Time) {
         let Some(app) = self.apps.get_mut(&id).filter(|app| !app.record.moved) else {
+            self.counts.note_app(id, self.apps.get(&id), None, now);
             return drop(self.publisher.snapshot.apps.remove(&id));
         };
         if app.durable == Durable::Nothing {
@@ -139,6 +140,7 @@ impl Manager {
         app.charge(now);
         let app = &self.apps[&id];
         let wait = self.wait_of(app, now);
+        self.counts.note_app(id, Some(app), wait.as_ref(), now);
         let view = AppView {
             report: app.report(app.public_outcome(), wait.as_ref(), self.scheduler.reserved(id)),
             attempts: app.attempt_reports(),
@@ -148,14 +150,13 @@ impl Manager {
     }
 
     fn status(&self, now: Time) -> Status {
-        let apps_in =
-            |state| self.active.iter().filter(|id| self.apps[id].state() == state).count() as u32;
+        let census = &self.publisher.snapshot.census;
         let prioritised = self.scheduler.config().queues().filter(|queue| queue.priority != 0);
         let mut status = Status {
             subcluster: self.settings.subcluster.clone(),
             maximum_allocation: self.scheduler.maximum_allocation(None),
-            running_apps: apps_in(AppState::Running),
-            pending_apps: apps_in(AppState::Accepted),
+            running_apps: census.running.values().map(|count| count.members as u32).sum(),
+            pending_apps: census.pending.values().map(|count| count.members as u32).sum(),
             node_labels: self.scheduler.labels(),
             resource_names: self.scheduler.resource_names(),
             queues: self.scheduler.queue_reports(),

@@ -9,11 +9,11 @@ use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use creel_config::Config;
-use creel_daemon::now;
+use creel_daemon::{Page, now};
 use creel_model::{ErrorKind, YarnError};
 use creel_queues::QueueConfig;
 use creel_releases::member::{Report, Rollout};
-use creel_releases::{Chunk, Gate, Loader, Scheduling, Shelf};
+use creel_releases::{Chunk, Gate, Loader, Scheduling, Shelf, describe_plugins};
 use creel_store::{Store, StoreError, Write};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
@@ -68,6 +68,11 @@ impl Plugins {
             true => self.swap(core).await,
             false => Ok(()),
         }
+    }
+
+    pub fn describe(&self, page: &mut Page) {
+        let gate = self.gate.as_ref().map(Gate::standings).unwrap_or_default();
+        describe_plugins(page, &[gate, self.scheduling.standings()].concat());
     }
 
     pub async fn put_chunk(&self, chunk: Chunk) -> Result<(), YarnError> {

@@ -20,10 +20,10 @@ use crate::plugins::Plugins;
 use crate::shell::Handle;
 
 pub(crate) struct Service {
-    core: Handle,
+    pub core: Handle,
     secret: Arc<Secret>,
-    plugins: Arc<Plugins>,
-    config: Config,
+    pub plugins: Arc<Plugins>,
+    pub config: Config,
     ids: AppIds,
 }
 
@@ -43,7 +43,7 @@ impl Service {
     }
 
     /// Checked off the core, which is the very thing that may be behind.
-    fn overload(&self) -> Option<String> {
+    pub fn overload(&self) -> Option<String> {
         let (waiting, limit) = (self.core.backlog(), self.config.limits.event_backlog);
         (waiting > limit).then(|| {
             format!("{waiting} events are waiting, and `limits.event-backlog` is {limit}; submit again shortly")

@@ -1,6 +1,7 @@
 //! The core on a hand-wound clock, with a store and routers that answer at once.
 
 mod apps;
+mod census;
 mod containers;
 mod federation;
 mod nodes;

@@ -1,0 +1,88 @@
+//! The backlog of work that waits somewhere other than in a channel.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use creel_model::Time;
+
+use crate::{Metrics, lock, now};
+
+/// It only counts. Whoever joins it sets the limit.
+#[derive(Clone, Default)]
+pub struct Line(Arc<Mutex<Waiting>>);
+
+#[derive(Default)]
+struct Waiting {
+    next_ticket: u64,
+    since: BTreeMap<u64, Time>,
+}
+
+/// Counts as waiting until it is dropped.
+pub struct PlaceInLine {
+    line: Line,
+    ticket: u64,
+}
+
+impl Metrics {
+    /// Shows as the event backlog of `queue`.
+    pub fn line(&self, queue: &str) -> Line {
+        let (line, gauges) = (Line::default(), self.backlog(queue));
+        let watched = line.clone();
+        self.before_scrape(move || {
+            let since = &lock(&watched.0).since;
+            let oldest = since.values().next().map(|joined| now() - *joined);
+            gauges.set(since.len(), oldest.unwrap_or_default());
+        });
+        line
+    }
+}
+
+impl Line {
+    pub fn join(&self) -> PlaceInLine {
+        let waiting = &mut *lock(&self.0);
+        waiting.next_ticket += 1;
+        waiting.since.insert(waiting.next_ticket, now());
+        PlaceInLine { line: self.clone(), ticket: waiting.next_ticket }
+    }
+
+    /// Counts `work` from now until it ends, or is dropped.
+    pub fn during<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        let place = self.join();
+        async move {
+            let _place = place;
+            work.await
+        }
+    }
+}
+
+impl Drop for PlaceInLine {
+    fn drop(&mut self) {
+        lock(&self.line.0).since.remove(&self.ticket);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simulate_time;
+
+    #[test]
+    fn the_age_is_that_of_the_oldest_that_still_waits() {
+        let metrics = Metrics::default();
+        let line = metrics.line("door");
+        let [first, second, _third] = [1_000, 2_000, 3_000].map(|at| {
+            simulate_time(Time(at));
+            line.join()
+        });
+        let shows = |depth, age| {
+            let page = metrics.scrape();
+            page.contains(&format!("backlog{{queue=\"door\"}} {depth}\n"))
+                && page.contains(&format!("backlog_age_seconds{{queue=\"door\"}} {age}\n"))
+        };
+        simulate_time(Time(10_000));
+        drop(second);
+        assert!(shows(2, 9));
+        drop(first);
+        assert!(shows(1, 7));
+    }
+}

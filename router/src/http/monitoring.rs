@@ -1,0 +1,15 @@
+//! For Prometheus, and for `creel debug bundle`.
+
+use axum::Json;
+use creel_api::monitoring::{Examined, TargetGroup};
+
+use super::State;
+use super::identity::Administrator;
+
+pub(super) async fn targets(web: State) -> Json<Vec<TargetGroup>> {
+    Json(web.directory.targets(&web.router.members).await)
+}
+
+pub(super) async fn diagnoses(web: State, _: Administrator) -> Json<Vec<Examined>> {
+    Json(web.directory.examine().await)
+}
