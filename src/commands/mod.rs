@@ -1,6 +1,7 @@
 //! One module for each subcommand.
 
 mod check;
+mod debug;
 mod failover;
 mod import;
 mod kill;
@@ -46,6 +47,9 @@ pub enum Command {
     Failover(failover::Args),
     /// Back up the records of routers and managers, or restore them
     Store(store::Args),
+    /// Gather what an incident review needs
+    #[command(subcommand)]
+    Debug(debug::Args),
     /// Run a router
     Router(role::Args),
     /// Run a subcluster's ResourceManager
@@ -86,6 +90,7 @@ impl Command {
             Self::Subcluster(args) => block_on(args.run()),
             Self::Failover(args) => block_on(args.run()),
             Self::Store(args) => block_on(args.run()),
+            Self::Debug(args) => block_on(args.run()),
             Self::Router(args) => args.run(creel_router::run),
             Self::Manager(args) => args.run(creel_manager::run),
             Self::Node(args) => args.run(creel_node::run),
