@@ -22,7 +22,8 @@ const PATHS: [(&[&str], &str); 6] = [
 ];
 
 /// Every setting that holds a path and has no default.
-const OPTIONAL_PATHS: [&[&str]; 9] = [
+const OPTIONAL_PATHS: [&[&str]; 10] = [
+    &["file-systems", "hadoop-conf"],
     &["store", "tls-ca-file"],
     &["store", "tls-certificate-file"],
     &["store", "tls-key-file"],

@@ -4,6 +4,7 @@ mod address;
 mod by_queue;
 mod failover;
 mod federation;
+mod files;
 mod layers;
 mod membership;
 mod plugins;
@@ -24,6 +25,7 @@ pub use address::Address;
 pub use by_queue::nearest;
 pub use failover::{Failover, FailoverMode};
 pub use federation::{Federation, Limits, SubclusterSettings};
+pub use files::{FileSystemSettings, LogAggregation, StagingSettings};
 use layers::Layers;
 pub use membership::{Exclusion, HostLists, Membership};
 pub use plugins::{ConfiguredPlugin, GroupCache, PluginSettings, queue_scope};
@@ -49,6 +51,9 @@ pub struct Config {
     pub plugins: PluginSettings,
     pub failover: Failover,
     pub federation: Federation,
+    pub file_systems: FileSystemSettings,
+    pub log_aggregation: LogAggregation,
+    pub staging: StagingSettings,
     pub subclusters: BTreeMap<String, SubclusterSettings>,
     pub router: RouterSettings,
     pub manager: ManagerSettings,
@@ -112,6 +117,8 @@ impl Config {
         names.into_iter().try_for_each(|name| federation::check_name(name))?;
         self.limits.validate()?;
         self.failover.validate()?;
+        self.file_systems.validate()?;
+        self.log_aggregation.validate()?;
         self.store.validate(&self.limits, self.subclusters.len())?;
         self.manager.validate()
     }

@@ -111,6 +111,8 @@ pub struct ExitStatus(pub i32);
 impl ExitStatus {
     pub const SUCCESS: Self = Self(0);
     pub const UNKNOWN: Self = Self(-1000);
+    /// Creel's own: it never ran, since a file system that it needs did not answer.
+    pub const FILES_UNREACHABLE: Self = Self(-1001);
     /// Released, expired, or lost with its node.
     pub const ABORTED: Self = Self(-100);
     pub const DISKS_FAILED: Self = Self(-101);

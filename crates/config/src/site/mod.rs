@@ -1,6 +1,7 @@
 //! Takes the daemons' settings from `yarn-site.xml`. The scheduler's are read with the queues.
 
 mod addresses;
+mod logs;
 mod membership;
 
 use std::collections::BTreeSet;
@@ -106,6 +107,8 @@ impl Site {
         reader.folders();
         reader.topology();
         reader.membership();
+        reader.log_aggregation();
+        reader.set("", "file-systems.hadoop-conf", reader.local_path(""));
         reader.warn_of_the_rest();
         if !reader.errors.is_empty() {
             bail!(reader.errors.join("\n"));

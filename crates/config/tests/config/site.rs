@@ -181,3 +181,17 @@ fn an_imported_site_needs_no_xml() {
     );
     assert_eq!(after.load_queues().unwrap().config.root, root);
 }
+
+#[test]
+fn logs_are_aggregated_where_yarn_would_put_them() {
+    assert_eq!(Folder::with_site("").load().log_aggregation.folder, None);
+    let folder = Folder::with_site(
+        "yarn.log-aggregation-enable=true yarn.nodemanager.remote-app-log-dir-suffix=old \
+         yarn.log-aggregation.retain-seconds=60",
+    );
+    folder.properties("core-site.xml", "fs.defaultFS=hdfs://prod/");
+    let Config { log_aggregation: logs, file_systems, .. } = folder.load();
+    assert_eq!(logs.folder.unwrap().to_string(), "hdfs://prod/tmp/logs");
+    assert_eq!((&*logs.suffix, logs.retention), ("old-tfile", Some(Duration::from_secs(60))));
+    assert_eq!(file_systems.hadoop_conf, Some(folder.path("")));
+}
