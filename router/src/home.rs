@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::net::IpAddr;
 
 use creel_api::federation::{Announcement, Verdict};
 use creel_api::member::{Delivery, Past};
@@ -21,6 +22,9 @@ pub(crate) struct Home {
     pub start: Start,
     /// Its submitter allowed one attempt.
     pub single_attempt: bool,
+    /// The tracking proxy may reach this host, where a driver outside the cluster runs.
+    #[serde(default)]
+    pub submitted_from: Option<IpAddr>,
     /// Subclusters that have refused it for good since it last had a home.
     pub refused_by: BTreeSet<String>,
     /// What the federation last heard, for when the home cannot say.
@@ -77,6 +81,7 @@ impl Home {
             stage: Stage::Delivering,
             start: Start::NotYet,
             single_attempt: delivery.submission.max_attempts == Some(1),
+            submitted_from: None,
             refused_by: BTreeSet::new(),
             report: first_report(delivery),
         }
@@ -215,6 +220,7 @@ fn first_report(delivery: &Delivery) -> AppReport {
         master_host: None,
         master_port: None,
         tracking_url: None,
+        tracking_link: None,
         label: None,
         master_label: None,
         usage: AppUsage::default(),

@@ -17,6 +17,8 @@ mod refresh;
 mod rpc;
 #[doc(hidden)]
 pub mod simulation;
+mod timeline;
+mod tracking;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -39,10 +41,12 @@ use crate::controls::Controls;
 use crate::directory::Directory;
 use crate::failover::lease::LeaseRecord;
 use crate::home::Home;
+use crate::http::Proxy;
 use crate::member::Member;
 use crate::metrics::Gauges;
 use crate::mirror::Mirror;
 use crate::plugins::Plugins;
+use crate::timeline::Timeline;
 
 /// How long start-up waits to hear from its members, so that the first calls find them.
 const FIRST_CONTACT: Duration = Duration::from_secs(1);
@@ -58,6 +62,9 @@ struct Router {
     gauges: Gauges,
     ids: AppIds,
     plugins: Plugins,
+    timeline: Timeline,
+    /// Where people reach this router.
+    url: String,
 }
 
 impl Router {
@@ -78,6 +85,8 @@ impl Router {
             leases: Mirror::load(store.clone()).await?,
             controls: Mirror::load(store.clone()).await?,
             plugins: Plugins::start(config, store.clone(), loader, metrics).await?,
+            timeline: Timeline::new(store.clone()),
+            url: tracking::own_url(&config.router)?,
             store,
             failover: config.failover.clone(),
             most_ended: config.limits.ended_apps.get(),
@@ -107,6 +116,7 @@ impl Router {
             self.homes.follow(),
             self.leases.follow(),
             self.controls.follow(),
+            self.timeline.keep_saving(),
             self.reconcile()
         );
     }
@@ -126,6 +136,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         rpc.push(listen(address, "router.extra-rpc").await?);
     }
     let web = listen(&settings.http, "router.http").await?;
+    let pages = Proxy::listen(settings, web.local_addr()?).await?;
 
     let secret = Arc::new(Secret::new(read_or_create_secret(&config.secret_file)?));
     let admin_token = read_or_create_secret(&settings.admin_token_file)?;
@@ -141,7 +152,10 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let routes =
         http::routes(router.clone(), directory.clone(), rpc[0].local_addr()?.port(), admin_token)?;
     let observer = metrics.rpc_observer();
+    let proxy = Proxy::new(router.clone(), settings, web.local_addr()?, pages.local_addr()?)?;
+    let routes = routes.merge(proxy.routes());
     tokio::spawn(creel_daemon::http::serve(web, routes, metrics, stop.clone()));
+    tokio::spawn(creel_daemon::http::serve(pages, proxy.page_routes(), Metrics::default(), stop.clone()));
     for listener in rpc {
         let directory = directory.clone();
         let calls = rpc::calls(router.clone())

@@ -1,6 +1,7 @@
 //! Choosing an app's home, and handing the app over.
 
 use std::sync::Arc;
+use std::net::IpAddr;
 
 use creel_api::find_queue;
 use creel_api::member::{Deliver, Delivery, Receipt};
@@ -27,12 +28,12 @@ impl Router {
     }
 
     /// Succeeds once the app and its home are durable. A repeat succeeds and starts nothing.
-    pub(crate) async fn submit(&self, user: &str, submission: Submission) -> Result<(), YarnError> {
+    pub(crate) async fn submit(&self, user: &str, from: Option<IpAddr>, submission: Submission) -> Result<(), YarnError> {
         if self.is_repeat(user, submission.id).await? {
             return Ok(());
         }
         let (delivery, candidates) = self.pass_gate(user, submission).await?;
-        self.place(&candidates, delivery).await
+        self.place(&candidates, delivery, from).await
     }
 
     pub(crate) async fn is_repeat(&self, user: &str, id: AppId) -> Result<bool, YarnError> {
@@ -47,13 +48,15 @@ impl Router {
         &self,
         candidates: &[&Member],
         delivery: Delivery,
+        submitted_from: Option<IpAddr>,
     ) -> Result<(), YarnError> {
         let (id, user) = (delivery.submission.id, delivery.user.clone());
         let name = id.to_string();
         let Some(first) = candidates.first() else { return Err(combine(Vec::new())) };
 
         first.note_sent();
-        let home = replacing(None, &name, &Home::new(&first.name, &delivery))?;
+        let home = Home { submitted_from, ..Home::new(&first.name, &delivery) };
+        let home = replacing(None, &name, &home)?;
         let delivery = Arc::new(delivery);
         let kept = Write::put(&name, &Kept(delivery.clone())).map_err(unavailable)?;
         // On a conflict another call is placing the same app, and the client's retry will find it.

@@ -32,8 +32,13 @@ impl Router {
         }
         let failures =
             each(&members, async |member| member.relay::<RefreshQueues>(caller, None).await).await;
+        let behind: Vec<_> = failures.iter().map(|(name, _)| *name).collect();
+        let names = members.iter().map(|member| member.name.as_str());
+        let refreshed: Vec<_> = names.filter(|name| !behind.contains(name)).collect();
+        if !refreshed.is_empty() {
+            self.timeline.refreshed_queues(&refreshed, caller.user().ok());
+        }
         if !failures.is_empty() {
-            let behind: Vec<_> = failures.iter().map(|(name, _)| *name).collect();
             let behind = behind.join(", ");
             return Err(ErrorKind::Refused.because(format!(
                 "Refresh again, since {behind} kept the old queues. {}",

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use creel_api::federation::{Announce, ConfirmApps, RenewLease};
 use creel_api::queue_info;
-use creel_model::{AppFilter, AppId, YarnError};
+use creel_model::{AppFilter, AppId, AppReport, YarnError};
 use creel_protocol::calls::*;
 use creel_protocol::{Call, Dispatcher, Method};
 
@@ -15,16 +15,16 @@ pub(crate) fn calls(router: Arc<Router>) -> Dispatcher<Router> {
         .reporting(ServiceState::Active)
         .on::<GetNewApplication, _>(async |router, _, ()| router.new_app())
         .on::<SubmitApplication, _>(async |router, call, app| {
-            router.submit(call.caller.user()?, app).await
+            router.submit(call.caller.user()?, Some(call.peer.ip().to_canonical()), app).await
         })
         .on::<ForceKillApplication, _>(async |router, call, kill| {
             router.kill(&call.caller, kill).await
         })
         .on::<GetApplicationReport, _>(async |router, call, app| {
-            Ok(router.report(&call.caller, app).await?.1)
+            Ok(router.linked(router.report(&call.caller, app).await?.1))
         })
         .on::<GetApplications, _>(async |router, call, filter| {
-            Ok(reports(router.apps(&call.caller, filter).await))
+            Ok(linked(&router, router.apps(&call.caller, filter).await))
         })
         .on::<GetClusterNodes, _>(async |router, _, states| Ok(reports(router.nodes(states).await)))
         .on::<GetClusterMetrics, _>(async |router, _, ()| Ok(router.cluster_metrics().await))
@@ -41,8 +41,14 @@ pub(crate) fn calls(router: Arc<Router>) -> Dispatcher<Router> {
         .on::<RenewLease, _>(async |router, _, renewal| router.renew_lease(renewal).await)
         .on::<ConfirmApps, _>(async |router, _, holdings| router.confirm_apps(holdings).await)
         .on::<Announce, _>(async |router, _, announcement| router.hear(announcement).await)
-        .forward::<GetApplicationAttempts>(|_, app| Ok(*app))
-        .forward::<GetApplicationAttemptReport>(|_, attempt| Ok(attempt.app))
+        .on::<GetApplicationAttempts, _>(async |router, call, app| {
+            let asked = router.relay_home::<GetApplicationAttempts>(&call.caller, vec![], app, app);
+            Ok(asked.await?.into_iter().map(|attempt| router.linked_attempt(attempt)).collect())
+        })
+        .on::<GetApplicationAttemptReport, _>(async |router, call, id| {
+            let asked = router.relay_home::<GetApplicationAttemptReport>(&call.caller, vec![], id.app, id);
+            Ok(router.linked_attempt(asked.await?))
+        })
         .forward_change::<FailApplicationAttempt>(|attempt| attempt.app)
         .forward::<GetContainers>(|_, attempt| Ok(attempt.app))
         .forward::<GetContainerReport>(|_, container| Ok(container.app()))
@@ -61,9 +67,13 @@ async fn get_queue_info(
 ) -> Result<Option<QueueInfo>, YarnError> {
     let mut apps = Vec::new();
     if query.apps {
-        apps = reports(router.apps(&call.caller, AppFilter::live()).await);
+        apps = linked(&router, router.apps(&call.caller, AppFilter::live()).await);
     }
     Ok(queue_info(&router.queues().await, apps, &query))
+}
+
+fn linked(router: &Router, apps: Vec<(String, AppReport)>) -> Vec<AppReport> {
+    apps.into_iter().map(|(_, report)| router.linked(report)).collect()
 }
 
 fn reports<Subcluster, Report>(located: Vec<(Subcluster, Report)>) -> Vec<Report> {

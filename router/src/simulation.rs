@@ -40,7 +40,7 @@ async fn submit_past_the_gate(
     }
     let delivery =
         Delivery { submission, user, groups: Vec::new(), submitted: now(), past: Past::default() };
-    router.place(&router.first_homes(&delivery).await?, delivery).await
+    router.place(&router.first_homes(&delivery).await?, delivery, None).await
 }
 
 #[derive(Clone)]

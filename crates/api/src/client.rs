@@ -1,6 +1,7 @@
 //! A client of the router's HTTP API.
 
 use std::fs;
+use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -32,9 +33,14 @@ pub fn current_user() -> String {
 
 /// For Creel's own daemons, which speak plain HTTP and never redirect.
 pub fn http_client() -> Result<reqwest::Client> {
+    http_client_from(None)
+}
+
+/// The same, with connections that start at `source`.
+pub fn http_client_from(source: Option<IpAddr>) -> Result<reqwest::Client> {
     #[expect(deprecated, reason = "ring is the one provider that Creel runs")]
     let _already_installed = rustls::crypto::ring::default_provider().install_default();
-    let builder = reqwest::Client::builder().no_proxy().tls_certs_only([]);
+    let builder = reqwest::Client::builder().no_proxy().local_address(source).tls_certs_only([]);
     let builder = builder.redirect(reqwest::redirect::Policy::none());
     Ok(builder.connect_timeout(CONNECT_TIMEOUT).read_timeout(READ_TIMEOUT).build()?)
 }

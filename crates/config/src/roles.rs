@@ -19,6 +19,12 @@ pub struct RouterSettings {
     /// More addresses that serve the same, such as YARN's ports 8030 and 8033.
     pub extra_rpc: Vec<Address>,
     pub http: Address,
+    /// How people reach `http`, for the links in reports.
+    pub url: Option<String>,
+    /// Where browsers get applications' own pages. By default, a free port beside `http`.
+    pub proxy: Option<Address>,
+    /// Hosts that the tracking proxy may reach for any application.
+    pub proxy_hosts: Vec<String>,
     pub data_dir: PathBuf,
     pub admin_token_file: PathBuf,
 }
@@ -29,6 +35,9 @@ impl Default for RouterSettings {
             rpc: Address::loopback(8032),
             extra_rpc: Vec::new(),
             http: Address::loopback(8088),
+            url: None,
+            proxy: None,
+            proxy_hosts: Vec::new(),
             data_dir: PathBuf::new(),
             admin_token_file: PathBuf::new(),
         }

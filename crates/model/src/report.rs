@@ -88,7 +88,11 @@ pub struct AppReport {
     pub unmanaged: bool,
     pub master_host: Option<String>,
     pub master_port: Option<u16>,
+    /// The master's own.
     pub tracking_url: Option<String>,
+    /// Where whoever answers sends people for those pages: a router names its proxy.
+    #[serde(skip)]
+    pub tracking_link: Option<String>,
     pub label: Option<String>,
     pub master_label: Option<String>,
     pub usage: AppUsage,
@@ -171,6 +175,9 @@ pub struct AttemptReport {
     pub master_host: Option<String>,
     pub master_port: Option<u16>,
     pub tracking_url: Option<String>,
+    /// As in an [`AppReport`].
+    #[serde(skip)]
+    pub tracking_link: Option<String>,
     pub diagnostics: String,
     pub started: Time,
     pub finished: Option<Time>,

@@ -41,7 +41,11 @@ impl Router {
                 home.end_here(AppState::Failed, FinalStatus::Failed, cause, now());
             }
         }
-        self.replace(seen, &home, while_lost).await
+        self.replace(seen, &home, while_lost).await?;
+        if errand == Errand::GiveUp {
+            self.timeline.gave_up(home.report.id, &home.subcluster);
+        }
+        Ok(())
     }
 
     async fn replace(
@@ -85,6 +89,7 @@ impl Router {
         home.move_to(&target.name, now());
         self.replace(seen, &home, while_lost).await?;
         tracing::info!(app = %home.report.id, from = %seen.value.subcluster, to = %target.name, "moved");
+        self.timeline.moved(home.report.id, &seen.value.subcluster, &target.name);
         self.gauges.moves.with_label_values(&[&seen.value.subcluster]).inc();
         self.deliver(target, Delivery { past: home.past, ..delivery }.into()).await.map(drop)
     }

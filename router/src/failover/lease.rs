@@ -53,6 +53,10 @@ impl LeaseRecord {
         })
     }
 
+    pub fn is_of_earlier_leader(&self, renewal: &Renewal) -> bool {
+        self.leader_since < renewal.leader_since
+    }
+
     pub fn revoke(self, now: Time) -> Self {
         let flapping =
             self.returned.is_some_and(|returned| now - returned < self.duration * FLAP_MEMORY);

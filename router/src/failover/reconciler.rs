@@ -47,7 +47,7 @@ impl Router {
         let names: BTreeSet<_> = names.cloned().collect();
         let watches: Vec<_> = names.iter().map(|name| self.watch_lease(name)).collect();
         let rounds: Vec<_> = names.iter().map(|name| self.tend(name)).collect();
-        tokio::join!(join_all(watches), join_all(rounds), self.keep_house());
+        tokio::join!(join_all(watches), join_all(rounds), self.keep_house(), self.watch_breakers());
     }
 
     async fn watch_lease(&self, name: &str) {
@@ -69,6 +69,7 @@ impl Router {
             let write = replacing(stored.as_deref(), name, &record.revoke(now()))?;
             self.store.commit_first(vec![write]).await.map_err(unavailable)?;
             tracing::warn!(subcluster = %name, "lease revoked: the subcluster is lost");
+            self.timeline.lost(name);
         }
         Ok(())
     }

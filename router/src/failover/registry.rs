@@ -23,6 +23,9 @@ impl Router {
         self.store.commit_first(vec![write]).await.map_err(unavailable)?;
         if had_been_lost {
             tracing::info!(subcluster = %name, epoch = record.epoch, "subcluster has returned");
+            self.timeline.returned(name);
+        } else if before.is_some_and(|before| before.value.is_of_earlier_leader(&renewal)) {
+            self.timeline.new_leader(name);
         }
         Ok(Lease {
             epoch: record.epoch,

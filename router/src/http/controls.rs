@@ -3,13 +3,13 @@
 use axum::Json;
 use creel_api::views::{Evacuation, FailoverHold, SubclusterChange};
 
-use super::identity::Administrator;
+use super::identity::Author;
 use super::{Body, Named, Reply, State};
 use crate::controls::Controls;
 
 pub(super) async fn change_subcluster(
     web: State,
-    _: Administrator,
+    Author(by): Author,
     Named(name): Named<String>,
     Body(change): Body<SubclusterChange>,
 ) -> Reply<()> {
@@ -23,16 +23,18 @@ pub(super) async fn change_subcluster(
             }
         })
         .await?;
+    web.router.timeline.changed(&name, change, &by);
     tracing::info!(subcluster = %name, ?change, "changed by an administrator");
     Ok(Json(()))
 }
 
 pub(super) async fn hand_over(
     web: State,
-    _: Administrator,
+    Author(by): Author,
     Named(name): Named<String>,
 ) -> Reply<()> {
     web.router.member(&name)?.hand_over().await?;
+    web.router.timeline.handed_over(&name, &by);
     tracing::info!(subcluster = %name, "handed over by an administrator");
     Ok(Json(()))
 }
@@ -47,10 +49,11 @@ pub(super) async fn hold(web: State) -> Json<FailoverHold> {
 
 pub(super) async fn set_hold(
     web: State,
-    _: Administrator,
+    Author(by): Author,
     Body(hold): Body<FailoverHold>,
 ) -> Reply<()> {
     web.router.change_controls(|controls| controls.hold_failover = hold.held).await?;
+    web.router.timeline.held(hold.held, &by);
     tracing::info!(held = hold.held, "failover changed by an administrator");
     Ok(Json(()))
 }

@@ -12,6 +12,8 @@ use subtle::ConstantTimeEq;
 
 use super::{Problem, Web};
 
+const LONGEST_AUTHOR: usize = 64;
+
 /// The administrator, who holds the token, or else the user that a header states.
 pub(super) struct Identified(pub Caller);
 
@@ -52,5 +54,18 @@ impl FromRequestParts<Arc<Web>> for Administrator {
                 "this needs the admin token; give its file with --token-file".into(),
             )),
         }
+    }
+}
+
+/// The administrator, under the name that they state.
+pub(super) struct Author(pub String);
+
+impl FromRequestParts<Arc<Web>> for Author {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, web: &Arc<Web>) -> Result<Self, Problem> {
+        Administrator::from_request_parts(parts, web).await?;
+        let stated = parts.headers.get(USER_HEADER).map_or(&b"admin"[..], |name| name.as_bytes());
+        Ok(Self(String::from_utf8_lossy(stated).chars().take(LONGEST_AUTHOR).collect()))
     }
 }

@@ -8,6 +8,8 @@ mod identity;
 mod logs;
 mod monitoring;
 mod plugins;
+mod proxy;
+mod timeline;
 
 use std::sync::Arc;
 
@@ -21,6 +23,7 @@ use creel_api::views::Failure;
 use creel_model::{ErrorKind, YarnError};
 use serde::de::DeserializeOwned;
 
+pub(crate) use self::proxy::Proxy;
 use crate::Router;
 use crate::directory::Directory;
 
@@ -51,6 +54,7 @@ pub(crate) fn routes(
         .route("/subclusters/{name}/history", get(history::page))
         .route("/subclusters/{name}/handover", post(controls::hand_over))
         .route("/failover", get(controls::hold).post(controls::set_hold))
+        .route("/timeline", get(timeline::list))
         .nest("/plugins", plugins::routes())
         .route("/targets", get(monitoring::targets))
         .route("/diagnoses", get(monitoring::diagnoses))

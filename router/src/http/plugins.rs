@@ -3,21 +3,18 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::{DefaultBodyLimit, FromRequestParts};
-use axum::http::request::Parts;
+use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
-use creel_api::USER_HEADER;
 use creel_model::AppId;
 use creel_plugin_host::MAX_COMPONENT_BYTES;
 use creel_releases::Trace;
 use creel_releases::api::{Deployment, Event, Outcome, Place, Selector};
 
-use super::identity::Administrator;
-use super::{Body, Named, Problem, Reply, State, Web};
+use super::identity::{Administrator, Author};
+use super::{Body, Named, Reply, State, Web};
 
 /// The largest component in Base64, and its settings.
 const LARGEST_DEPLOYMENT: usize = MAX_COMPONENT_BYTES / 2 * 3;
-const LONGEST_AUTHOR: usize = 64;
 
 pub(super) fn routes() -> axum::Router<Arc<Web>> {
     axum::Router::new()
@@ -28,19 +25,6 @@ pub(super) fn routes() -> axum::Router<Arc<Web>> {
         .route("/promote", post(promote))
         .route("/rollback", post(roll_back))
         .route("/remove", post(remove))
-}
-
-/// The administrator, under the name that they state.
-struct Author(String);
-
-impl FromRequestParts<Arc<Web>> for Author {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, web: &Arc<Web>) -> Result<Self, Problem> {
-        Administrator::from_request_parts(parts, web).await?;
-        let stated = parts.headers.get(USER_HEADER).map_or(&b"admin"[..], |name| name.as_bytes());
-        Ok(Self(String::from_utf8_lossy(stated).chars().take(LONGEST_AUTHOR).collect()))
-    }
 }
 
 async fn list(web: State, _: Administrator) -> Reply<Vec<Place>> {

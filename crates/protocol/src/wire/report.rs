@@ -32,12 +32,13 @@ mirror! {
         5 => master_host: String = "N/A" as UNKNOWN,
         6 => master_port: i32 = "-1" as Or(-1),
         8 => state: i32,
-        9 => tracking_url: String = "N/A" as UNKNOWN,
+        9 => tracking_link: String = "N/A" as UNKNOWN,
         10 => diagnostics: String,
         11 => submitted: i64,
         12 => finished: i64 as NotYet,
         13 => final_status: i32,
         14 => usage: AppUsageProto,
+        15 => tracking_url: String = "N/A" as UNKNOWN,
         16 => attempt: Option<AttemptIdProto> as NotYet,
         17 => progress: f32,
         18 => app_type: String,
@@ -50,7 +51,6 @@ mirror! {
         26 => expires: TimeoutEntryProto,
         27 => launched: i64 as NotYet,
     } + |app| {
-        15 => original_tracking_url: String = UNKNOWN.pack(app.tracking_url.clone()),
         21 => log_aggregation: i32 = LOG_AGGREGATION_DISABLED,
         28 => submit_time: i64 = pack(app.submitted),
     }
@@ -76,14 +76,13 @@ mirror! {
         1 => id: AttemptIdProto,
         2 => master_host: String = "N/A" as UNKNOWN,
         3 => master_port: i32 = "-1" as Or(-1),
-        4 => tracking_url: String = "N/A" as UNKNOWN,
+        4 => tracking_link: String = "N/A" as UNKNOWN,
         5 => diagnostics: String,
         6 => state: i32,
         7 => master_container: Option<ContainerIdProto>,
+        8 => tracking_url: String = "N/A" as UNKNOWN,
         9 => started: i64,
         10 => finished: i64 as NotYet,
-    } + |attempt| {
-        8 => original_tracking_url: String = UNKNOWN.pack(attempt.tracking_url.clone()),
     }
 
     ContainerReportProto for ContainerReport {

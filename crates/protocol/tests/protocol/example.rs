@@ -142,10 +142,11 @@ records! { |rng|
     AppReport {
         id, name, app_type, user, queue, priority, tags, state, final_status, diagnostics, progress,
         submitted, launched, finished, expires, attempt, unmanaged, master_host, master_port,
-        tracking_url, label, master_label, usage, master_token
+        tracking_url, tracking_link, label, master_label, usage, master_token
     }
     AttemptReport {
-        id, state, master_container, master_host, master_port, tracking_url, diagnostics, started, finished
+        id, state, master_container, master_host, master_port, tracking_url, tracking_link,
+        diagnostics, started, finished
     }
     ContainerReport { id, node, node_http, size, priority, state, exit, diagnostics, log_url, created, finished }
     NodeReport {

@@ -189,7 +189,10 @@ impl Manager {
         }
         check_length("tracking URL", &exit.tracking_url, LONGEST_URL)?;
         self.registered_attempt(id)?.take(Step::Unregistered, now);
-        self.set_tracking_url(id, exit.tracking_url);
+        if let Some(app) = self.apps.get_mut(&id.app) {
+            // Its own pages go with it, so only a URL that it names now is of any use.
+            app.last_attempt().tracking_url = Some(exit.tracking_url).filter(|url| !url.is_empty());
+        }
         self.decide(
             id.app,
             Outcome::new(AppState::Finished, exit.final_status, exit.diagnostics, now),
