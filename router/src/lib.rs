@@ -153,9 +153,14 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         http::routes(router.clone(), directory.clone(), rpc[0].local_addr()?.port(), admin_token)?;
     let observer = metrics.rpc_observer();
     let proxy = Proxy::new(router.clone(), settings, web.local_addr()?, pages.local_addr()?)?;
-    let routes = routes.merge(proxy.routes());
+    let routes = routes.merge(proxy.routes()).merge(http::console::routes());
     tokio::spawn(creel_daemon::http::serve(web, routes, metrics, stop.clone()));
-    tokio::spawn(creel_daemon::http::serve(pages, proxy.page_routes(), Metrics::default(), stop.clone()));
+    tokio::spawn(creel_daemon::http::serve(
+        pages,
+        proxy.page_routes(),
+        Metrics::default(),
+        stop.clone(),
+    ));
     for listener in rpc {
         let directory = directory.clone();
         let calls = rpc::calls(router.clone())

@@ -28,7 +28,12 @@ impl Router {
     }
 
     /// Succeeds once the app and its home are durable. A repeat succeeds and starts nothing.
-    pub(crate) async fn submit(&self, user: &str, from: Option<IpAddr>, submission: Submission) -> Result<(), YarnError> {
+    pub(crate) async fn submit(
+        &self,
+        user: &str,
+        from: Option<IpAddr>,
+        submission: Submission,
+    ) -> Result<(), YarnError> {
         if self.is_repeat(user, submission.id).await? {
             return Ok(());
         }

@@ -46,7 +46,8 @@ pub(crate) fn calls(router: Arc<Router>) -> Dispatcher<Router> {
             Ok(asked.await?.into_iter().map(|attempt| router.linked_attempt(attempt)).collect())
         })
         .on::<GetApplicationAttemptReport, _>(async |router, call, id| {
-            let asked = router.relay_home::<GetApplicationAttemptReport>(&call.caller, vec![], id.app, id);
+            let asked =
+                router.relay_home::<GetApplicationAttemptReport>(&call.caller, vec![], id.app, id);
             Ok(router.linked_attempt(asked.await?))
         })
         .forward_change::<FailApplicationAttempt>(|attempt| attempt.app)

@@ -2,6 +2,7 @@
 
 mod apps;
 mod cluster;
+pub(crate) mod console;
 mod controls;
 mod history;
 mod identity;
@@ -67,7 +68,10 @@ pub(crate) fn routes(
         .route("/apps/{app}/logs", get(logs::list))
         .route("/containers/{container}/logs/{file}", get(logs::file));
     let unknown = async || {
-        Problem(StatusCode::NOT_FOUND, "this router serves /api/v1, /metrics and /healthz".into())
+        Problem(
+            StatusCode::NOT_FOUND,
+            "this router serves a console at /, /api/v1, /metrics and /healthz".into(),
+        )
     };
     Ok(axum::Router::new().nest("/api/v1", api).fallback(unknown).with_state(Arc::new(web)))
 }

@@ -25,7 +25,12 @@ pub(super) struct Run {
 
 impl Timeline {
     pub fn lost(&self, name: &str) {
-        self.happened("lost", name, None, &format!("Subcluster {name} was lost: its lease ran out"));
+        self.happened(
+            "lost",
+            name,
+            None,
+            &format!("Subcluster {name} was lost: its lease ran out"),
+        );
     }
 
     pub fn returned(&self, name: &str) {
@@ -93,7 +98,14 @@ impl Timeline {
         self.note(Entry::new(now(), kind, Some(name), message).by(by));
     }
 
-    fn count(&self, kind: &'static str, from: &str, app: AppId, to: &str, say: impl Fn(&Run) -> String) {
+    fn count(
+        &self,
+        kind: &'static str,
+        from: &str,
+        app: AppId,
+        to: &str,
+        say: impl Fn(&Run) -> String,
+    ) {
         let (now, mut runs) = (now(), lock(&self.runs));
         runs.retain(|_, run| now - run.last <= LONGEST_GAP);
         let empty = Run { first: now, last: now, named: Vec::new(), counts: BTreeMap::new() };

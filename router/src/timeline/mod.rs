@@ -113,7 +113,8 @@ mod tests {
             one.moved(app, "east", to);
             one.save().await.unwrap();
         }
-        let expected = ["Failover was put on hold", "4 apps moved from east: 1 to north, 3 to west"];
+        let expected =
+            ["Failover was put on hold", "4 apps moved from east: 1 to north, 3 to west"];
         assert_eq!(messages(&store).await, expected);
     }
 

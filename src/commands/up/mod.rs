@@ -123,8 +123,9 @@ fn welcome(dir: &Path, layout: &Layout) -> String {
     let routers = layout.routers.iter();
     let routers = routers.map(|router| format!("  router  {}, {}\n", router.rpc, router.url()));
     format!(
-        "Creel is up: {}.\n{}  creel   export CREEL_DIR={}\n  Hadoop  export HADOOP_CONF_DIR={}",
+        "Creel is up: {}.\n  console {}/\n{}  creel   export CREEL_DIR={}\n  Hadoop  export HADOOP_CONF_DIR={}",
         subclusters.collect::<Vec<_>>().join(", "),
+        layout.routers[0].url(),
         routers.collect::<String>(),
         dir.display(),
         dir.join(files::HADOOP_CONF).display(),

@@ -18,7 +18,11 @@ const LOOKUPS_AT_ONCE: usize = 16;
 
 impl Proxy {
     /// The caller connects to this very address, since a second look-up could give another.
-    pub(super) async fn permitted_address(&self, app: AppId, host: &str) -> Result<IpAddr, Problem> {
+    pub(super) async fn permitted_address(
+        &self,
+        app: AppId,
+        host: &str,
+    ) -> Result<IpAddr, Problem> {
         let named = addresses_of(host).await;
         let Some(&first) = named.first() else {
             let message = format!("the router cannot resolve {host}, where {app} has its pages");
@@ -81,7 +85,8 @@ async fn on_same_machine(named: &[IpAddr], trusted: &[IpAddr]) -> Option<IpAddr>
 
 /// One that an interface of this machine has, or that its name resolves to.
 async fn own_among(addresses: &[IpAddr]) -> Option<IpAddr> {
-    if let Some(&found) = addresses.iter().find(|it| source_for(**it).is_ok_and(|own| own == **it)) {
+    if let Some(&found) = addresses.iter().find(|it| source_for(**it).is_ok_and(|own| own == **it))
+    {
         return Some(found);
     }
     let by_name = addresses_of(nix::unistd::gethostname().ok()?.to_str()?).await;

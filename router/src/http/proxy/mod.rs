@@ -77,7 +77,10 @@ impl Proxy {
             Problem(StatusCode::NOT_FOUND, message.into())
         };
         let methods = get(by_itself).post(by_itself).put(by_itself);
-        axum::Router::new().route("/proxy/{*rest}", methods).fallback(unknown).with_state(self.clone())
+        axum::Router::new()
+            .route("/proxy/{*rest}", methods)
+            .fallback(unknown)
+            .with_state(self.clone())
     }
 
     /// `console` starts the URL of the console's pages, and `pages` that of the app's, if this

@@ -66,7 +66,8 @@ impl Proxy {
 
         let (viewer, body) = request.into_parts();
         let body = axum::body::to_bytes(body, LARGEST_REQUEST).await.map_err(|_| {
-            let message = format!("the tracking proxy takes requests of up to {LARGEST_REQUEST} bytes");
+            let message =
+                format!("the tracking proxy takes requests of up to {LARGEST_REQUEST} bytes");
             Problem(StatusCode::PAYLOAD_TOO_LARGE, message)
         })?;
         let sending = (self.client.request(viewer.method, pinned))
