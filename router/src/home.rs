@@ -1,8 +1,8 @@
 //! The home record: where an app belongs, and what should be true of it.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use creel_api::federation::{Announcement, Verdict};
 use creel_api::member::{Delivery, Past};

@@ -85,7 +85,7 @@ impl Router {
             leases: Mirror::load(store.clone()).await?,
             controls: Mirror::load(store.clone()).await?,
             plugins: Plugins::start(config, store.clone(), loader, metrics).await?,
-            timeline: Timeline::new(store.clone()),
+            timeline: Timeline::new(store.clone(), metrics),
             url: tracking::own_url(&config.router)?,
             store,
             failover: config.failover.clone(),

@@ -1,7 +1,7 @@
 //! Choosing an app's home, and handing the app over.
 
-use std::sync::Arc;
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use creel_api::find_queue;
 use creel_api::member::{Deliver, Delivery, Receipt};

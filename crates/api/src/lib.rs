@@ -13,6 +13,6 @@ pub mod up_file;
 pub mod views;
 
 pub use app_ids::AppIds;
-pub use node_calls::{NodeAdmin, add_node_calls};
 pub use client::{Api, USER_HEADER, current_user, http_client, http_client_from};
+pub use node_calls::{NodeAdmin, add_node_calls};
 pub use queue_tree::{find_queue, queue_info};

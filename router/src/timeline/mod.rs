@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use creel_daemon::{Line, Metrics, PlaceInLine};
 use creel_model::YarnError;
 use creel_store::Store;
 use tokio::sync::Notify;
@@ -24,25 +25,42 @@ const PAUSE: Duration = Duration::from_millis(500);
 
 pub(crate) struct Timeline {
     store: Arc<dyn Store>,
-    unsaved: Mutex<Entries>,
+    unsaved: Mutex<Unsaved>,
+    backlog: Line,
     /// By kind and subcluster.
     runs: Mutex<BTreeMap<(&'static str, String), Run>>,
     news: Notify,
 }
 
+#[derive(Default)]
+struct Unsaved {
+    entries: Entries,
+    /// They go in one write, so they take one place.
+    place: Option<PlaceInLine>,
+}
+
 impl Timeline {
-    pub fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, unsaved: Mutex::default(), runs: Mutex::default(), news: Notify::new() }
+    pub fn new(store: Arc<dyn Store>, metrics: &Metrics) -> Self {
+        let backlog = metrics.line("timeline");
+        Self {
+            store,
+            unsaved: Mutex::default(),
+            backlog,
+            runs: Mutex::default(),
+            news: Notify::new(),
+        }
     }
 
     fn note(&self, entry: Entry) {
-        lock(&self.unsaved).put(entry);
+        let mut unsaved = lock(&self.unsaved);
+        unsaved.entries.put(entry);
+        unsaved.place.get_or_insert_with(|| self.backlog.join());
         self.news.notify_one();
     }
 
     /// Oldest first, with those that this router has yet to save.
     async fn entries(&self) -> Result<Vec<Entry>, YarnError> {
-        let unsaved = lock(&self.unsaved).clone();
+        let unsaved = lock(&self.unsaved).entries.clone();
         let stored = self.store.read::<Entries>(Entries::NAME).await.map_err(unavailable)?;
         let mut entries = stored.unwrap_or_default();
         unsaved.0.into_iter().for_each(|entry| entries.put(entry));
@@ -62,14 +80,16 @@ impl Timeline {
     }
 
     async fn save(&self) -> Result<(), YarnError> {
-        let batch = lock(&self.unsaved).0.clone();
+        let batch = lock(&self.unsaved).entries.0.clone();
         let seen = self.store.read_versioned::<Entries>(Entries::NAME).await;
         let seen = seen.map_err(unavailable)?;
         let mut entries = seen.as_ref().map(|seen| seen.value.clone()).unwrap_or_default();
         batch.iter().for_each(|entry| entries.put(entry.clone()));
         let write = replacing(seen.as_ref(), Entries::NAME, &entries)?;
         self.store.commit(vec![write]).await.map_err(unavailable)?;
-        lock(&self.unsaved).0.retain(|entry| !batch.contains(entry));
+        let mut unsaved = lock(&self.unsaved);
+        unsaved.entries.0.retain(|entry| !batch.contains(entry));
+        unsaved.place = (!unsaved.entries.0.is_empty()).then(|| self.backlog.join());
         Ok(())
     }
 }
@@ -98,14 +118,14 @@ mod tests {
     use super::*;
 
     async fn messages(store: &Arc<dyn Store>) -> Vec<String> {
-        let entries = Timeline::new(store.clone()).entries().await.unwrap();
+        let entries = Timeline::new(store.clone(), &Metrics::default()).entries().await.unwrap();
         entries.into_iter().map(|entry| entry.message).collect()
     }
 
     #[tokio::test]
     async fn routers_share_one_timeline_and_a_run_of_moves_is_one_entry() {
         let store: Arc<dyn Store> = Arc::new(Memory::default());
-        let [one, other] = [(); 2].map(|()| Timeline::new(store.clone()));
+        let [one, other] = [(); 2].map(|()| Timeline::new(store.clone(), &Metrics::default()));
         let app: AppId = "application_1_0001".parse().unwrap();
         other.held(true, "ada");
         other.save().await.unwrap();
@@ -128,13 +148,13 @@ mod tests {
         }
         let store: Arc<dyn Store> = Arc::new(Memory::default());
         store.put(Entries::NAME, &Newer).await.unwrap();
-        let timeline = Timeline::new(store.clone());
+        let timeline = Timeline::new(store.clone(), &Metrics::default());
         timeline.lost("east");
         assert!(timeline.save().await.unwrap_err().message.contains("run a newer Creel"));
 
         store.put(Entries::NAME, &Entries::default()).await.unwrap();
         timeline.save().await.unwrap();
         assert_eq!(messages(&store).await, ["Subcluster east was lost: its lease ran out"]);
-        assert!(lock(&timeline.unsaved).0.is_empty());
+        assert!(lock(&timeline.unsaved).place.is_none());
     }
 }
