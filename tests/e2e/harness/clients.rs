@@ -1,12 +1,10 @@
 //! Hadoop's and Spark's own clients, from the folder that `tests/install-tools` fills.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::Federation;
-
-const QUICK_JVM: &str = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+use super::{Federation, QUICK_JVM, hadoop_jars, tool};
 
 /// Tests that can use the whole machine take turns.
 pub fn heavy_turn() -> MutexGuard<'static, ()> {
@@ -22,12 +20,10 @@ pub enum Spark {
 
 impl Spark {
     pub fn home(self) -> PathBuf {
-        let folder = match self {
-            Self::V3 => ".tools/spark3/pyspark",
-            Self::V4 => ".tools/spark4/pyspark",
-        };
-        let home = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).canonicalize();
-        home.unwrap_or_else(|_| panic!("{folder} is missing; run tests/install-tools"))
+        tool(match self {
+            Self::V3 => "spark3/pyspark",
+            Self::V4 => "spark4/pyspark",
+        })
     }
 }
 
@@ -44,19 +40,25 @@ impl Federation {
 }
 
 impl Clients<'_> {
-    /// `yarn` with `args`. Spark ships the command's classes, but not its script.
+    /// `yarn` with `args`. The jars hold the command's classes, but not its script.
     pub fn yarn(&self, args: &[&str]) -> Command {
         let (class, args) = match args[0] {
             "node" => ("NodeCLI", &args[1..]),
             "queue" => ("QueueCLI", &args[1..]),
             "cluster" => ("ClusterCLI", &args[1..]),
             "rmadmin" => ("RMAdminCLI", &args[1..]),
+            "logs" => ("LogsCLI", &args[1..]),
+            "top" => ("TopCLI", &args[1..]),
             _ => ("ApplicationCLI", args),
         };
-        let (conf, spark) = (&self.federation.roles.hadoop_conf, Spark::V4.home());
+        self.hadoop(&format!("org.apache.hadoop.yarn.client.cli.{class}"), args)
+    }
+
+    /// Runs one of Hadoop's main classes, with the federation's `hadoop-conf`.
+    pub fn hadoop(&self, class: &str, args: &[&str]) -> Command {
+        let conf = self.federation.roles.hadoop_conf.display();
         let mut command = self.command("java");
-        command.arg("-cp").arg(format!("{}:{}/jars/*", conf.display(), spark.display()));
-        command.arg(format!("org.apache.hadoop.yarn.client.cli.{class}")).args(args);
+        command.arg("-cp").arg(format!("{conf}:{}", hadoop_jars())).arg(class).args(args);
         command
     }
 

@@ -2,7 +2,10 @@
 
 mod clients;
 mod federation;
+#[allow(dead_code)]
+mod hdfs;
 mod http;
+mod java;
 mod job;
 mod processes;
 mod relay;
@@ -11,7 +14,11 @@ mod wait;
 
 pub use clients::{Clients, Spark, heavy_turn};
 pub use federation::Federation;
+#[allow(unused_imports)]
+pub use hdfs::Hdfs;
 pub use http::{get, metric};
+#[allow(unused_imports)]
+pub use java::{QUICK_JVM, compile, hadoop_home, hadoop_jars, site_xml, tool};
 pub use job::{Job, Output, Run};
 pub use processes::{is_alive, is_frozen, is_named, parent_of, private_mib, resident_mib, signal};
 pub use relay::Relay;
