@@ -14,7 +14,7 @@ use creel_model::{
 };
 use creel_protocol::calls::{NodeHeartbeat, RegisterNodeManager, StartContainers};
 use creel_protocol::{
-    Authenticator, Caller, Client, ContainerTokenId, Dispatcher, Identity, NodeTokenId, Outcomes,
+    Authenticator, Caller, Client, ContainerTokenId, Dispatcher, Identity, NodeTokenId, Started,
     serve,
 };
 use tokio::net::TcpListener;
@@ -89,6 +89,7 @@ impl Site {
             priority,
             request_id,
             created,
+            version: 0,
         }));
         new
     }
@@ -104,7 +105,7 @@ impl Site {
                 let master = master::run(site.clone(), start.launch);
                 tokio::spawn(site.stop.clone().run_until_cancelled_owned(master));
             }
-            Ok(Outcomes::default())
+            Ok(Started::default())
         })
     }
 

@@ -53,6 +53,7 @@ pub(crate) fn calls(router: Arc<Router>) -> Dispatcher<Router> {
         .forward_change::<FailApplicationAttempt>(|attempt| attempt.app)
         .forward::<GetContainers>(|_, attempt| Ok(attempt.app))
         .forward::<GetContainerReport>(|_, container| Ok(container.app()))
+        .forward_change::<SignalToContainer>(|(container, _)| container.app())
         .forward_change::<MoveApplicationAcrossQueues>(|(app, _)| *app)
         .forward_change::<UpdateApplicationPriority>(|(app, _)| *app)
         .forward_change::<UpdateApplicationTimeouts>(|(app, _)| *app)

@@ -11,7 +11,7 @@ use creel_model::{
 use creel_protocol::calls::{NodeHeartbeat, RegisterNodeManager, StartContainers, StopContainers};
 use creel_protocol::{
     Authenticator, Caller, Client, ContainerTokenId, Credentials, Dispatcher, MASTER_TOKEN_KIND,
-    NodeTokenId, Outcomes, StartContainer, serve,
+    NodeTokenId, Outcomes, StartContainer, Started, serve,
 };
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -96,8 +96,8 @@ impl Node {
 }
 
 impl Shared {
-    fn launch(&self, starts: Vec<StartContainer>) -> Result<Outcomes, YarnError> {
-        let mut outcomes = Outcomes::default();
+    fn launch(&self, starts: Vec<StartContainer>) -> Result<Started, YarnError> {
+        let mut outcomes = Started::default();
         for StartContainer { token, launch } in starts {
             let id = ContainerTokenId::verify(&token, std::slice::from_ref(&self.container_key))?
                 .container;

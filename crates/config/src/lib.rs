@@ -10,6 +10,7 @@ mod membership;
 mod plugins;
 mod redaction;
 mod roles;
+mod services;
 mod site;
 mod store;
 mod topology;
@@ -30,6 +31,7 @@ use layers::Layers;
 pub use membership::{Exclusion, HostLists, Membership};
 pub use plugins::{ConfiguredPlugin, GroupCache, PluginSettings, queue_scope};
 pub use roles::{ManagerSettings, NodeSettings, RouterSettings};
+pub use services::{MAPREDUCE_SHUFFLE, ServiceSettings};
 pub use store::StoreSettings;
 pub use topology::Topology;
 
@@ -119,6 +121,7 @@ impl Config {
         self.failover.validate()?;
         self.file_systems.validate()?;
         self.log_aggregation.validate()?;
+        self.node.services.iter().try_for_each(|(name, service)| service.validate(name))?;
         self.store.validate(&self.limits, self.subclusters.len())?;
         self.manager.validate()
     }

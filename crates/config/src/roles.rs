@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use creel_model::{Mebibytes, Resource};
 use serde::Deserialize;
 
-use crate::Address;
+use crate::{Address, ServiceSettings};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -134,6 +134,9 @@ impl ManagerSettings {
 pub struct NodeSettings {
     pub rpc: Address,
     pub http: Address,
+    /// Where reducers fetch map output. Unset, they use `http`.
+    pub shuffle: Option<Address>,
+    pub services: BTreeMap<String, ServiceSettings>,
     /// The name that others dial. Unset, it is the host of `rpc`, or this machine's name if
     /// that is a wildcard.
     pub host: Option<String>,
@@ -174,6 +177,8 @@ impl Default for NodeSettings {
         Self {
             rpc: Address::loopback(8041),
             http: Address::loopback(8042),
+            shuffle: None,
+            services: BTreeMap::new(),
             host: None,
             managers: vec![Address::loopback(8031)],
             data_dir: PathBuf::new(),

@@ -80,6 +80,8 @@ pub struct Container {
     pub size: Resource,
     pub priority: i32,
     pub request_id: i64,
+    /// Rises with each change of size.
+    pub version: u32,
     pub token: Option<Token>,
 }
 

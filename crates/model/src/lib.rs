@@ -15,6 +15,7 @@ mod text;
 mod time;
 mod totals;
 mod tracker;
+mod update;
 
 pub use blob::Blob;
 pub use container::{Ask, Container, ContainerState, ContainerStatus, ExitStatus, Location, Token};
@@ -37,3 +38,4 @@ pub use tracker::{
     Heartbeat, HeartbeatReply, MasterKey, NodeAction, NodeHealth, NodeRegistration, NodeWelcome,
     RecoveredContainer,
 };
+pub use update::{SignalCommand, UpdateError, UpdateKind, UpdateRequest, UpdatedContainer};

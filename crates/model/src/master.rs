@@ -2,6 +2,7 @@
 
 use crate::{
     Ask, Container, ContainerId, ContainerStatus, FinalStatus, NodeId, NodeReport, Resource, Token,
+    UpdateError, UpdateRequest, UpdatedContainer,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,6 +40,7 @@ pub struct Allocate {
     pub progress: f32,
     pub asks: Vec<Ask>,
     pub releases: Vec<ContainerId>,
+    pub updates: Vec<UpdateRequest>,
     pub blacklist_additions: Vec<String>,
     pub blacklist_removals: Vec<String>,
     pub tracking_url: Option<String>,
@@ -49,6 +51,8 @@ pub struct Allocation {
     pub response_id: i32,
     pub granted: Vec<Container>,
     pub completed: Vec<ContainerStatus>,
+    pub updated: Vec<UpdatedContainer>,
+    pub update_errors: Vec<UpdateError>,
     pub node_tokens: Vec<NodeToken>,
     pub headroom: Resource,
     pub cluster_nodes: u32,

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AppId, AttemptId, Blob, ContainerId, ContainerStatus, NodeId, Resource, Time};
+use crate::{
+    AppId, AttemptId, Blob, Container, ContainerId, ContainerStatus, NodeId, Resource,
+    SignalCommand, Time,
+};
 
 /// A key that signs tokens.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +38,7 @@ pub struct RecoveredContainer {
     pub priority: i32,
     pub request_id: i64,
     pub created: Time,
+    pub version: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,6 +90,9 @@ pub struct HeartbeatReply {
     pub node_key: Option<MasterKey>,
     pub containers_to_stop: Vec<ContainerId>,
     pub containers_to_forget: Vec<ContainerId>,
+    pub containers_to_signal: Vec<(ContainerId, SignalCommand)>,
+    /// Each at its new size and version.
+    pub containers_to_update: Vec<Container>,
     pub ended_apps: Vec<AppId>,
     pub next_heartbeat: Duration,
     /// Attempts whose apps have left this subcluster. Their containers, and those of earlier

@@ -3,18 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use creel_model::{
-    Allocation, AppFilter, AppId, AppReport, AttemptId, AttemptReport, ClusterMetrics, ContainerId,
-    ContainerReport, ContainerStatus, Decommission, Heartbeat, HeartbeatReply, LaunchContext,
-    MasterExit, MasterRegistration, MasterWelcome, NewApp, NewSize, NodeId, NodeRegistration,
-    NodeReport, NodeState, NodeWelcome, QueueReport, Relabelling, Submission, Time, Token,
-    YarnError,
+    Allocation, AppFilter, AppId, AppReport, AttemptId, AttemptReport, Blob, ClusterMetrics,
+    ContainerId, ContainerReport, ContainerStatus, Decommission, Heartbeat, HeartbeatReply,
+    LaunchContext, MasterExit, MasterRegistration, MasterWelcome, NewApp, NewSize, NodeId,
+    NodeRegistration, NodeReport, NodeState, NodeWelcome, QueueReport, Relabelling, Resource,
+    SignalCommand, Submission, Time, Token, YarnError,
 };
 
 use crate::Body;
-use crate::wire::{Flag, Many, MaybeOne, One, ServiceStatusProto, TextSet, Texts};
+use crate::wire::{Flag, Many, MaybeOne, One, ServiceStatusProto, TextSet, Texts, TokenProto};
 use crate::wire::{
     client::*, ids::*, launch::*, master::*, membership::*, queue::*, report::*, submission::*,
-    tracker::*,
+    tracker::*, update::*,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +46,14 @@ pub struct StartContainer {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
+pub struct Started {
+    /// What each of the node's auxiliary services tells masters, such as its port.
+    pub services: BTreeMap<String, Blob>,
+    pub succeeded: Vec<ContainerId>,
+    pub failed: Vec<(ContainerId, YarnError)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcomes {
     pub succeeded: Vec<ContainerId>,
     pub failed: Vec<(ContainerId, YarnError)>,
@@ -53,7 +61,8 @@ pub struct Outcomes {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Statuses {
-    pub found: Vec<ContainerStatus>,
+    /// Each with its size.
+    pub found: Vec<(ContainerStatus, Resource)>,
     pub failed: Vec<(ContainerId, YarnError)>,
 }
 
@@ -131,6 +140,8 @@ protocol! {
     /// Sets when the app's lifetime runs out.
     UpdateApplicationTimeouts "updateApplicationTimeouts":
         (AppId, Time) as NewExpiryProto => Time as One<ExpiryProto>;
+    SignalToContainer "signalToContainer":
+        (ContainerId, SignalCommand) as SignalProto => () as ();
 }
 
 protocol! {
@@ -185,11 +196,18 @@ protocol! {
     "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB"
 
     StartContainers "startContainers":
-        Vec<StartContainer> as Many<StartContainerProto> => Outcomes as StartedProto;
+        Vec<StartContainer> as Many<StartContainerProto> => Started as StartedProto;
     StopContainers "stopContainers":
-        Vec<ContainerId> as Many<ContainerIdProto> => Outcomes as StoppedProto;
+        Vec<ContainerId> as Many<ContainerIdProto> => Outcomes as OutcomesProto;
     GetContainerStatuses "getContainerStatuses":
         Vec<ContainerId> as Many<ContainerIdProto> => Statuses as StatusesProto;
+    UpdateContainer "updateContainer":
+        Vec<Token> as Many<TokenProto> => Outcomes as OutcomesProto;
+    /// What clients before Hadoop 2.9 call in place of `updateContainer`.
+    IncreaseContainersResource "increaseContainersResource":
+        Vec<Token> as Many<TokenProto> => Outcomes as OutcomesProto;
+    SignalOnNode "signalToContainer":
+        (ContainerId, SignalCommand) as SignalProto => () as ();
 }
 
 protocol! {

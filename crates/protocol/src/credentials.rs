@@ -82,14 +82,7 @@ impl Credentials {
         let input = &mut input;
         let mut credentials = Self::default();
         for _ in 0..take_count(input)? {
-            let alias = take_field(input)?;
-            let token = Token {
-                identifier: take_field(input)?.into(),
-                password: take_field(input)?.into(),
-                kind: String::from_utf8(take_field(input)?.into()).ok()?,
-                service: String::from_utf8(take_field(input)?.into()).ok()?,
-            };
-            credentials.tokens.insert(alias, token);
+            credentials.tokens.insert(take_field(input)?, take_token(input)?);
         }
         for _ in 0..take_count(input)? {
             credentials.secrets.insert(take_field(input)?, take_field(input)?.into());
@@ -106,7 +99,7 @@ impl Credentials {
     }
 }
 
-fn put_count(out: &mut Vec<u8>, count: usize) {
+pub(crate) fn put_count(out: &mut Vec<u8>, count: usize) {
     let bytes = count.to_be_bytes();
     let significant = &bytes[count.leading_zeros() as usize / 8..];
     match i8::try_from(count) {
@@ -118,11 +111,20 @@ fn put_count(out: &mut Vec<u8>, count: usize) {
     }
 }
 
-fn put_fields(out: &mut Vec<u8>, fields: &[&[u8]]) {
+pub(crate) fn put_fields(out: &mut Vec<u8>, fields: &[&[u8]]) {
     for field in fields {
         put_count(out, field.len());
         out.extend(*field);
     }
+}
+
+pub(crate) fn take_token(input: &mut Bytes) -> Option<Token> {
+    Some(Token {
+        identifier: take_field(input)?.into(),
+        password: take_field(input)?.into(),
+        kind: String::from_utf8(take_field(input)?.into()).ok()?,
+        service: String::from_utf8(take_field(input)?.into()).ok()?,
+    })
 }
 
 fn take_count(input: &mut Bytes) -> Option<usize> {

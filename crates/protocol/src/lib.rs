@@ -12,18 +12,20 @@ mod exception;
 mod ipc;
 mod method;
 mod secret;
+mod shuffle;
 #[doc(hidden)]
 pub mod simulation;
 mod tokens;
 
 pub use caller::{Authenticator, Call, Caller};
-pub use calls::{Kill, Outcomes, QueueInfo, QueueQuery, StartContainer, Statuses};
+pub use calls::{Kill, Outcomes, QueueInfo, QueueQuery, StartContainer, Started, Statuses};
 pub use credentials::Credentials;
 pub use ipc::{Client, Dispatcher, Identity, serve};
 pub use method::Method;
 #[doc(hidden)]
 pub use method::{Body, NATIVE_PROTOCOL};
 pub use secret::{MASTER_TOKEN_KIND, Secret};
+pub use shuffle::{JobKey, shuffle_header};
 pub use tokens::{ContainerTokenId, NodeTokenId};
 
 type Result<T, E = creel_model::YarnError> = std::result::Result<T, E>;

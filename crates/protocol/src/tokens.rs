@@ -25,6 +25,8 @@ pub struct ContainerTokenId {
     pub priority: i32,
     pub request_id: i64,
     pub created: Time,
+    /// Rises with each change of size.
+    pub version: u32,
     pub label: Option<String>,
     pub is_master: bool,
     /// Its app may be restarted elsewhere, so it runs only while its node holds a lease.
@@ -51,6 +53,7 @@ mirror! {
         9 => created: i64,
         11 => label: String as Or(""),
         12 => is_master: i32 as ContainerType,
+        14 => version: i32,
         15 => request_id: i64 = "-1",
         1000 => fenced: bool,
     } + |_| {

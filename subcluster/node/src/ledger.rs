@@ -18,6 +18,9 @@ pub(crate) struct Record {
     pub id: ContainerId,
     pub user: String,
     pub size: Resource,
+    /// Of the token that gave it this size.
+    #[serde(default)]
+    pub version: u32,
     pub priority: i32,
     pub request_id: i64,
     pub created: Time,

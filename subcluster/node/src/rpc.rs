@@ -6,7 +6,7 @@ use creel_daemon::now;
 use creel_model::{ContainerId, ContainerStatus, ErrorKind, ExitStatus, LaunchContext, YarnError};
 use creel_protocol::calls::{GetContainerStatuses, StartContainers, StopContainers};
 use creel_protocol::{
-    Call, ContainerTokenId, Dispatcher, NodeTokenId, Outcomes, StartContainer, Statuses,
+    Call, ContainerTokenId, Dispatcher, NodeTokenId, Outcomes, StartContainer, Started, Statuses,
 };
 
 use crate::access::{Access, check_app, node_client};
@@ -33,11 +33,11 @@ impl Service {
         self: Arc<Self>,
         call: Call,
         requests: Vec<StartContainer>,
-    ) -> Result<Outcomes, YarnError> {
+    ) -> Result<Started, YarnError> {
         let caller = node_client(call.caller)?;
         let verify = |request: &StartContainer| self.access.verify(&request.token);
         let grants: Vec<_> = requests.iter().map(verify).collect::<Result<_, _>>()?;
-        let mut outcomes = Outcomes::default();
+        let mut outcomes = Started::default();
         for (grant, request) in grants.into_iter().zip(requests) {
             let id = grant.container;
             match self.start(&caller, grant, request.launch).await {
@@ -72,6 +72,7 @@ impl Service {
             resources: launch.resources.values().map(key).collect(),
             user: grant.user,
             size: grant.size,
+            version: grant.version,
             priority: grant.priority,
             request_id: grant.request_id,
             created: grant.created,
@@ -112,7 +113,8 @@ impl Service {
         call: Call,
         ids: Vec<ContainerId>,
     ) -> Result<Statuses, YarnError> {
-        let (found, failed) = self.for_each_own(call, ids, |node, id| node.status(id)).await?;
+        let sized = |node: &mut Node, id| Some((node.status(id)?, node.record(id)?.size.clone()));
+        let (found, failed) = self.for_each_own(call, ids, sized).await?;
         Ok(Statuses { found, failed })
     }
 

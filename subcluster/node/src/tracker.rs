@@ -96,6 +96,7 @@ impl Tracker {
                 priority: record.priority,
                 request_id: record.request_id,
                 created: record.created,
+                version: record.version,
             });
             let (containers, apps) = (containers.collect(), node.apps().collect());
             NodeRegistration { containers, apps, ..introduction }

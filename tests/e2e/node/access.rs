@@ -46,7 +46,7 @@ fn only_its_own_app_may_stop_or_see_a_container() {
 
     let unknown = node.grant(APP).container;
     let own = node.call::<GetContainerStatuses>(APP, vec![id, unknown]).unwrap();
-    assert_eq!((own.found[0].id, own.found[0].state), (id, ContainerState::Running));
+    assert_eq!((own.found[0].0.id, own.found[0].0.state), (id, ContainerState::Running));
     assert_eq!((own.failed[0].0, own.failed[0].1.kind), (unknown, ContainerNotFound));
 }
 

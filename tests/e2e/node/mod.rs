@@ -87,6 +87,7 @@ impl Node {
             priority: 3,
             request_id: 4,
             created: now(),
+            version: 0,
             label: None,
             is_master: false,
             fenced: false,

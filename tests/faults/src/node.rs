@@ -7,7 +7,7 @@ use std::time::Duration;
 use creel_model::*;
 use creel_node::fence::{self, Action, Fence};
 use creel_protocol::calls::{NodeHeartbeat, RegisterNodeManager, StartContainers};
-use creel_protocol::{Client, ContainerTokenId, Dispatcher, Identity, Outcomes, StartContainer};
+use creel_protocol::{Client, ContainerTokenId, Dispatcher, Identity, StartContainer, Started};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
@@ -139,7 +139,7 @@ impl Node {
         self.world.story().stopped(id);
     }
 
-    fn accept(self: &Arc<Self>, start: &StartContainer) -> Result<Outcomes, YarnError> {
+    fn accept(self: &Arc<Self>, start: &StartContainer) -> Result<Started, YarnError> {
         let state = &mut *self.state();
         let key = state
             .welcome
@@ -164,7 +164,7 @@ impl Node {
             }
             self.fence_changed.notify_one();
         }
-        Ok(Outcomes { succeeded: vec![id], failed: Vec::new() })
+        Ok(Started { succeeded: vec![id], ..Started::default() })
     }
 
     fn start_master(self: &Arc<Self>, id: ContainerId) -> Process {
@@ -201,8 +201,16 @@ impl Node {
 
     fn registration(&self) -> NodeRegistration {
         let recovered = |held: &Held| {
-            let ContainerTokenId { size, priority, request_id, created, .. } = held.claim.clone();
-            RecoveredContainer { status: held.status(), size, priority, request_id, created }
+            let ContainerTokenId { size, priority, request_id, created, version, .. } =
+                held.claim.clone();
+            RecoveredContainer {
+                status: held.status(),
+                size,
+                priority,
+                request_id,
+                created,
+                version,
+            }
         };
         NodeRegistration {
             node: self.id.clone(),

@@ -69,7 +69,8 @@ impl Nodes {
             loop {
                 sleep(WATCH_INTERVAL).await;
                 let reply = persist(WATCH_PATIENCE, asking).await;
-                let status = reply.unwrap_or_default().found.pop().unwrap_or_else(lost);
+                let status =
+                    reply.unwrap_or_default().found.pop().map_or_else(lost, |(status, _)| status);
                 if status.state == ContainerState::Complete {
                     return Some((status, None));
                 }

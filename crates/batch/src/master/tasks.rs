@@ -125,6 +125,7 @@ mod tests {
             size: Resource::default(),
             priority: 0,
             request_id: 0,
+            version: 0,
             token: None,
         }
     }

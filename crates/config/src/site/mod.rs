@@ -3,6 +3,7 @@
 mod addresses;
 mod logs;
 mod membership;
+mod services;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -105,6 +106,7 @@ impl Site {
         PLAIN.into_iter().for_each(|(name, key, unit)| reader.copy(name, key, unit));
         reader.node_resources();
         reader.folders();
+        reader.services(overrides);
         reader.topology();
         reader.membership();
         reader.log_aggregation();

@@ -1,7 +1,7 @@
 //! Containers: asked for, granted and ended.
 
 use bytes::Bytes;
-use creel_model::{Ask, Container, ContainerStatus, ErrorKind, NodeToken, Token};
+use creel_model::{Ask, Container, ContainerStatus, ErrorKind, NodeToken, Resource, Token};
 
 use super::ids::{ContainerIdProto, NodeIdProto, PriorityProto};
 use super::resource::ResourceProto;
@@ -32,6 +32,7 @@ mirror! {
         5 => priority: PriorityProto,
         6 => token: Option<TokenProto>,
         8 => request_id: i64 = "-1",
+        9 => version: i32,
     }
 
     ContainerStatusProto for ContainerStatus {
@@ -54,9 +55,29 @@ message! {
         8 => request_id: i64 = "-1",
     }
 
+    SizedStatusProto {
+        1 => id: ContainerIdProto,
+        2 => state: i32,
+        3 => diagnostics: String,
+        4 => exit: i32 = "-1000",
+        5 => size: ResourceProto,
+    }
+
     ExecutionProto {
         1 => kind: i32 = "1",
         2 => enforced: bool,
+    }
+}
+
+impl Wire<(ContainerStatus, Resource)> for SizedStatusProto {
+    fn pack((status, size): (ContainerStatus, Resource)) -> Self {
+        let ContainerStatusProto { id, state, diagnostics, exit } = pack(status);
+        Self { id, state, diagnostics, exit, size: pack(size) }
+    }
+
+    fn unpack(self) -> Result<(ContainerStatus, Resource)> {
+        let Self { id, state, diagnostics, exit, size } = self;
+        Ok((ContainerStatusProto { id, state, diagnostics, exit }.unpack()?, size.unpack()?))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use creel_model::{
     AppState, AttemptState, ContainerState, ErrorKind, FinalStatus, NodeAction, NodeState,
-    QueueState, ResourceKind, Visibility,
+    QueueState, ResourceKind, SignalCommand, UpdateKind, Visibility,
 };
 
 use super::Wire;
@@ -48,5 +48,7 @@ numbers! {
     QueueState { Stopped = 1, Running = 2, Draining = 3 }
     ResourceKind { Archive = 1, File = 2, Pattern = 3 }
     ServiceState { Active = 1, Standby = 2 }
+    SignalCommand { ThreadDump = 1, Graceful = 2, Forceful = 3 }
+    UpdateKind { Increase = 0, Decrease = 1, Promote = 2, Demote = 3 }
     Visibility { Public = 1, Private = 2, Application = 3 }
 }

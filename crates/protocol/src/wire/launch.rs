@@ -3,11 +3,11 @@
 use bytes::Bytes;
 use creel_model::{Blob, ContainerId, LaunchContext, LocalResource, ResourceUrl, YarnError};
 
-use super::container::{ContainerStatusProto, TokenProto};
+use super::container::{SizedStatusProto, TokenProto};
 use super::ids::ContainerIdProto;
 use super::{Or, Wire, pack, refuse_if};
 use crate::exception::{class_of, kind_of};
-use crate::{Outcomes, Result, StartContainer, Statuses};
+use crate::{Outcomes, Result, StartContainer, Started, Statuses};
 
 const VIEW: i32 = 1;
 const MODIFY: i32 = 2;
@@ -36,18 +36,19 @@ mirror! {
         2 => token: TokenProto,
     }
 
-    StartedProto for Outcomes {
+    StartedProto for Started {
+        1 => services: Vec<BytesEntryProto>,
         2 => succeeded: Vec<ContainerIdProto>,
         3 => failed: Vec<FailureProto>,
     }
 
-    StoppedProto for Outcomes {
+    OutcomesProto for Outcomes {
         1 => succeeded: Vec<ContainerIdProto>,
         2 => failed: Vec<FailureProto>,
     }
 
     StatusesProto for Statuses {
-        1 => found: Vec<ContainerStatusProto>,
+        1 => found: Vec<SizedStatusProto>,
         2 => failed: Vec<FailureProto>,
     }
 }

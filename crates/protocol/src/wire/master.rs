@@ -10,6 +10,7 @@ use super::ids::{ContainerIdProto, PriorityProto};
 use super::launch::{AclProto, pack_acls, unpack_acls};
 use super::report::NodeReportProto;
 use super::resource::{ResourceProto, ResourceTypeProto, WithBuiltIn};
+use super::update::{UpdateErrorProto, UpdateRequestProto, UpdatedContainerProto};
 use super::{AtLeastZero, Codec, Wire, pack, refuse_if};
 use crate::Result;
 
@@ -28,6 +29,8 @@ mirror! {
         8 => preempting: Option<PreemptionProto>,
         9 => node_tokens: Vec<NodeTokenProto>,
         13 => app_priority: PriorityProto,
+        15 => update_errors: Vec<UpdateErrorProto>,
+        16 => updated: Vec<UpdatedContainerProto>,
     }
 
     MasterExitProto for MasterExit {
@@ -67,7 +70,7 @@ message! {
         3 => blacklist: BlacklistProto,
         4 => response_id: i32,
         5 => progress: f32,
-        7 => container_updates: Option<Bytes>,
+        7 => updates: Vec<UpdateRequestProto>,
         10 => scheduling_requests: Option<Bytes>,
         11 => tracking_url: Option<String>,
     }
@@ -138,15 +141,13 @@ impl Wire<Allocate> for AllocateProto {
             blacklist: BlacklistProto { additions, removals },
             response_id: request.response_id,
             progress: request.progress,
-            container_updates: None,
+            updates: pack(request.updates),
             scheduling_requests: None,
             tracking_url: request.tracking_url,
         }
     }
 
     fn unpack(self) -> Result<Allocate> {
-        let advice = "release the container and ask for another";
-        refuse_if(self.container_updates.is_some(), "changing a container's size or type", advice)?;
         refuse_if(self.scheduling_requests.is_some(), "scheduling requests", USE_PLAIN_REQUESTS)?;
         Ok(Allocate {
             response_id: self.response_id,
@@ -154,6 +155,7 @@ impl Wire<Allocate> for AllocateProto {
             progress: if self.progress.is_nan() { 0.0 } else { self.progress.clamp(0.0, 1.0) },
             asks: field!(self.asks),
             releases: field!(self.releases),
+            updates: field!(self.updates),
             blacklist_additions: self.blacklist.additions,
             blacklist_removals: self.blacklist.removals,
             tracking_url: self.tracking_url,

@@ -20,6 +20,7 @@ pub(crate) mod resource;
 pub(crate) mod submission;
 mod timestamp;
 pub(crate) mod tracker;
+pub(crate) mod update;
 
 use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};

@@ -7,9 +7,10 @@ use creel_model::{
 };
 
 use super::client::LabelProto;
-use super::container::ContainerStatusProto;
+use super::container::{ContainerProto, ContainerStatusProto};
 use super::ids::{AppIdProto, AttemptIdProto, ContainerIdProto, NodeIdProto, PriorityProto};
 use super::resource::ResourceProto;
+use super::update::SignalProto;
 use super::{Wire, pack};
 use crate::Result;
 
@@ -55,6 +56,8 @@ mirror! {
         7 => next_heartbeat: i64,
         8 => diagnostics: String,
         9 => containers_to_forget: Vec<ContainerIdProto>,
+        13 => containers_to_signal: Vec<SignalProto>,
+        17 => containers_to_update: Vec<ContainerProto>,
         1000 => moved: Vec<AttemptIdProto>,
         1001 => lease: Option<i64>,
     }
@@ -75,6 +78,7 @@ message! {
         5 => diagnostics: String,
         6 => exit: i32,
         7 => created: i64,
+        9 => version: i32,
         11 => request_id: i64 = "-1",
     }
 
@@ -115,6 +119,7 @@ impl Wire<RecoveredContainer> for RecoveredProto {
             diagnostics: container.status.diagnostics,
             exit: pack(container.status.exit),
             created: pack(container.created),
+            version: pack(container.version),
             request_id: container.request_id,
         }
     }
@@ -131,6 +136,7 @@ impl Wire<RecoveredContainer> for RecoveredProto {
             priority: field!(self.priority),
             request_id: self.request_id,
             created: field!(self.created),
+            version: field!(self.version),
         })
     }
 }

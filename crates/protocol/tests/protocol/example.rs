@@ -83,6 +83,8 @@ examples! { |rng|
         let timeout = pick(rng, &[LIMITS[0], LIMITS[1], LIMITS[2], Some(Duration::MAX)]);
         pick(rng, &[Decommission::AtOnce, Decommission::Graceful(timeout)])
     };
+    [SignalCommand] => pick(rng, &[SignalCommand::ThreadDump, SignalCommand::Graceful, SignalCommand::Forceful]);
+    [UpdateKind] => pick(rng, &[UpdateKind::Increase, UpdateKind::Decrease, UpdateKind::Promote, UpdateKind::Demote]);
     [ErrorKind] => {
         use ErrorKind::*;
         pick(rng, &[
@@ -119,16 +121,21 @@ records! { |rng|
     NodeToken { node, token }
     NodeTokenId { attempt, node, user }
     ContainerTokenId {
-        container, node, user, size, expires, manager_identifier, priority, request_id, created, label, is_master, fenced
+        container, node, user, size, expires, manager_identifier, priority, request_id, created, version,
+        label, is_master, fenced
     }
 
     Ask { priority, request_id, location, size, count, relax_locality, label }
-    Container { id, node, node_http, size, priority, request_id, token }
+    Container { id, node, node_http, size, priority, request_id, version, token }
+    UpdateRequest { container, version, kind, size }
+    UpdatedContainer { kind, container }
+    UpdateError { request, reason, current_version }
     ContainerStatus { id, state, exit, diagnostics }
     ResourceUrl { scheme, user_info, host, port, path }
     LocalResource { url, size, timestamp, kind, visibility, pattern }
     LaunchContext { resources, credentials, service_data, environment, commands, view_acl, modify_acl }
     StartContainer { token, launch }
+    Started { services, succeeded, failed }
     Outcomes { succeeded, failed }
     Statuses { found, failed }
 
@@ -169,20 +176,20 @@ records! { |rng|
         maximum_allocation, queue, counts_vcores, resource_names, view_acl, modify_acl,
         inherited_containers, node_tokens
     }
-    Allocate { response_id, progress, asks, releases, blacklist_additions, blacklist_removals, tracking_url }
+    Allocate { response_id, progress, asks, releases, updates, blacklist_additions, blacklist_removals, tracking_url }
     Allocation {
         response_id, granted, completed, node_tokens, headroom, cluster_nodes, updated_nodes,
-        app_priority, preempting
+        app_priority, preempting, updated, update_errors
     }
     MasterExit { final_status, diagnostics, tracking_url }
 
-    RecoveredContainer { status, size, priority, request_id, created }
+    RecoveredContainer { status, size, priority, request_id, created, version }
     NodeRegistration { node, http_port, capacity, version, label, rack, containers, apps }
     NodeWelcome { action, diagnostics, container_key, node_key, manager_identifier, version }
     NodeHealth { healthy, report, checked }
     Heartbeat { node, response_id, containers, health, container_key_id, node_key_id }
     HeartbeatReply {
         response_id, action, diagnostics, container_key, node_key, containers_to_stop,
-        containers_to_forget, moved, lease, ended_apps, next_heartbeat
+        containers_to_forget, containers_to_signal, containers_to_update, moved, lease, ended_apps, next_heartbeat
     }
 }

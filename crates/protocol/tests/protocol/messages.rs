@@ -104,7 +104,6 @@ fn features_that_creel_lacks_are_refused_by_name() {
         (submit(nested(15, &[])), "reservations"),
         (submit(nested(5, &[nested(7, &[number(1, 1)])])), "retry policies"),
         (read::<RegisterApplicationMaster>(&[nested(4, &[])]).map(drop), "placement constraints"),
-        (read::<Allocate>(&[nested(7, &[])]).map(drop), "changing a container's size"),
         (read::<Allocate>(&[nested(10, &[])]).map(drop), "scheduling requests"),
     ] {
         assert_refused(result, ErrorKind::Refused, feature);

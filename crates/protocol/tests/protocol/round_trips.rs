@@ -47,11 +47,12 @@ round_trips! {
         GetApplicationAttemptReport GetContainers GetContainerReport;
     cluster_reports: GetClusterNodes GetClusterMetrics GetClusterNodeLabels GetResourceTypeInfo GetQueueInfo;
     changing_apps: ForceKillApplication FailApplicationAttempt MoveApplicationAcrossQueues
-        UpdateApplicationPriority UpdateApplicationTimeouts;
+        UpdateApplicationPriority UpdateApplicationTimeouts SignalToContainer;
     administration: RefreshQueues GetGroupsForUser;
     membership: RefreshNodes CheckForDecommissioningNodes UpdateNodeResource AddToClusterNodeLabels
         RemoveFromClusterNodeLabels ReplaceLabelsOnNodes GetNodeToLabels GetLabelsToNodes;
     masters: RegisterApplicationMaster Allocate FinishApplicationMaster;
     node_tracking: RegisterNodeManager NodeHeartbeat UnRegisterNodeManager;
-    containers: StartContainers StopContainers GetContainerStatuses;
+    containers: StartContainers StopContainers GetContainerStatuses UpdateContainer
+        IncreaseContainersResource SignalOnNode;
 }

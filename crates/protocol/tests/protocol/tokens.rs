@@ -37,6 +37,7 @@ fn a_stock_container_token_is_verified() {
         priority: 20,
         request_id: 6,
         created: Time(8000),
+        version: 0,
         label: None,
         is_master: false,
         fenced: false,

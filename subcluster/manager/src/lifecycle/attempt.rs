@@ -1,10 +1,10 @@
 //! An attempt, from asking for its master's container to launching it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use creel_model::{
     Allocation, AppId, AttemptId, AttemptState, ContainerId, ContainerStatus, ErrorKind,
-    ExitStatus, NodeId, NodeReport, Time, YarnError,
+    ExitStatus, NodeId, NodeReport, Time, UpdateRequest, YarnError,
 };
 use creel_protocol::calls::StartContainer;
 use rustc_hash::FxHashSet;
@@ -89,6 +89,8 @@ pub(super) struct Attempt {
     /// Nodes that the master has a token for.
     pub introduced: FxHashSet<NodeId>,
     pub preempting: BTreeSet<ContainerId>,
+    /// Requests that have had no answer.
+    pub updates: BTreeMap<ContainerId, UpdateRequest>,
 }
 
 /// What the master's next call will be told.
@@ -111,6 +113,7 @@ impl Attempt {
             unacknowledged: FxHashSet::default(),
             introduced: FxHashSet::default(),
             preempting: BTreeSet::new(),
+            updates: BTreeMap::new(),
         })
     }
 

@@ -16,6 +16,8 @@ pub(super) struct LiveContainer {
     pub grant: Grant,
     pub stage: Stage,
     pub created: Time,
+    /// Rises with each change of size.
+    pub version: u32,
 }
 
 /// Stages come in this order, and a container can end in any of them.
@@ -40,7 +42,7 @@ impl Manager {
         if !is_master {
             attempt.news.granted.push(id);
         }
-        self.track(LiveContainer { grant, stage: Stage::Granted, created: now }, now);
+        self.track(LiveContainer { grant, stage: Stage::Granted, created: now, version: 0 }, now);
         self.count_grant(id, is_master, now);
         if is_master {
             self.master_granted(id, now);
@@ -85,7 +87,12 @@ impl Manager {
         let start_by = now + self.settings.grant_expiry;
         container.stage = Stage::HandedOver { start_by };
         self.unstarted.insert((start_by, id));
+        self.sign(id, start_by)
+    }
 
+    /// A container as it now is, with a token.
+    pub(super) fn sign(&self, id: ContainerId, expires: Time) -> Option<Container> {
+        let container = self.containers.get(&id)?;
         let Grant { node, size, priority, request_id, label, is_master, .. } =
             container.grant.clone();
         let app = self.apps.get(&id.app())?;
@@ -94,11 +101,12 @@ impl Manager {
             node,
             user: app.user().into(),
             size,
-            expires: start_by,
+            expires,
             manager_identifier: self.incarnation.started.0,
             priority,
             request_id,
             created: container.created,
+            version: container.version,
             label,
             is_master,
             fenced: app.record.fenced,
@@ -110,10 +118,19 @@ impl Manager {
     }
 
     pub(super) fn describe(&self, id: ContainerId) -> Option<Container> {
-        let Grant { node, size, priority, request_id, .. } =
-            self.containers.get(&id)?.grant.clone();
+        let LiveContainer { grant, version, .. } = self.containers.get(&id)?;
+        let Grant { node, size, priority, request_id, .. } = grant.clone();
         let node_http = self.nodes.get(&node)?.http.clone();
-        Some(Container { id, node, node_http, size, priority, request_id, token: None })
+        Some(Container {
+            id,
+            node,
+            node_http,
+            size,
+            priority,
+            request_id,
+            version: *version,
+            token: None,
+        })
     }
 
     pub(super) fn node_token(&self, attempt: AttemptId, node: NodeId) -> NodeToken {
@@ -171,6 +188,7 @@ impl Manager {
     /// Frees a container and tells nobody.
     pub(super) fn untrack(&mut self, id: ContainerId, now: Time) -> Option<LiveContainer> {
         let container = self.containers.remove(&id)?;
+        self.adjustments.remove(&id);
         self.remember(&container, now);
         let Grant { node, size, .. } = &container.grant;
         self.scheduler.release(id, now);

@@ -14,7 +14,7 @@ pub(crate) enum Actor {
 }
 
 impl Actor {
-    fn name(&self) -> &str {
+    pub(super) fn name(&self) -> &str {
         match self {
             Self::Administrator => "an administrator",
             Self::User { name, .. } => name,
@@ -130,7 +130,11 @@ impl Manager {
         self.apps.get(&id).filter(|app| !app.record.moved).ok_or_else(|| app_not_found(id))
     }
 
-    fn changeable_app(&mut self, id: AppId, actor: &Actor) -> Result<&mut App, YarnError> {
+    pub(super) fn changeable_app(
+        &mut self,
+        id: AppId,
+        actor: &Actor,
+    ) -> Result<&mut App, YarnError> {
         let app = self
             .apps
             .get_mut(&id)

@@ -105,6 +105,7 @@ impl Manager {
         }
 
         let attempt = self.calling_attempt(id)?;
+        attempt.updates.extend(call.updates.into_iter().map(|update| (update.container, update)));
         let progress = if call.progress.is_nan() { 0.0 } else { call.progress.clamp(0.0, 1.0) };
         if std::mem::replace(&mut attempt.progress, progress) != progress || !call.asks.is_empty() {
             self.publisher.app_changed(id.app);
@@ -158,11 +159,14 @@ impl Manager {
         let preempting = attempt.preempting.iter().copied().collect();
         let granted: Vec<_> =
             news.granted.iter().filter_map(|id| self.hand_over(*id, now)).collect();
+        let (updated, update_errors) = self.update_containers(id, now);
         let reply = Allocation {
             response_id,
             node_tokens: self.introduce(id, &granted),
             granted,
             completed: news.completed,
+            updated,
+            update_errors,
             headroom: self.scheduler.headroom(id.app),
             cluster_nodes: self.publisher.usable_nodes(),
             updated_nodes: news.nodes,

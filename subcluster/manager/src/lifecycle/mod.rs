@@ -4,6 +4,7 @@
 //! [`Manager::advance`], and carries out the [`Outbox`]. Nobody is shown an app or its outcome until
 //! the shell reports it [saved](Manager::saved).
 
+mod adjustments;
 mod app;
 mod attempt;
 mod census;
@@ -34,6 +35,7 @@ use creel_scheduler::{Decision, Scheduler};
 use creel_store::Write;
 use rustc_hash::FxHashMap;
 
+use self::adjustments::Adjustments;
 use self::app::App;
 use self::census::Counts;
 pub(crate) use self::census::{Census, STAGES, STARTING, Wait, lineage};
@@ -63,6 +65,7 @@ pub(crate) struct Manager {
     ended: VecDeque<AppId>,
     nodes: FxHashMap<NodeId, Node>,
     containers: FxHashMap<ContainerId, LiveContainer>,
+    adjustments: Adjustments,
     /// Containers that a master has been handed, by when they must have started.
     unstarted: BTreeSet<(Time, ContainerId)>,
     /// Masters that were launched before a restart, by the node that should know their fate.
@@ -112,6 +115,7 @@ impl Manager {
             ended: VecDeque::new(),
             nodes: FxHashMap::default(),
             containers: FxHashMap::default(),
+            adjustments: Adjustments::new(),
             unstarted: BTreeSet::new(),
             masters_to_recover: FxHashMap::default(),
             next_sweep: Time::default(),

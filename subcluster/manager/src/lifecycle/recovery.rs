@@ -103,7 +103,7 @@ impl Manager {
     }
 
     fn recover_container(&mut self, node: &NodeId, container: RecoveredContainer, now: Time) {
-        let RecoveredContainer { status, size, priority, request_id, created } = container;
+        let RecoveredContainer { status, size, priority, request_id, created, version } = container;
         let id = status.id;
         self.link(id.app(), node);
         if status.state == ContainerState::Complete {
@@ -128,9 +128,10 @@ impl Manager {
             locality,
         };
         match self.scheduler.recover(grant.clone(), now) {
-            Ok(()) => {
-                self.track(LiveContainer { grant, stage: container::Stage::Running, created }, now)
-            }
+            Ok(()) => self.track(
+                LiveContainer { grant, stage: container::Stage::Running, created, version },
+                now,
+            ),
             Err(refusal) => self.report_end(
                 ContainerStatus::complete(id, ExitStatus::ABORTED, refusal.message),
                 now,

@@ -70,6 +70,7 @@ impl Manager {
         if first_sight {
             self.recover_containers(&id, containers, now);
         } else {
+            self.note_versions(&containers);
             let statuses = containers.into_iter().map(|held| held.status).collect();
             self.observe(&id, statuses, &mut HeartbeatReply::default(), now);
         }
@@ -142,6 +143,7 @@ impl Manager {
         };
         reply.moved = self.press_evictions(&id, &containers);
         reply.lease = self.lease_left(now);
+        self.pass_on_adjustments(&id, &containers, &mut reply, now);
         self.observe(&id, containers, &mut reply, now);
         if let Some(node) = self.nodes.get_mut(&id) {
             reply.ended_apps = std::mem::take(&mut node.ended_apps).into_iter().collect();
@@ -208,7 +210,7 @@ impl Manager {
         }
     }
 
-    fn runs_on(&self, id: ContainerId, node: &NodeId) -> bool {
+    pub(super) fn runs_on(&self, id: ContainerId, node: &NodeId) -> bool {
         self.containers.get(&id).is_some_and(|container| container.grant.node == *node)
     }
 

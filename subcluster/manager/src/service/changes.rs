@@ -33,6 +33,9 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
         .change::<FailApplicationAttempt>(|manager, actor, id, now| {
             manager.fail_on_request(id, actor, now)
         })
+        .change::<SignalToContainer>(|manager, actor, (id, command), _| {
+            manager.signal(id, command, actor)
+        })
         .change::<MoveApplicationAcrossQueues>(|manager, actor, (app, queue), now| {
             manager.move_app(app, &queue, actor, now)
         })

@@ -96,6 +96,10 @@ impl Node {
         self.held.get(&id).map(|(_, phase)| phase.status(id))
     }
 
+    pub fn record(&self, id: ContainerId) -> Option<&Record> {
+        self.held.get(&id).map(|(record, _)| record)
+    }
+
     /// Whether a start of this container has taken effect, however long ago it ended.
     pub fn has_started(&self, id: ContainerId) -> bool {
         self.held.contains_key(&id) || self.spent.get(&id).is_some_and(|spent| spent.started)

@@ -19,6 +19,7 @@ fn record(id: ContainerId) -> Record {
         id,
         user: "ada".into(),
         size: Resource::new(128, 1),
+        version: 0,
         priority: 0,
         request_id: 0,
         created: Time(0),

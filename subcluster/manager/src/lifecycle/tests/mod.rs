@@ -1,5 +1,6 @@
 //! The core on a hand-wound clock, with a store and routers that answer at once.
 
+mod adjustments;
 mod apps;
 mod census;
 mod containers;
@@ -117,6 +118,7 @@ impl Rig {
             priority: 0,
             request_id: 0,
             created: Time(0),
+            version: 0,
         };
         let registration = NodeRegistration {
             node: node(),
