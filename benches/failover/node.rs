@@ -154,6 +154,7 @@ impl Site {
             response_id,
             containers: self.held_by(node).into_iter().map(|container| container.status).collect(),
             health: NodeHealth { healthy: true, report: String::new(), checked: now() },
+            usage: Default::default(),
             container_key_id: None,
             node_key_id: None,
         };

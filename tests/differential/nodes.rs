@@ -82,6 +82,7 @@ impl Node {
                 .map(ContainerStatus::running)
                 .collect(),
             health: NodeHealth { healthy: true, report: String::new(), checked: Time(1) },
+            usage: Default::default(),
             container_key_id: Some(self.shared.container_key.id),
             node_key_id: Some(self.shared.node_key.id),
         };

@@ -21,9 +21,12 @@ const PATHS: [(&[&str], &str); 6] = [
     (&["node", "data-dir"], "data/node"),
 ];
 
-/// Every setting that holds a path and has no default.
-const OPTIONAL_PATHS: [&[&str]; 10] = [
+/// Every setting that holds a path, or a list of them, and has no default.
+const OPTIONAL_PATHS: [&[&str]; 13] = [
     &["file-systems", "hadoop-conf"],
+    &["node", "local-dirs"],
+    &["node", "log-dirs"],
+    &["node", "health", "script"],
     &["store", "tls-ca-file"],
     &["store", "tls-certificate-file"],
     &["store", "tls-key-file"],
@@ -110,9 +113,15 @@ fn anchor_paths(table: &mut Table, file: &Path) {
         let first = table.get_mut(keys[0]);
         let value =
             first.and_then(|first| keys[1..].iter().try_fold(first, |at, key| at.get_mut(key)));
-        if let Some(Value::String(path)) = value {
-            *path = file.with_file_name(&*path).to_string_lossy().into_owned();
-        }
+        value.into_iter().for_each(|value| anchor(value, file));
+    }
+}
+
+fn anchor(value: &mut Value, file: &Path) {
+    match value {
+        Value::String(path) => *path = file.with_file_name(&*path).to_string_lossy().into_owned(),
+        Value::Array(paths) => paths.iter_mut().for_each(|path| anchor(path, file)),
+        _ => {}
     }
 }
 

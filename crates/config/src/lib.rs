@@ -5,6 +5,8 @@ mod by_queue;
 mod failover;
 mod federation;
 mod files;
+mod health;
+mod isolation;
 mod layers;
 mod membership;
 mod plugins;
@@ -27,6 +29,8 @@ pub use by_queue::nearest;
 pub use failover::{Failover, FailoverMode};
 pub use federation::{Federation, Limits, SubclusterSettings};
 pub use files::{FileSystemSettings, LogAggregation, StagingSettings};
+pub use health::HealthSettings;
+pub use isolation::{CgroupMode, IsolationSettings, RunAs};
 use layers::Layers;
 pub use membership::{Exclusion, HostLists, Membership};
 pub use plugins::{ConfiguredPlugin, GroupCache, PluginSettings, queue_scope};
@@ -123,6 +127,9 @@ impl Config {
         self.log_aggregation.validate()?;
         self.node.services.iter().try_for_each(|(name, service)| service.validate(name))?;
         self.store.validate(&self.limits, self.subclusters.len())?;
+        self.node.isolation.validate()?;
+        self.node.health.validate()?;
+        self.node.validate_gpus()?;
         self.manager.validate()
     }
 }

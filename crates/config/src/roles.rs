@@ -1,6 +1,6 @@
 //! Settings for one router, manager or node.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use creel_model::{Mebibytes, Resource};
 use serde::Deserialize;
 
-use crate::{Address, ServiceSettings};
+use crate::{Address, HealthSettings, IsolationSettings, ServiceSettings};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -143,10 +143,18 @@ pub struct NodeSettings {
     /// The tracker addresses of its subcluster's managers, tried in turn.
     pub managers: Vec<Address>,
     pub data_dir: PathBuf,
+    /// Folders for scratch space, usually one on each disk. With none, `data_dir` is used.
+    pub local_dirs: Vec<PathBuf>,
+    /// The same for logs.
+    pub log_dirs: Vec<PathBuf>,
     pub memory: Mebibytes,
     pub vcores: u32,
     /// Countable things, such as `"yarn.io/gpu" = 4`.
     pub resources: BTreeMap<String, u64>,
+    /// The indices of the GPUs on offer. With none, they count from 0 up to `resources`.
+    pub gpus: BTreeSet<u32>,
+    pub isolation: IsolationSettings,
+    pub health: HealthSettings,
     pub label: Option<String>,
     pub rack: Option<String>,
     /// Variables that containers inherit from the node.
@@ -182,9 +190,14 @@ impl Default for NodeSettings {
             host: None,
             managers: vec![Address::loopback(8031)],
             data_dir: PathBuf::new(),
+            local_dirs: Vec::new(),
+            log_dirs: Vec::new(),
             memory: Mebibytes(8192),
             vcores: 8,
             resources: BTreeMap::new(),
+            gpus: BTreeSet::new(),
+            isolation: IsolationSettings::default(),
+            health: HealthSettings::default(),
             label: None,
             rack: None,
             inherited_environment: INHERITED_ENVIRONMENT.map(String::from).into(),
@@ -195,10 +208,29 @@ impl Default for NodeSettings {
 }
 
 impl NodeSettings {
+    pub const GPU: &str = "yarn.io/gpu";
+    const MOST_GPUS: u64 = 1024;
+
     pub fn capacity(&self) -> Resource {
-        let named = self.resources.iter();
-        named.fold(Resource::new(self.memory.0, self.vcores.into()), |capacity, (name, amount)| {
-            capacity.with(name, *amount)
-        })
+        let own = Resource::new(self.memory.0, self.vcores.into());
+        let own = own.with(Self::GPU, self.gpus.len() as u64);
+        self.resources.iter().fold(own, |capacity, (name, amount)| capacity.with(name, *amount))
+    }
+
+    pub fn gpu_indices(&self) -> BTreeSet<u32> {
+        match self.gpus.is_empty() {
+            true => (0..).take(self.capacity().get(Self::GPU) as usize).collect(),
+            false => self.gpus.clone(),
+        }
+    }
+
+    pub(crate) fn validate_gpus(&self) -> Result<()> {
+        let (offered, listed) = (self.capacity().get(Self::GPU), self.gpus.len() as u64);
+        ensure!(offered <= Self::MOST_GPUS, "a node may offer at most {} GPUs", Self::MOST_GPUS);
+        ensure!(
+            listed == 0 || offered <= listed,
+            "`node.resources` offers {offered} GPUs, and `node.gpus` lists {listed}; keep only the list"
+        );
+        Ok(())
     }
 }

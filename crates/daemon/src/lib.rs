@@ -1,5 +1,6 @@
 //! What every role needs to run as a daemon: a clock, sockets, a data folder, logs and metrics.
 
+mod account;
 pub mod backlog;
 mod clock;
 mod data_dir;
@@ -12,6 +13,7 @@ mod secret_file;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use account::Account;
 pub use clock::{now, simulate_time};
 pub use data_dir::DataDir;
 pub use listen::listen;

@@ -119,9 +119,12 @@ impl ExitStatus {
     pub const ABORTED: Self = Self(-100);
     pub const DISKS_FAILED: Self = Self(-101);
     pub const PREEMPTED: Self = Self(-102);
+    pub const OVER_MEMORY: Self = Self(-104);
     pub const KILLED_BY_MASTER: Self = Self(-105);
     pub const KILLED_BY_MANAGER: Self = Self(-106);
     pub const KILLED_AFTER_APP_ENDED: Self = Self(-107);
+    /// YARN gives it for too many logs, its only limit on a container's use of disk.
+    pub const OVER_DISK: Self = Self(-109);
 
     /// The cluster ended the container, so an attempt that dies this way is not counted.
     pub fn is_blameless(self) -> bool {

@@ -16,6 +16,7 @@ mod time;
 mod totals;
 mod tracker;
 mod update;
+mod usage;
 
 pub use blob::Blob;
 pub use container::{Ask, Container, ContainerState, ContainerStatus, ExitStatus, Location, Token};
@@ -39,3 +40,4 @@ pub use tracker::{
     RecoveredContainer,
 };
 pub use update::{SignalCommand, UpdateError, UpdateKind, UpdateRequest, UpdatedContainer};
+pub use usage::{Consumption, NodeUsage, Utilisation};

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::yarn_enum;
 use crate::{
     AppId, AttemptId, ContainerId, ContainerState, ExitStatus, NodeId, Resource, Time, Token,
+    Utilisation,
 };
 
 yarn_enum!(AppState {
@@ -112,6 +113,16 @@ pub struct AppUsage {
     pub vcore_seconds: u64,
     pub preempted_memory_mb_seconds: u64,
     pub preempted_vcore_seconds: u64,
+    /// What its containers really used, of the memory-time and CPU-time that they held.
+    pub measured_memory_mb_seconds: u64,
+    pub measured_cpu_millis: u64,
+    /// The most that any one container used. The master counts only until another is measured.
+    pub peak_memory_mb: u64,
+    pub peak_millicores: u64,
+    /// The largest size among the containers that the peaks cover.
+    pub largest_container: Resource,
+    /// In all its life here, masters included.
+    pub granted_containers: u64,
 }
 
 /// Which apps to list. An empty set lets every value through.
@@ -215,6 +226,11 @@ pub struct NodeReport {
     /// The time that a decommissioning node was given, if it is limited.
     #[serde(default)]
     pub decommission_timeout: Option<Duration>,
+    /// What its containers really use.
+    #[serde(default)]
+    pub utilisation: Utilisation,
+    #[serde(default)]
+    pub machine_utilisation: Utilisation,
 }
 
 /// How many nodes are in each state.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AppId, AttemptId, Blob, Container, ContainerId, ContainerStatus, NodeId, Resource,
+    AppId, AttemptId, Blob, Container, ContainerId, ContainerStatus, NodeId, NodeUsage, Resource,
     SignalCommand, Time,
 };
 
@@ -76,6 +76,7 @@ pub struct Heartbeat {
     /// Every container that the node holds, ended ones included until it may forget them.
     pub containers: Vec<ContainerStatus>,
     pub health: NodeHealth,
+    pub usage: NodeUsage,
     pub container_key_id: Option<i32>,
     pub node_key_id: Option<i32>,
 }

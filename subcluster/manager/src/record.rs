@@ -9,7 +9,7 @@ use creel_model::{AppState, AttemptState, ContainerId, FinalStatus, MasterKey, N
 use creel_store::{Record, Write};
 use serde::{Deserialize, Serialize};
 
-use crate::lifecycle::History;
+use crate::lifecycle::{History, Measured};
 
 // These keep a record well under the store's limit.
 pub(crate) const MOST_ATTEMPTS_KEPT: usize = 10;
@@ -63,6 +63,8 @@ pub(crate) struct AppRecord {
     pub history: History,
     pub spent: Spent,
     pub preempted: Spent,
+    #[serde(default)]
+    pub measured: Measured,
     /// The HTTP addresses of the nodes that hold its logs.
     pub log_nodes: Arc<BTreeSet<String>>,
 }

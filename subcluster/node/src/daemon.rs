@@ -15,7 +15,8 @@ use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
 use crate::access::Access;
-use crate::folders::{Folders, ids_in};
+use crate::accounts::Accounts;
+use crate::folders::Folders;
 use crate::launch::{Launcher, Surroundings};
 use crate::lifecycle::Node;
 use crate::localise::Cache;
@@ -36,7 +37,8 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let settings = config.node;
     ensure!(!settings.managers.is_empty(), "`node.managers` is empty; list at least one address");
     let data_dir = DataDir::lock(&settings.data_dir)?;
-    let folders = Folders::create(data_dir.path())?;
+    let accounts = Accounts::new(&settings.isolation)?;
+    let folders = Folders::create(data_dir.path(), &settings, accounts.are_used())?;
     let rpc = listen(&settings.rpc, "node.rpc").await?;
     let web = listen(&settings.http, "node.http").await?;
     let introduction = introduce(&settings, rpc.local_addr()?, web.local_addr()?)?;
@@ -50,8 +52,9 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         cache: Cache::open(folders.clone(), settings.cache_size, metrics.cache.clone())?.into(),
         surroundings: Surroundings::new(&folders, id, *http_port, &program, inherit)?,
         folders: folders.clone(),
+        accounts,
     };
-    let restored = Node::restore(ids_in(&folders.apps())?, ledger::read_all(&folders)?);
+    let restored = Node::restore(folders.local_apps(), ledger::read_all(&folders)?);
     let node = Shell::spawn(restored, launcher, metrics.clone(), &registry);
     let supervision = Supervision { folders: &folders, program: &program, node: &node };
     let reports = supervision.connect().await?;

@@ -3,6 +3,7 @@
 //! `lifecycle` decides, `shell` acts, and the `supervisor` process owns the containers.
 
 mod access;
+mod accounts;
 mod clerk;
 mod daemon;
 #[doc(hidden)]

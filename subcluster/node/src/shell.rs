@@ -1,8 +1,8 @@
 //! The task that owns the lifecycle and carries out its effects.
 
 use std::collections::HashMap;
+use std::io;
 use std::sync::Arc;
-use std::{fs, io};
 
 use anyhow::Context;
 use creel_daemon::{Metrics, backlog};
@@ -129,7 +129,7 @@ impl Shell {
                 let cache = self.launcher.cache.clone();
                 let remove = move |at: &Folders| {
                     let retained = logs::begin_retention(at, app);
-                    at.discard(&at.app(app));
+                    at.app_folders(app).iter().for_each(|folder| at.discard(folder));
                     cache.trim();
                     retained
                 };
@@ -147,8 +147,6 @@ impl Shell {
         let timer = self.metrics.preparation_seconds.start_timer();
         let admit = move |at: &Folders| -> io::Result<Record> {
             ledger::write(at, &record)?;
-            fs::create_dir_all(at.work(id))?;
-            fs::create_dir_all(at.container_logs(id))?;
             Ok(record)
         };
         let admitted = self.handle.clerk.assign(admit).await;
@@ -169,7 +167,8 @@ impl Shell {
         info!(container = %id, %exit, why = diagnostics.lines().next(), "ended");
         self.metrics.count_end(exit);
         self.holdings.remove(&id);
-        self.handle.clerk.assign(move |at| at.discard(&at.work(id))).await;
+        let remove = move |at: &Folders| at.work_folders(id).iter().for_each(|it| at.discard(it));
+        self.handle.clerk.assign(remove).await;
     }
 
     async fn tidy(

@@ -125,6 +125,7 @@ impl Tracker {
             response_id,
             containers: containers.await?,
             health: NodeHealth { healthy: true, report: String::new(), checked: now() },
+            usage: Default::default(),
             container_key_id,
             node_key_id,
         };

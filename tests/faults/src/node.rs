@@ -238,6 +238,7 @@ impl Node {
             response_id,
             containers,
             health,
+            usage: Default::default(),
             container_key_id: Some(1),
             node_key_id: Some(1),
         };

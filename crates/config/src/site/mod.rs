@@ -1,6 +1,8 @@
 //! Takes the daemons' settings from `yarn-site.xml`. The scheduler's are read with the queues.
 
 mod addresses;
+mod health;
+mod isolation;
 mod logs;
 mod membership;
 mod services;
@@ -26,7 +28,9 @@ enum Unit {
     Mebibytes,
     Millis,
     Seconds,
+    Decimal,
     Text,
+    Flag,
     List,
 }
 
@@ -105,8 +109,10 @@ impl Site {
         reader.addresses(overrides);
         PLAIN.into_iter().for_each(|(name, key, unit)| reader.copy(name, key, unit));
         reader.node_resources();
-        reader.folders();
+        reader.folders(overrides);
         reader.services(overrides);
+        reader.isolation();
+        reader.health();
         reader.topology();
         reader.membership();
         reader.log_aggregation();
@@ -167,6 +173,24 @@ impl Reader {
         number
     }
 
+    fn flag(&mut self, name: &str) -> Option<bool> {
+        let text = self.get(name)?;
+        let flag = text.to_lowercase().parse().ok();
+        if flag.is_none() {
+            self.fail(name, format!("{text:?} is neither true nor false"));
+        }
+        flag
+    }
+
+    fn decimal(&mut self, name: &str) -> Option<f64> {
+        let text = self.get(name)?;
+        let number = text.parse().ok();
+        if number.is_none() {
+            self.fail(name, format!("{text:?} is not a number; write one such as 0.25 or 90"));
+        }
+        number
+    }
+
     fn copy(&mut self, name: &str, key: &str, unit: Unit) {
         let mut with_unit = |unit| self.number(name).map(|number| format!("{number}{unit}").into());
         let value: Option<Value> = match unit {
@@ -174,6 +198,8 @@ impl Reader {
             Unit::Millis => with_unit("ms"),
             Unit::Seconds => with_unit("s"),
             Unit::Count => self.number(name).map(Value::from),
+            Unit::Flag => self.flag(name).map(Value::from),
+            Unit::Decimal => self.decimal(name).map(Value::from),
             Unit::Text => self.get(name).map(Value::from),
             Unit::List => self.get(name).map(|text| list(&text).into()),
         };
@@ -193,23 +219,33 @@ impl Reader {
     }
 
     /// Creel keeps to a folder of its own inside YARN's, so that either can be tried beside the other.
-    fn folders(&mut self) {
-        for (name, key) in [
-            ("yarn.nodemanager.local-dirs", "node.data-dir"),
-            ("yarn.resourcemanager.leveldb-state-store.path", "manager.data-dir"),
-        ] {
-            let Some(folders) = self.get(name).map(|text| list(&text)) else { continue };
-            if folders.len() > 1 {
-                self.warn(name, "Creel uses only the first of these folders");
-            }
-            if let Some(first) = folders.first() {
-                self.set(
-                    name,
-                    key,
-                    self.local_path(&format!("{}/creel", first.trim_end_matches('/'))),
-                );
+    fn folders(&mut self, overrides: &Table) {
+        const STORE: &str = "yarn.resourcemanager.leveldb-state-store.path";
+        const LOCAL: &str = "yarn.nodemanager.local-dirs";
+        const LOGS: &str = "yarn.nodemanager.log-dirs";
+        for (name, key) in [(STORE, "manager.data-dir"), (LOCAL, "node.data-dir")] {
+            if let Some(first) = self.own_folders(name).first() {
+                self.set(name, key, first.as_str());
             }
         }
+        // Nodes that have a data folder each may share this file, and must not share its folders.
+        if overrides.get("node").is_some_and(|node| node.get("data-dir").is_some()) {
+            return;
+        }
+        for (name, key) in [(LOCAL, "node.local-dirs"), (LOGS, "node.log-dirs")] {
+            // YARN's start-up scripts define `yarn.log.dir`, which sites often use here.
+            let is_usable = self.site.properties.get(name).is_some_and(|text| !text.contains("${"));
+            if is_usable {
+                let folders = self.own_folders(name);
+                self.set(name, key, folders);
+            }
+        }
+    }
+
+    fn own_folders(&mut self, name: &str) -> Vec<String> {
+        let folders = list(&self.get(name).unwrap_or_default());
+        let own = |folder: &String| format!("{}/creel", folder.trim_end_matches('/'));
+        folders.iter().map(|folder| self.local_path(&own(folder))).collect()
     }
 
     fn topology(&mut self) {

@@ -195,3 +195,44 @@ fn logs_are_aggregated_where_yarn_would_put_them() {
     assert_eq!((&*logs.suffix, logs.retention), ("old-tfile", Some(Duration::from_secs(60))));
     assert_eq!(file_systems.hadoop_conf, Some(folder.path("")));
 }
+
+#[test]
+fn a_node_takes_its_disks_limits_and_accounts_from_the_site() {
+    let folder = Folder::with_site(
+        &"NM.local-dirs=/a,/b/ NM.log-dirs=logs NM.pmem-check-enabled=FALSE
+          NM.container-executor.class=org.apache.hadoop.yarn.server.nodemanager.LinuxContainerExecutor
+          NM.linux-container-executor.nonsecure-mode.limit-users=false
+          NM.linux-container-executor.cgroups.strict-resource-usage=true
+          NM.resource-plugins.gpu.allowed-gpu-devices=1:0,3:2 NM.health-checker.script.path=well.sh
+          NM.disk-health-checker.max-disk-utilization-per-disk-percentage=95.5"
+            .replace("NM.", "yarn.nodemanager."),
+    );
+    let executor = "\u{feff}banned.users = eve, bob #these\r\nmin.user.id=500#low\r\n\
+                    allowed.system.users=##none\r\n[docker]\r\n  module.enabled=false";
+    folder.write("container-executor.cfg", executor);
+    let Config { node, warnings, .. } = folder.load();
+    assert_eq!(warnings, [""; 0]);
+    assert_eq!(node.local_dirs, ["/a/creel", "/b/creel"].map(PathBuf::from));
+    assert_eq!(node.log_dirs, [folder.path("logs/creel")]);
+    assert_eq!((node.gpu_indices(), node.capacity().get("yarn.io/gpu")), ([1, 3].into(), 2));
+    let (isolation, health) = (node.isolation, node.health);
+    assert_eq!((isolation.enforce_memory, isolation.cap_cpu), (false, true));
+    assert_eq!((isolation.run_as, isolation.minimum_uid), (creel_config::RunAs::Submitter, 500));
+    assert_eq!(isolation.banned_users, ["eve", "bob"]);
+    assert_eq!(isolation.allowed_system_users, [""; 0]);
+    assert_eq!(
+        (health.script, health.max_disk_percent),
+        (Some(folder.path("well.sh")), Some(95.5))
+    );
+}
+
+#[test]
+fn a_site_lends_no_folders_to_a_node_with_its_own_nor_ones_that_only_yarn_can_name() {
+    let folder = Folder::with_site(
+        "yarn.nodemanager.local-dirs=/a,/b yarn.nodemanager.log-dirs=${yarn.log.dir}/userlogs",
+    );
+    let Config { node, warnings, .. } = folder.load();
+    assert_eq!((node.local_dirs.len(), node.log_dirs.len(), warnings.len()), (2, 0, 1));
+    let own = folder.write("creel.toml", "yarn-site = 'yarn-site.xml'\nnode.data-dir = 'own'");
+    assert_eq!(Config::load(&own).unwrap().node.local_dirs.len(), 0);
+}

@@ -21,6 +21,7 @@ pub(crate) mod submission;
 mod timestamp;
 pub(crate) mod tracker;
 pub(crate) mod update;
+mod usage;
 
 use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};

@@ -13,6 +13,7 @@ use super::membership::Seconds;
 use super::resource::ResourceProto;
 use super::submission::LIFETIME;
 use super::timestamp::since_epoch;
+use super::usage::UtilisationProto;
 use super::{AtLeastZero, Codec, Or, Wire, pack};
 use crate::Result;
 
@@ -64,6 +65,12 @@ mirror! {
         7 => vcore_seconds: i64 as AtLeastZero,
         10 => preempted_memory_mb_seconds: i64 as AtLeastZero,
         11 => preempted_vcore_seconds: i64 as AtLeastZero,
+        1000 => measured_memory_mb_seconds: i64,
+        1001 => measured_cpu_millis: i64,
+        1002 => peak_memory_mb: i64,
+        1003 => peak_millicores: i64,
+        1004 => largest_container: ResourceProto,
+        1005 => granted_containers: i64,
     } + |usage| {
         5 => needed: ResourceProto = {
             let mut needed = usage.used.clone();
@@ -110,6 +117,8 @@ mirror! {
         8 => health_report: String,
         9 => health_checked: i64,
         10 => label: Option<String>,
+        11 => utilisation: UtilisationProto,
+        12 => machine_utilisation: UtilisationProto,
         13 => decommission_timeout: Option<i32> as Seconds,
     } + |node| {
         14 => update_kind: i32 = match node.state {

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use creel_model::{
     ContainerStatus, ErrorKind, Heartbeat, HeartbeatReply, MasterKey, NodeHealth, NodeRegistration,
-    NodeWelcome, RecoveredContainer,
+    NodeUsage, NodeWelcome, RecoveredContainer,
 };
 
 use super::client::LabelProto;
@@ -11,6 +11,7 @@ use super::container::{ContainerProto, ContainerStatusProto};
 use super::ids::{AppIdProto, AttemptIdProto, ContainerIdProto, NodeIdProto, PriorityProto};
 use super::resource::ResourceProto;
 use super::update::SignalProto;
+use super::usage::{ConsumedProto, UtilisationProto};
 use super::{Wire, pack};
 use crate::Result;
 
@@ -93,6 +94,9 @@ message! {
         2 => response_id: i32,
         3 => containers: Vec<ContainerStatusProto>,
         4 => health: NodeHealthProto,
+        6 => utilisation: UtilisationProto,
+        7 => machine_utilisation: UtilisationProto,
+        1000 => consumed: Vec<ConsumedProto>,
     }
 }
 
@@ -149,6 +153,9 @@ impl Wire<Heartbeat> for HeartbeatProto {
                 response_id: beat.response_id,
                 containers: pack(beat.containers),
                 health: pack(beat.health),
+                utilisation: pack(beat.usage.containers),
+                machine_utilisation: pack(beat.usage.machine),
+                consumed: pack(beat.usage.consumed),
             },
             container_key_id: pack(beat.container_key_id),
             node_key_id: pack(beat.node_key_id),
@@ -162,6 +169,11 @@ impl Wire<Heartbeat> for HeartbeatProto {
             response_id: status.response_id,
             containers: field!(status.containers),
             health: field!(status.health),
+            usage: NodeUsage {
+                containers: field!(status.utilisation),
+                machine: field!(status.machine_utilisation),
+                consumed: field!(status.consumed),
+            },
             container_key_id: field!(self.container_key_id),
             node_key_id: field!(self.node_key_id),
         })

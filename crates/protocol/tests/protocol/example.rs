@@ -144,7 +144,8 @@ records! { |rng|
     AppFilter { states, app_types, users, queues, tags, name, submitted, finished, limit, own }
     AppUsage {
         containers, used, reserved_containers, reserved, memory_mb_seconds, vcore_seconds,
-        preempted_memory_mb_seconds, preempted_vcore_seconds
+        preempted_memory_mb_seconds, preempted_vcore_seconds, measured_memory_mb_seconds,
+        measured_cpu_millis, peak_memory_mb, peak_millicores, largest_container, granted_containers
     }
     AppReport {
         id, name, app_type, user, queue, priority, tags, state, final_status, diagnostics, progress,
@@ -158,10 +159,13 @@ records! { |rng|
     ContainerReport { id, node, node_http, size, priority, state, exit, diagnostics, log_url, created, finished }
     NodeReport {
         id, http, rack, label, state, capacity, used, containers, health_report, health_checked,
-        decommission_timeout: pick(rng, &LIMITS)
+        utilisation, machine_utilisation, decommission_timeout: pick(rng, &LIMITS)
     }
     NewSize { capacity, fit_within: pick(rng, &LIMITS) }
     Relabelling { labels, known_nodes_only }
+    Utilisation { memory_mb: any::<u32>(rng).into(), millicores: rng.random_range(0..4_000_000) }
+    Consumption { memory_mb_millis, cpu_millis, peak }
+    NodeUsage { containers, machine, consumed }
     ClusterMetrics { active, unhealthy, decommissioning, decommissioned, lost, rebooted, shutdown }
     QueueQuery { name, apps, children, recursive }
     QueueInfo { report, apps, children: Vec::from_iter(any::<Option<_>>(rng)) }
@@ -187,7 +191,7 @@ records! { |rng|
     NodeRegistration { node, http_port, capacity, version, label, rack, containers, apps }
     NodeWelcome { action, diagnostics, container_key, node_key, manager_identifier, version }
     NodeHealth { healthy, report, checked }
-    Heartbeat { node, response_id, containers, health, container_key_id, node_key_id }
+    Heartbeat { node, response_id, containers, health, usage, container_key_id, node_key_id }
     HeartbeatReply {
         response_id, action, diagnostics, container_key, node_key, containers_to_stop,
         containers_to_forget, containers_to_signal, containers_to_update, moved, lease, ended_apps, next_heartbeat

@@ -9,6 +9,7 @@ use creel_model::{
 };
 
 use super::attempt::Attempt;
+use super::metering::Meters;
 use crate::record::{AppRecord, AttemptRecord, Outcome, Spent};
 
 pub(super) struct App {
@@ -18,6 +19,7 @@ pub(super) struct App {
     /// Nodes that hold its files.
     pub nodes: BTreeSet<NodeId>,
     pub used: Resource,
+    pub meters: Meters,
     /// `record.spent` is complete up to this time.
     charged_until: Time,
     pub unsaved_changes: u32,
@@ -48,6 +50,7 @@ impl App {
             containers: BTreeSet::new(),
             nodes: BTreeSet::new(),
             used: Resource::default(),
+            meters: Meters::default(),
             charged_until: now,
             unsaved_changes: 0,
             durable: Durable::Nothing,
@@ -192,6 +195,7 @@ impl App {
             vcore_seconds: spent.vcore_millis / 1000,
             preempted_memory_mb_seconds: preempted.memory_mb_millis / 1000,
             preempted_vcore_seconds: preempted.vcore_millis / 1000,
+            ..self.measured_usage()
         }
     }
 

@@ -44,6 +44,7 @@ impl Manager {
         }
         self.track(LiveContainer { grant, stage: Stage::Granted, created: now, version: 0 }, now);
         self.count_grant(id, is_master, now);
+        self.apps.entry(id.app()).and_modify(|app| app.record.measured.granted += 1);
         if is_master {
             self.master_granted(id, now);
         }
@@ -200,6 +201,7 @@ impl Manager {
             app.used -= size;
             app.containers.remove(&id);
             self.counts.totals_of(&app.record.queue).containers_released += 1;
+            app.close_meter(id);
             node.used -= size;
             node.containers.remove(&id);
         }

@@ -46,6 +46,7 @@ impl Manager {
             history: Default::default(),
             spent: Spent::default(),
             preempted: Spent::default(),
+            measured: Default::default(),
             log_nodes: Default::default(),
         };
         self.apps.insert(id, App::new(record, Phase::Ended, now));

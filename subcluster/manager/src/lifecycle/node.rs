@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use creel_model::{
     AppId, ContainerId, ExitStatus, HeartbeatReply, NodeHealth, NodeId, NodeReport, NodeState,
-    Resource, Time,
+    Resource, Time, Utilisation,
 };
 use creel_scheduler::NodeSpec;
 
@@ -28,6 +28,8 @@ pub(super) struct Node {
     pub last_reply: HeartbeatReply,
     pub containers: BTreeSet<ContainerId>,
     pub used: Resource,
+    pub utilisation: Utilisation,
+    pub machine_utilisation: Utilisation,
     /// Live apps that have files on it.
     pub apps: BTreeSet<AppId>,
     /// For the next reply.
@@ -79,6 +81,8 @@ impl Node {
             last_reply: HeartbeatReply::default(),
             containers: BTreeSet::new(),
             used: Resource::default(),
+            utilisation: Utilisation::default(),
+            machine_utilisation: Utilisation::default(),
             apps: BTreeSet::new(),
             ended_apps: BTreeSet::new(),
         }
@@ -94,6 +98,7 @@ impl Node {
 
     pub fn report(&self) -> NodeReport {
         let NodeSpec { id, rack, label, capacity } = self.spec.clone();
+        let if_present = |used| if self.standing.is_gone() { Utilisation::default() } else { used };
         NodeReport {
             id,
             http: self.http.clone(),
@@ -109,6 +114,8 @@ impl Node {
             },
             health_checked: self.health.checked,
             decommission_timeout: None,
+            utilisation: if_present(self.utilisation),
+            machine_utilisation: if_present(self.machine_utilisation),
         }
     }
 }

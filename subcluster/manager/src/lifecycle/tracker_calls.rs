@@ -110,6 +110,7 @@ impl Manager {
             response_id,
             containers,
             mut health,
+            usage,
             container_key_id,
             node_key_id,
         } = beat;
@@ -144,6 +145,7 @@ impl Manager {
         reply.moved = self.press_evictions(&id, &containers);
         reply.lease = self.lease_left(now);
         self.pass_on_adjustments(&id, &containers, &mut reply, now);
+        self.meter(&id, usage);
         self.observe(&id, containers, &mut reply, now);
         if let Some(node) = self.nodes.get_mut(&id) {
             reply.ended_apps = std::mem::take(&mut node.ended_apps).into_iter().collect();

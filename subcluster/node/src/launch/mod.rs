@@ -10,13 +10,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+use creel_daemon::Account;
 use creel_model::{LaunchContext, LocalResource};
 use creel_protocol::Credentials;
 use futures_util::future::try_join_all;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::script::Surroundings;
-use crate::folders::{Folders, stays_inside};
+use crate::accounts::Accounts;
+use crate::folders::{Folders, Placement, stays_inside};
 use crate::ledger::Record;
 use crate::localise::{Cache, CacheKey};
 use crate::supervisor::Launch;
@@ -29,12 +31,13 @@ const MAX_RESOURCES: usize = 20_000;
 
 pub(crate) struct Launcher {
     pub folders: Folders,
+    pub accounts: Accounts,
     pub cache: Arc<Cache>,
     pub surroundings: Surroundings,
 }
 
 impl Launcher {
-    /// Fills the container's folder, which must exist.
+    /// Makes the container's folders, and fills them.
     pub async fn prepare(
         self: Arc<Self>,
         record: Record,
@@ -47,7 +50,8 @@ impl Launcher {
              into an archive",
             context.resources.len()
         );
-        let script = self.surroundings.script(&record, &context)?;
+        let (account, placement) = self.place(&record).await?;
+        let script = self.surroundings.script(&record, &context, &placement)?;
         let wanted = context.resources.iter().zip(&record.resources);
         let links = wanted.map(|((name, resource), key)| self.localise(name, resource, key));
         let links = cancel.run_until_cancelled(try_join_all(links)).await.context("stopped")??;
@@ -55,10 +59,9 @@ impl Launcher {
             true => Credentials::default().encode(),
             false => context.credentials,
         };
-        let id = record.id;
-        let (work, logs) = (self.folders.work(id), self.folders.container_logs(id));
+        let Placement { work, logs, .. } = placement;
         let launch = Launch {
-            id,
+            id: record.id,
             script: work.join(SCRIPT_FILE),
             stdout: logs.join("stdout"),
             stderr: logs.join("stderr"),
@@ -66,11 +69,21 @@ impl Launcher {
         };
         let furnish = move || {
             write_own_files(&work, &script, &credentials)
-                .context("cannot write to the node's data folder")?;
+                .context("cannot write to the container's folder")?;
             link_resources(&work, &links)
         };
-        tokio::task::spawn_blocking(furnish).await??;
+        tokio::task::spawn_blocking(move || account.act(furnish)).await??;
         Ok(launch)
+    }
+
+    async fn place(&self, record: &Record) -> anyhow::Result<(Account, Placement)> {
+        let (accounts, folders) = (self.accounts.clone(), self.folders.clone());
+        let (id, user) = (record.id, record.user.clone());
+        let place = move || {
+            let account = accounts.of(&user)?;
+            folders.place(id, &account).map(|placement| (account, placement))
+        };
+        tokio::task::spawn_blocking(place).await?
     }
 
     async fn localise(

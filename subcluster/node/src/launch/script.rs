@@ -5,13 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use creel_model::{LaunchContext, NodeId};
 
 use super::{SHELL, TOKEN_FILE, java};
-use crate::folders::Folders;
+use crate::folders::{Folders, Placement, is_plain};
 use crate::ledger::Record;
 
 /// The data folder by another name: the script's parent is a keeper, which works there.
@@ -19,8 +19,8 @@ const DATA_FOLDER_ALIAS: &str = "/proc/$PPID/cwd";
 
 /// What is the same for every container on a node.
 pub(crate) struct Surroundings {
-    /// The node's folders as containers are told of them.
-    folders: Folders,
+    /// The data folder, if containers are told of it by its alias.
+    aliased: Option<PathBuf>,
     /// Defaults that a container may override, and facts that it may not.
     inherited: Vec<(String, String)>,
     facts: [(&'static str, String); 4],
@@ -45,11 +45,8 @@ impl Surroundings {
             };
             inherited.extend(value.map(|value| (name.clone(), value)));
         }
-        // Clients leave these paths unquoted, and join them with commas and colons.
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-+@".contains(c);
-        let is_plain = folders.root().to_string_lossy().chars().all(is_plain);
         Ok(Self {
-            folders: if is_plain { folders.clone() } else { Folders::at(DATA_FOLDER_ALIAS) },
+            aliased: (!is_plain(folders.root())).then(|| folders.root().into()),
             inherited,
             facts: [
                 ("NM_HOST", node.host.to_string()),
@@ -65,10 +62,11 @@ impl Surroundings {
         &self,
         record: &Record,
         context: &LaunchContext,
+        placement: &Placement,
     ) -> anyhow::Result<String> {
         ensure!(!context.commands.is_empty(), "the container has no command; give it one");
-        let own = self.own_variables(record);
-        let logs = self.folders.container_logs(record.id).display().to_string();
+        let own = self.own_variables(record, placement);
+        let logs = self.as_told(&placement.logs);
         let expand = |text: &str| {
             let text = text.replace("<LOG_DIR>", &logs).replace("<CPS>", ":");
             text.replace("<ADD_OPENS>", self.add_opens).replace("{{", "$").replace("}}", "")
@@ -80,7 +78,7 @@ impl Surroundings {
                 theirs.insert(name.as_str(), expand(value));
             }
         }
-        let home = ("HOME", expanding(self.folders.work(record.id).display()));
+        let home = ("HOME", expanding(self.as_told(&placement.work)));
         let inherited = self.inherited.iter().map(|(name, value)| (name.as_str(), literal(value)));
         let ordered = dependencies_first(&theirs).into_iter();
         let exports: String = [home]
@@ -95,21 +93,29 @@ impl Surroundings {
     }
 
     /// Each value is a shell word.
-    fn own_variables(&self, Record { id, user, .. }: &Record) -> Vec<(&str, String)> {
-        let (app, work) = (self.folders.app(id.app()), self.folders.work(*id));
+    fn own_variables(&self, record: &Record, placement: &Placement) -> Vec<(&str, String)> {
+        let (Record { id, user, .. }, Placement { scratch, work, logs }) = (record, placement);
+        let scratch: Vec<_> = scratch.iter().map(|folder| self.as_told(folder)).collect();
         let mut variables = vec![
             ("CONTAINER_ID", id.to_string()),
             ("USER", literal(user)),
             ("LOGNAME", literal(user)),
             ("JVM_PID", "$$".into()),
-            ("PWD", expanding(work.display())),
-            ("LOCAL_DIRS", expanding(app.display())),
-            ("LOCAL_USER_DIRS", expanding(app.display())),
-            ("LOG_DIRS", expanding(self.folders.container_logs(*id).display())),
-            ("HADOOP_TOKEN_FILE_LOCATION", expanding(work.join(TOKEN_FILE).display())),
+            ("PWD", expanding(self.as_told(work))),
+            ("LOCAL_DIRS", expanding(scratch.join(","))),
+            ("LOCAL_USER_DIRS", expanding(scratch.join(","))),
+            ("LOG_DIRS", expanding(self.as_told(logs))),
+            ("HADOOP_TOKEN_FILE_LOCATION", expanding(self.as_told(&work.join(TOKEN_FILE)))),
         ];
         variables.extend(self.facts.iter().map(|(name, value)| (*name, literal(value))));
         variables
+    }
+
+    fn as_told(&self, path: &Path) -> String {
+        match self.aliased.as_ref().and_then(|root| path.strip_prefix(root).ok()) {
+            Some(inside) => format!("{DATA_FOLDER_ALIAS}/{}", inside.display()),
+            None => path.display().to_string(),
+        }
     }
 }
 

@@ -145,7 +145,7 @@ impl Cache {
     /// Of the entries that no container holds, drops those private to an app that is over, and
     /// then the least recently used until the cache is within its limits.
     pub fn trim(&self) {
-        let apps = ids_in(&self.folders.apps()).unwrap_or_default();
+        let apps = self.folders.local_apps();
         let _renaming = lock(&self.renaming);
         for entry in self.evict(|app| apps.binary_search(&app).is_ok()) {
             self.metrics.bytes.sub(entry.bytes.get().map_or(0.0, |bytes| *bytes as f64));

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 
-use crate::folders::{Folders, ids_in};
+use crate::folders::Folders;
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -51,10 +51,7 @@ async fn app_logs(
     Path(app): Path<AppId>,
 ) -> Reply<Json<Vec<ContainerLogs>>> {
     let listing = read(format!("logs of {app}"), move || {
-        let containers = match ids_in(&folders.app_logs(app)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            found => found?,
-        };
+        let containers = folders.logged_containers(app);
         let logs =
             |container| Some(ContainerLogs { container, files: files(&folders, container).ok()? });
         Ok(containers.into_iter().filter_map(logs).collect())
@@ -94,8 +91,7 @@ async fn read<T: Send + 'static>(
 ) -> Reply<T> {
     let result = tokio::task::spawn_blocking(from_disk).await.map_err(io::Error::other).flatten();
     result.map_err(|error| {
-        let is_link = error.raw_os_error() == Some(libc::ELOOP);
-        if is_link || matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidInput) {
+        if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidInput) {
             (StatusCode::NOT_FOUND, format!("this node has no {subject}\n"))
         } else {
             (StatusCode::INTERNAL_SERVER_ERROR, format!("cannot read the {subject}: {error}\n"))

@@ -5,6 +5,7 @@ mod apps;
 mod census;
 mod containers;
 mod federation;
+mod metering;
 mod nodes;
 
 use std::collections::BTreeMap;
@@ -144,6 +145,7 @@ impl Rig {
             response_id,
             containers,
             health,
+            usage: Default::default(),
             container_key_id: Some(1),
             node_key_id: Some(1),
         };
