@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::Scheduler;
-use crate::state::{App, AppIx, NodeIx, PartitionIx, Quantity, QueueIx, Usage};
+use crate::state::{App, AppIx, Change, NodeIx, PartitionIx, Quantity, QueueIx, Usage};
 
 fn check<T: PartialEq + std::fmt::Debug>(
     what: impl Fn() -> String,
@@ -50,19 +50,24 @@ impl Scheduler {
 
     fn recount(&self, index: AppIx, app: &App, at: PartitionIx) -> Usage {
         let here = app.containers().filter(|(_, it)| self.cluster.nodes[it.node].partition == at);
-        let containers = here.map(|(_, it)| Usage::container(it.size, it.is_master));
+        let containers = here.map(|(_, it)| Change::container(it.size, it.is_master));
         let requests = || app.requests.iter().filter(|request| request.partition == at);
         let reserved = requests().flat_map(|request| &request.reserved);
         let reserved = reserved.filter_map(|node| self.cluster.nodes[*node].reservation);
-        let reserved = reserved.filter(|it| it.app == index).map(|it| Usage::reservation(it.size));
-        containers.chain(requests().map(|request| request.demand())).chain(reserved).sum()
+        let reserved = reserved.filter(|it| it.app == index).map(|it| Change::reservation(it.size));
+        let mut usage = Usage::default();
+        containers
+            .chain(requests().map(|it| it.demand()))
+            .chain(reserved)
+            .for_each(|it| usage += &it);
+        usage
     }
 
     fn audit_nodes(&self) -> Result<(), String> {
         let mut nodes = BTreeMap::<NodeIx, Usage>::new();
         for (_, container) in self.apps.iter().flat_map(|(_, app)| app.containers()) {
             *nodes.entry(container.node).or_default() +=
-                &Usage::container(container.size, container.is_master);
+                &Change::container(container.size, container.is_master);
         }
         let mut totals = BTreeMap::<PartitionIx, Quantity>::new();
         for (index, node) in self.cluster.nodes.iter() {

@@ -172,7 +172,7 @@ impl Scheduler {
         let queue = if app.recovered { &unbounded } else { queue };
         let configured = self.names.bounds(&queue.maximum_allocation);
         let nodes_known = !app.recovered && self.cluster.nodes.len() > 0;
-        let terms = Terms { queue, app, configured, nodes_known };
+        let terms = Terms { queue, app, configured, nodes_known, may_be_labelled: true };
         if app.master_asks.is_empty() {
             let label = app.label.as_deref().unwrap_or_default().trim();
             return self.vet_label(label, &terms).map(|_| None);

@@ -4,7 +4,7 @@ use creel_model::{Ask, AttemptId, ErrorKind, Location, Resource, Time, YarnError
 use creel_queues::{Queue, Setting, did_you_mean};
 use smallvec::SmallVec;
 
-use crate::state::{AppIx, PartitionIx, Quantity, Request, RequestKey, Usage};
+use crate::state::{AppIx, Change, PartitionIx, Quantity, Request, RequestKey};
 use crate::{AppSpec, Scheduler};
 
 /// Requests, by priority and id, that one app may have outstanding.
@@ -28,6 +28,8 @@ pub(super) struct Terms<'a> {
     pub(super) configured: Quantity,
     /// Whether the nodes that are registered can be taken for the whole cluster.
     pub(super) nodes_known: bool,
+    /// Whether `app` or `queue`, which are far away in memory, may have a label.
+    pub(super) may_be_labelled: bool,
 }
 
 impl Terms<'_> {
@@ -56,7 +58,7 @@ impl Scheduler {
         }
         self.hear(now);
         self.check_growth(app, asks, blacklist_additions)?;
-        if self.in_grace(&self.apps[app].profile.spec, app) {
+        if self.in_grace(app) {
             self.learn_of(asks)?;
         }
         self.settle_limits();
@@ -73,15 +75,24 @@ impl Scheduler {
         Ok(())
     }
 
-    fn in_grace(&self, spec: &AppSpec, app: AppIx) -> bool {
-        spec.recovered && self.now < self.apps[app].profile.admitted + REGISTRATION_GRACE
+    fn in_grace(&self, app: AppIx) -> bool {
+        let app = &self.apps[app];
+        app.has_own_terms
+            && app.profile.spec.recovered
+            && self.now < app.profile.admitted + REGISTRATION_GRACE
     }
 
     pub(super) fn terms(&self, index: AppIx) -> Terms<'_> {
         let app = &self.apps[index];
         let (queue, spec) = (&self.tree.queues[app.queue], &app.profile.spec);
-        let nodes_known = self.cluster.nodes.len() > 0 && !self.in_grace(spec, index);
-        Terms { queue: &queue.spec, app: spec, configured: queue.largest_container, nodes_known }
+        let nodes_known = self.cluster.nodes.len() > 0 && !self.in_grace(index);
+        Terms {
+            queue: &queue.spec,
+            app: spec,
+            configured: queue.largest_container,
+            nodes_known,
+            may_be_labelled: app.has_own_terms || queue.has_default_label,
+        }
     }
 
     /// Takes the asks' word for labels and resources that no node has shown yet.
@@ -132,7 +143,11 @@ impl Scheduler {
                 ))),
             };
         }
-        Ok(Some((self.vet_label(terms.label(ask), terms)?, self.vet_size(&ask.size, terms)?)))
+        let partition = match terms.may_be_labelled || ask.label.is_some() {
+            true => self.vet_label(terms.label(ask), terms)?,
+            false => PartitionIx::UNLABELLED,
+        };
+        Ok(Some((partition, self.vet_size(&ask.size, terms)?)))
     }
 
     pub(super) fn vet_label(&self, label: &str, terms: &Terms) -> Result<PartitionIx, YarnError> {
@@ -255,11 +270,11 @@ impl Scheduler {
             self.apps[app].requests.remove(position);
         }
         if same {
-            self.book(app, partition, &Usage::ask(size, new_demand.wanted - i64::from(count)));
+            self.book(app, partition, &Change::ask(size, new_demand.wanted - i64::from(count)));
         } else {
             self.book(app, new_partition, &new_demand);
             if count > 0 {
-                self.book(app, partition, &-Usage::ask(size, count.into()));
+                self.book(app, partition, &-Change::ask(size, count.into()));
             }
         }
     }

@@ -1,32 +1,43 @@
 //! Keeps every total up to date as usage changes.
 
 use crate::Scheduler;
-use crate::state::{AppIx, PartitionIx, Quantity, Stage, Usage};
+use crate::state::{AppIx, Change, PartitionIx, Quantity, Stage, Usage, Wants};
 
 impl Scheduler {
     /// Enters a change in what `app` holds or wants.
-    pub(crate) fn book(&mut self, app: AppIx, partition: PartitionIx, change: &Usage) {
-        self.apps[app].lanes[partition].usage += change;
-        self.book_above(app, partition, change);
-        if change.wanted != 0 {
-            self.note_asking(app);
-            self.preemptor.gangs_changed |= self.apps[app].is_gang;
-        }
+    pub(crate) fn book(&mut self, index: AppIx, at: PartitionIx, change: &Change) {
+        let (app, moves) = (&mut self.apps[index], !change.is_redemption());
+        let lane = &mut app.lanes[at];
+        lane.usage += change;
+        lane.standing.outdate_key_if(moves);
+        let is_awake = lane.waits_for == Wants::EITHER;
+        self.tree.climb(app.queue, |_, queue| {
+            let lane = &mut queue.lanes[at];
+            lane.usage += change;
+            lane.standing.outdate_key_if(moves);
+        });
+        self.preemptor.gangs_changed |= app.is_gang && change.wanted != 0;
         self.preemptor.changed = true;
-        self.wake(app, partition);
+        if let Some(used) = change.used() {
+            self.book_user(index, at, used);
+        }
+        if change.wanted != 0 {
+            self.note_asking(index);
+        }
+        if moves || !is_awake {
+            self.wake(index, at);
+        }
     }
 
-    fn book_above(&mut self, app: AppIx, partition: PartitionIx, change: &Usage) {
-        let leaf = self.apps[app].queue;
-        self.tree.climb(leaf, |_, queue| {
-            let lane = &mut queue.lanes[partition];
-            lane.usage += change;
+    /// Enters all that `app` holds and wants, or its opposite, with its queues and its user.
+    fn book_whole(&mut self, app: AppIx, at: PartitionIx, usage: &Usage) {
+        self.tree.climb(self.apps[app].queue, |_, queue| {
+            let lane = &mut queue.lanes[at];
+            lane.usage += usage;
             lane.standing.keyed_in = 0;
         });
-        self.apps[app].lanes[partition].standing.keyed_in = 0;
-        if change.used != Quantity::ZERO {
-            self.book_user(app, partition, change.used);
-        }
+        self.apps[app].lanes[at].standing.keyed_in = 0;
+        self.book_user(app, at, usage.used);
     }
 
     fn book_user(&mut self, app: AppIx, partition: PartitionIx, change: Quantity) {
@@ -85,7 +96,7 @@ impl Scheduler {
         self.tree.queues[leaf].apps.insert(app);
         self.tree.climb(leaf, |_, queue| queue.app_count += 1);
         for partition in self.apps[app].lanes.partitions() {
-            self.book_above(app, partition, &self.apps[app].usage(partition));
+            self.book_whole(app, partition, &self.apps[app].usage(partition));
         }
         self.set_stage(app, stage);
         self.note_occupancy(leaf);
@@ -97,7 +108,7 @@ impl Scheduler {
         self.unreserve_app(app);
         self.set_stage(app, Stage::Idle);
         for partition in self.apps[app].lanes.partitions() {
-            self.book_above(app, partition, &-self.apps[app].usage(partition));
+            self.book_whole(app, partition, &-self.apps[app].usage(partition));
             self.enter_app(app, partition);
             self.lift_user_limit(leaf, user, partition);
         }

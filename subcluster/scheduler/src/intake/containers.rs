@@ -1,15 +1,17 @@
 use creel_model::{ContainerId, ErrorKind, Time, YarnError};
 
-use crate::state::{AppIx, Container, PartitionIx, RequestKey, Stage, Usage};
+use crate::state::{AppIx, Change, Container, PartitionIx, RequestKey, Stage, prefetch};
 use crate::{Grant, Scheduler};
 
 impl Scheduler {
     /// Frees a container's space. An unknown id is ignored.
     pub fn release(&mut self, id: ContainerId, now: Time) {
         let Some(&app) = self.app_ids.get(&id.app()) else { return };
+        self.prefetch_app(app);
         let Some(container) = self.apps[app].take_container(id) else { return };
+        self.cluster.nodes.prefetch(container.node);
         self.hear(now);
-        self.occupy(app, &container, -Usage::container(container.size, container.is_master));
+        self.occupy(app, &container, -Change::container(container.size, container.is_master));
         self.stale.limits |= !self.cluster.nodes[container.node].usable;
         self.node_gained_space(container.node);
         self.preemptor.forget(id);
@@ -26,9 +28,11 @@ impl Scheduler {
             return Ok(());
         }
         self.hear(now);
-        let labelled = self.cluster.nodes[node].partition != PartitionIx::UNLABELLED;
+        let partition = self.cluster.nodes[node].partition;
+        let labelled = partition != PartitionIx::UNLABELLED;
         let container = Container {
             node,
+            partition,
             priority: grant.priority,
             is_master: grant.is_master,
             borrowed: labelled && grant.label.is_none_or(|label| label.is_empty()),
@@ -37,7 +41,7 @@ impl Scheduler {
             size: self.names.quantity(&grant.size),
         };
         self.apps[app].add_container(grant.id, container);
-        self.occupy(app, &container, Usage::container(container.size, container.is_master));
+        self.occupy(app, &container, Change::container(container.size, container.is_master));
         self.cluster.excuse(node);
         self.stale.limits |= !self.cluster.nodes[node].usable;
 
@@ -55,13 +59,25 @@ impl Scheduler {
         Ok(())
     }
 
+    /// Sends for all that a change to the app's books will touch.
+    pub(crate) fn prefetch_app(&self, app: AppIx) {
+        self.apps.prefetch(app);
+        let app = &self.apps[app];
+        self.tree.queues.prefetch(app.queue);
+        self.tree.users.prefetch(app.user);
+        app.requests.front().into_iter().for_each(prefetch);
+    }
+
     /// Enters the coming or going of `container` in the books of its node and its app.
-    pub(crate) fn occupy(&mut self, app: AppIx, container: &Container, change: Usage) {
+    pub(crate) fn occupy(&mut self, app: AppIx, container: &Container, change: Change) {
+        self.book(app, container.partition, &change);
         self.cluster.update(container.node, |node| {
-            node.used += change.used;
-            node.masters += change.masters;
+            let size = change.size * change.containers as f64;
+            node.used += size;
+            if change.is_master {
+                node.masters += size;
+            }
             node.containers = node.containers.strict_add_signed(change.containers as i32);
         });
-        self.book(app, self.cluster.nodes[container.node].partition, &change);
     }
 }

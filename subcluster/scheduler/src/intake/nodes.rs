@@ -1,7 +1,7 @@
 use creel_model::{ContainerId, ErrorKind, NodeId, Time, YarnError, abridge};
 use creel_queues::Setting;
 
-use crate::state::{AppIx, Container, Node, NodeIx, Partition, PartitionIx, Quantity, Usage};
+use crate::state::{AppIx, Change, Container, Node, NodeIx, Partition, PartitionIx, Quantity};
 use crate::{NodeSpec, Scheduler};
 
 /// Labels that a scheduler keeps track of, over its lifetime.
@@ -62,9 +62,9 @@ impl Scheduler {
     fn relabel(&mut self, app: AppIx, id: ContainerId, from: PartitionIx, to: PartitionIx) {
         let Some(&old) = self.apps[app].container(id) else { return };
         let borrowed = old.borrowed && to != PartitionIx::UNLABELLED;
-        self.apps[app].add_container(id, Container { borrowed, ..old });
-        self.book(app, from, &-Usage::container(old.size, old.is_master));
-        self.book(app, to, &Usage::container(old.size, old.is_master));
+        self.apps[app].add_container(id, Container { partition: to, borrowed, ..old });
+        self.book(app, from, &-Change::container(old.size, old.is_master));
+        self.book(app, to, &Change::container(old.size, old.is_master));
     }
 
     fn containers_on(&self, node: NodeIx) -> Vec<(AppIx, ContainerId)> {

@@ -3,7 +3,7 @@
 use creel_model::{ContainerId, ErrorKind, Resource, Time, YarnError};
 
 use crate::Scheduler;
-use crate::state::{AppIx, Container, Quantity, Usage};
+use crate::state::{AppIx, Change, Container, Quantity};
 
 impl Scheduler {
     /// Gives a container a new size, and tells that size as rounded. Shrinking always succeeds.
@@ -25,8 +25,8 @@ impl Scheduler {
         }
         self.hear(now);
         self.apps[app].add_container(id, new);
-        self.occupy(app, &old, -Usage::container(old.size, old.is_master));
-        self.occupy(app, &new, Usage::container(new.size, new.is_master));
+        self.occupy(app, &old, -Change::container(old.size, old.is_master));
+        self.occupy(app, &new, Change::container(new.size, new.is_master));
         self.stale.limits |= !self.cluster.nodes[new.node].usable;
         self.node_gained_space(new.node);
         self.alarms.note_relief();

@@ -70,6 +70,7 @@ impl Scheduler {
         lane.user_shares = users.map(|user| record.scale.dominant(user.used)).sum();
         (lane.guaranteed, lane.ceiling) = (self.names.quantity(&due.guaranteed), ceiling);
         (lane.due, lane.standing.keyed_in) = (due, 0);
+        self.tree.queues[index].lanes[partition].user_terms = self.user_terms(index, partition);
         self.stir(index, partition);
     }
 

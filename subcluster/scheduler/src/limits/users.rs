@@ -1,20 +1,24 @@
 //! The capacity scheduler's limit on one user's part of a queue.
 
 use crate::Scheduler;
-use crate::state::{PartitionIx, Quantity, QueueIx, UserIx, ordered};
+use crate::state::{PartitionIx, Quantity, QueueIx, UserIx, UserTerms, ordered};
 
 impl Scheduler {
-    /// The most that a user of weight 1 may reach, however few others there are.
     pub(crate) fn user_cap(&self, leaf: QueueIx, partition: PartitionIx) -> Quantity {
+        self.tree.queues[leaf].lanes[partition].user_terms.cap
+    }
+
+    pub(super) fn user_terms(&self, leaf: QueueIx, partition: PartitionIx) -> UserTerms {
         let (queue, minimum) = (&self.tree.queues[leaf], self.cluster.calculator.minimum);
         let lane = &queue.lanes[partition];
-        match queue.spec.user_limit_factor.filter(|_| lane.guaranteed != Quantity::ZERO) {
+        let cap = match queue.spec.user_limit_factor.filter(|_| lane.guaranteed != Quantity::ZERO) {
             Some(factor) => {
                 let scale = &self.cluster.partitions[partition].scale;
                 (scale.larger(lane.guaranteed, minimum) * factor).round_down(Quantity::ZERO)
             }
             None => lane.ceiling.round_down(minimum),
-        }
+        };
+        UserTerms { cap, floor: queue.spec.minimum_user_limit_percent / 100.0 }
     }
 
     /// A user of weight 1 gets an even part of what active users hold, and no less than the
@@ -27,7 +31,7 @@ impl Scheduler {
         let consumed = (partition.total * lane.user_shares).round_up(minimum);
         let over = scale.compare(consumed, guarantee).is_ge();
         let current = if over { consumed + minimum } else { guarantee };
-        let floor = current * (queue.spec.minimum_user_limit_percent / 100.0);
+        let floor = current * lane.user_terms.floor;
         let part = if queue.active_weight > 0.0 { queue.active_weight.recip() } else { 0.0 };
         scale.larger((lane.active_used + minimum) * part, floor)
     }

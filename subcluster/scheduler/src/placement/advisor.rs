@@ -10,9 +10,7 @@ use creel_policy::scheduling::{
 use creel_queues::Order;
 
 use crate::Scheduler;
-use crate::state::{
-    AppIx, MEMORY, NodeIx, PartitionIx, Quantity, QueueIx, RESOURCES, Usage, VCORES, ordered,
-};
+use crate::state::{AppIx, MEMORY, NodeIx, PartitionIx, Quantity, QueueIx, Usage, VCORES, ordered};
 
 /// The most rows, or descriptions, in one call.
 pub(super) const BATCH: usize = 512;
@@ -31,6 +29,8 @@ pub(crate) struct Advisor {
     failed_at: Option<Time>,
     /// The latest fault, until it has been passed on.
     pub(crate) notice: Option<String>,
+    /// In any queue.
+    reads_apps: bool,
     rekey_every: Option<Duration>,
     rekeyed_at: Time,
     pub(super) rows: Vec<Row>,
@@ -47,6 +47,7 @@ impl Advisor {
             briefed: false,
             failed_at: None,
             notice: None,
+            reads_apps: false,
             rekey_every: None,
             rekeyed_at: Time(0),
             rows: Vec::new(),
@@ -62,7 +63,7 @@ impl Advisor {
 
     pub(crate) fn start_afresh(&mut self) {
         self.session += 1;
-        (self.failed_at, self.rekey_every) = (None, None);
+        (self.failed_at, self.reads_apps, self.rekey_every) = (None, false, None);
         self.note_new_queues();
         self.outdate_keys();
     }
@@ -153,6 +154,7 @@ impl Scheduler {
         for (queue, interests) in queues.into_iter().zip(interests) {
             let (queue, advisor) = (&mut self.tree.queues[queue], &mut self.advisor);
             (queue.interests, queue.described_in) = (interests, advisor.session);
+            advisor.reads_apps |= interests.reads_apps;
             let period = interests.rekey_every.map(|period| period.max(MIN_REKEY_PERIOD));
             advisor.rekey_every = advisor.rekey_every.into_iter().chain(period).min();
         }
@@ -239,31 +241,29 @@ impl Scheduler {
         Row {
             id: index.0,
             parent: parent.0,
-            priority: queue.spec.priority,
-            weight: queue.spec.weight,
+            priority: queue.priority,
+            weight: queue.weight,
             ..self.amounts_row(at, &queue.lanes[at].usage, queue.lanes[at].guaranteed)
         }
     }
 
+    #[inline(always)]
     fn amounts_row(&self, at: PartitionIx, usage: &Usage, guaranteed: Quantity) -> Row {
         let scale = &self.cluster.partitions[at].scale;
-        let (used, due, demand) =
-            (scale.shares(usage.used), scale.shares(guaranteed), usage.demand());
-        let largest = |except| {
-            let others = (0..RESOURCES).filter(|resource| Some(*resource) != except);
-            others.reduce(|best, next| if used[next] > used[best] { next } else { best })
-        };
-        let share = |it: Option<usize>| it.map(|it| Share { used: used[it], guaranteed: due[it] });
-        let dominant = largest(None);
+        let demand = usage.demand();
+        let [dominant, second] = scale.two_dominant(usage.used).map(|resource| Share {
+            used: scale.share(usage.used, resource),
+            guaranteed: scale.share(guaranteed, resource),
+        });
         Row {
             used_mb: usage.used[MEMORY],
             used_vcores: usage.used[VCORES],
             demand_mb: demand[MEMORY],
             demand_vcores: demand[VCORES],
             guaranteed_mb: guaranteed[MEMORY],
-            guaranteed_share: due.largest(),
-            dominant: share(dominant).unwrap_or_default(),
-            second: share(largest(dominant)).unwrap_or_default(),
+            guaranteed_share: scale.dominant(guaranteed),
+            dominant,
+            second,
             ..Row::default()
         }
     }
@@ -274,7 +274,9 @@ impl Scheduler {
         let (mut rows, mut keys) =
             (std::mem::take(&mut advisor.rows), std::mem::take(&mut advisor.keys));
         for (rows, partitions) in rows.chunks(BATCH).zip(partitions.chunks(BATCH)) {
-            self.describe_apps(rows.iter().filter(|row| row.is_app).map(|row| AppIx(row.id)));
+            if self.advisor.reads_apps {
+                self.describe_apps(rows.iter().filter(|row| row.is_app).map(|row| AppIx(row.id)));
+            }
             keys.clear();
             let now = self.now;
             let answered = self.advisor.consult(now, |policy| {

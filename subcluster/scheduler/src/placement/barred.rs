@@ -6,7 +6,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::reservation::ReservingTerms;
-use crate::state::{AppIx, PartitionIx, QueueIx};
+use crate::Scheduler;
+use crate::state::{AppIx, PartitionIx, QueueIx, Wants};
 
 #[derive(Default)]
 pub(super) struct Barred {
@@ -26,13 +27,7 @@ impl Barred {
         self.apps
     }
 
-    pub(super) fn add(
-        &mut self,
-        app: AppIx,
-        leaf: QueueIx,
-        at: PartitionIx,
-        terms: ReservingTerms,
-    ) {
+    fn add(&mut self, app: AppIx, leaf: QueueIx, at: PartitionIx, terms: ReservingTerms) {
         let new = || Group { terms: Some(terms), apps: FxHashSet::default() };
         let group = self.by_leaf.entry((leaf, at)).or_insert_with(new);
         group.terms = group.terms.filter(|known| *known == terms);
@@ -50,5 +45,29 @@ impl Barred {
         let apps: Vec<_> = changed.flat_map(|(_, group)| group.apps).collect();
         self.apps -= apps.len();
         apps
+    }
+}
+
+impl Scheduler {
+    pub(super) fn bar(&mut self, app: AppIx, at: PartitionIx) {
+        let leaf = self.apps[app].queue;
+        let terms = self.reserving_terms(leaf, at);
+        self.alarms.barred.add(app, leaf, at, terms);
+    }
+
+    /// Spares a woken app the visit that would only tell it to wait for its one shape.
+    pub(super) fn bar_unvisited(&mut self, index: AppIx, at: PartitionIx) {
+        let app = &self.apps[index];
+        if app.requests.len() == 1
+            && app.asking
+            && !app.is_gang
+            && app.lanes[at].waits_for == Wants::EITHER
+            && let Some(request) = app.requests.front().filter(|it| it.partition == at)
+            && !self.may_reserve(app, request)
+            && let Some(shape) = self.cluster.partitions[at].shapes.bit(request.size)
+        {
+            self.apps[index].lanes[at].waits_for = shape | Wants::TO_BORROW;
+            self.bar(index, at);
+        }
     }
 }

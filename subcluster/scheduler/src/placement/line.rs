@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 
 use super::advisor::BATCH;
 use crate::Scheduler;
-use crate::state::{AppIx, Entry, PartitionIx, Queue, QueueIx, Rank, Stage, UserIx, Wants};
+use crate::state::{
+    AppIx, Cluster, Entry, PartitionIx, Queue, QueueIx, QueueLane, Rank, Stage, UserIx, Wants,
+};
 
 #[derive(Default)]
 pub(crate) struct Outdated {
@@ -27,14 +29,19 @@ impl Outdated {
         self.apps.len() >= BATCH
     }
 
-    #[inline]
+    #[inline(always)]
     fn list(&mut self, index: QueueIx, queue: &mut Queue, at: PartitionIx) {
         if !std::mem::replace(&mut queue.lanes[at].standing.outdated, true) {
             if self.queues.len() <= queue.depth {
-                self.queues.resize_with(queue.depth + 1, Vec::new);
+                self.deepen(queue.depth);
             }
             self.queues[queue.depth].push((index, at));
         }
+    }
+
+    #[cold]
+    fn deepen(&mut self, depth: usize) {
+        self.queues.resize_with(depth + 1, Vec::new);
     }
 }
 
@@ -111,6 +118,9 @@ impl Scheduler {
             let app = self.apps.get_mut(*app);
             app.is_some_and(|app| std::mem::take(&mut app.lanes[*at].standing.outdated))
         });
+        if self.is_fair() {
+            apps.iter().for_each(|&(app, at)| self.bar_unvisited(app, at));
+        }
         self.renew_keys(&apps);
         for (app, at) in apps.drain(..) {
             self.enter_app(app, at);
@@ -169,12 +179,16 @@ impl Scheduler {
         let (leaf, user, arrival) = (app.queue, app.user, app.arrival());
         let standing = &mut app.lanes[at].standing;
         let entry = standing.entry_for(arrival, index.0, wants);
-        let queue = &mut self.tree.queues[leaf];
-        if !queue.limits_users {
-            queue.lanes[at].ranking.update(&mut standing.entry, entry);
-        } else if standing.entry != entry {
-            self.tree.users[user].lanes[at].ranking.update(&mut standing.entry, entry);
+        if standing.entry == entry {
+            return;
+        }
+        let (old, queue) =
+            (std::mem::replace(&mut standing.entry, entry), &mut self.tree.queues[leaf]);
+        if queue.limits_users {
+            self.tree.users[user].lanes[at].ranking.update(&old, &entry);
             self.enter_user(leaf, user, at);
+        } else {
+            queue.lanes[at].ranking.update(&old, &entry);
         }
     }
 
@@ -185,36 +199,26 @@ impl Scheduler {
         let wants = lane.ranking.wants() & allowed;
         let first = lane.ranking.iter().next().filter(|_| wants != Wants::NOTHING);
         let entry = first.map(|first| Entry { rank: Rank { id: user.0, ..first.rank }, wants });
-        self.tree.queues[leaf].lanes[at].ranking.update(&mut lane.entry, entry);
+        self.tree.queues[leaf].lanes[at].ranking.update(&lane.entry, &entry);
+        lane.entry = entry;
     }
 
     fn enter_queue(&mut self, index: QueueIx, at: PartitionIx) {
-        self.review_user_limits(index, at);
-        let wants = self.queue_wants(index, at);
+        if self.tree.queues[index].limits_users {
+            self.review_user_limits(index, at);
+        }
         let queue = &mut self.tree.queues[index];
-        let standing = &mut queue.lanes[at].standing;
-        standing.outdated = false;
-        let entry = standing.entry_for(queue.arrival, index.0, wants);
-        let mut old = std::mem::replace(&mut standing.entry, entry);
+        let lane = &mut queue.lanes[at];
+        let wants = queue_wants(lane, index, &self.cluster, at);
+        let entry = lane.standing.entry_for(queue.arrival, index.0, wants);
+        lane.standing.outdated = false;
+        let old = std::mem::replace(&mut lane.standing.entry, entry);
         if let Some(index) = queue.parent {
             let parent = &mut self.tree.queues[index];
-            let wanted = parent.lanes[at].ranking.wants();
-            parent.lanes[at].ranking.update(&mut old, entry);
-            if parent.lanes[at].ranking.wants() != wanted {
+            if parent.lanes[at].ranking.update(&old, &entry) {
                 self.outdated.list(index, parent, at);
             }
         }
-    }
-
-    /// What its children want, less what its maximum rules out.
-    fn queue_wants(&self, queue: QueueIx, at: PartitionIx) -> Wants {
-        let (lane, calculator) = (&self.tree.queues[queue].lanes[at], &self.cluster.calculator);
-        let (wants, room) = (lane.ranking.wants(), lane.room());
-        if lane.held_for.is_some() || !calculator.fits(calculator.minimum, room) {
-            let kept = lane.held_for.is_some() && queue == QueueIx::ROOT;
-            return if kept { Wants::NOTHING } else { wants & Wants::TO_BORROW };
-        }
-        wants & !self.cluster.partitions[at].shapes.too_large(wants, room, calculator)
     }
 
     /// The first app, down the order of each queue in turn, that wants any of `offer`.
@@ -283,5 +287,19 @@ impl Scheduler {
             }
         }
         size
+    }
+}
+
+/// What a queue's children want, less what its maximum rules out.
+fn queue_wants(lane: &QueueLane, queue: QueueIx, cluster: &Cluster, at: PartitionIx) -> Wants {
+    let (wants, room) = (lane.ranking.wants(), lane.room());
+    let (shapes, calculator) = (&cluster.partitions[at].shapes, &cluster.calculator);
+    match lane.held_for {
+        None if shapes.all_fit(room, calculator) => wants,
+        None if calculator.fits(calculator.minimum, room) => {
+            wants & !shapes.too_large(wants, room, calculator)
+        }
+        Some(_) if queue == QueueIx::ROOT => Wants::NOTHING,
+        _ => wants & Wants::TO_BORROW,
     }
 }

@@ -4,6 +4,7 @@ mod advisor;
 mod alarms;
 mod barred;
 mod gang;
+mod grant;
 mod line;
 mod node_choice;
 mod reservation;

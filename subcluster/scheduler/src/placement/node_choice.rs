@@ -36,14 +36,20 @@ pub(super) struct Search<'a> {
 impl Search<'_> {
     /// The closest locality at which there is a node that `suits`, and the emptiest such node.
     pub(super) fn closest(&self, suits: impl Fn(&Node) -> bool) -> Option<(Locality, NodeIx)> {
-        let localities: &[Locality] = match self.request.places {
-            None => &[Locality::Unasked],
-            Some(_) => &[Locality::Host, Locality::Rack, Locality::OffSwitch],
-        };
-        let reachable =
-            localities.iter().filter(|it| self.request.anywhere || **it <= Locality::Rack);
+        let (cluster, request) = (&self.scheduler.cluster, self.request);
+        if request.places.is_none() {
+            let accepted = |node: &Node| !self.app.shuns(node) && suits(node);
+            let mut roomy = request.anywhere.then(|| self.roomy(End::Emptiest))?;
+            return Some((Locality::Unasked, roomy.find(|node| accepted(&cluster.nodes[*node]))?));
+        }
+        let localities = [Locality::Host, Locality::Rack, Locality::OffSwitch].into_iter();
+        let mut reachable = localities.filter(|it| request.anywhere || *it <= Locality::Rack);
         let first = |locality| self.nodes(locality, End::Emptiest, 1, &suits).first().copied();
-        reachable.into_iter().find_map(|locality| Some((*locality, first(*locality)?)))
+        reachable.find_map(|locality| Some((locality, first(locality)?)))
+    }
+
+    fn roomy(&self, end: End) -> impl Iterator<Item = NodeIx> {
+        self.scheduler.cluster.with_room(self.at, self.free, self.request.size.has_named(), end)
     }
 
     /// Up to `count` nodes at `locality`, from one end of the index.
@@ -59,7 +65,7 @@ impl Search<'_> {
             let node = &cluster.nodes[*node];
             self.app.accepts(self.request, node) == Some(locality) && suits(node)
         };
-        let mut roomy = cluster.with_room(self.at, self.free, self.request.size.has_named(), end);
+        let mut roomy = self.roomy(end);
         let (names, named_nodes) = match (&self.request.places, locality) {
             (Some(it), Locality::Host) => (&it.hosts, it.hosts.len()),
             (Some(it), Locality::Rack) => {

@@ -5,7 +5,7 @@ use super::node_choice::Search;
 use super::serve::Visit;
 use crate::Scheduler;
 use crate::state::{
-    App, AppIx, NodeIx, PartitionIx, Quantity, QueueIx, Request, Reservation, Scale, Usage,
+    App, AppIx, Change, NodeIx, PartitionIx, Quantity, QueueIx, Request, Reservation, Scale,
 };
 
 /// The fraction of the nodes that one app may reserve under the fair scheduler.
@@ -48,30 +48,34 @@ impl Scheduler {
         let number = self.reservations_made;
         let reservation = Reservation { app: visit.app, request: request.key, size, number };
         self.cluster.update(node, |node| node.reservation = Some(reservation));
-        let reserved = &mut self.cluster.partitions[visit.at].reserved;
-        reserved.entry(size.whole()).or_default().insert(number, node);
-        self.book(visit.app, visit.at, &Usage::reservation(size));
+        self.cluster.partitions[visit.at].reserved.push(&reservation, node);
+        self.book(visit.app, visit.at, &Change::reservation(size));
         true
     }
 
-    /// Ends the node's reservation, if it has one, and tells whose it was.
-    pub(crate) fn unreserve(&mut self, node: NodeIx) -> Option<Visit> {
-        let Reservation { app, request, size, number } = self.cluster.nodes[node].reservation?;
-        let at = self.cluster.nodes[node].partition;
-        self.cluster.update(node, |node| node.reservation = None);
-        let reserved = &mut self.cluster.partitions[at].reserved;
-        let of_size = reserved.entry(size.whole()).or_default();
-        of_size.remove(&number);
-        if of_size.is_empty() {
-            reserved.remove(&size.whole());
+    /// Ends the node's reservation, if it has one.
+    pub(crate) fn unreserve(&mut self, node: NodeIx) {
+        if let Some(Reservation { app, size, .. }) = self.vacate(node) {
+            self.book(app, self.cluster.nodes[node].partition, &-Change::reservation(size));
         }
-        self.book(app, at, &-Usage::reservation(size));
+    }
+
+    /// Takes a reservation off its node and its request, and leaves the books to the caller.
+    fn vacate(&mut self, node: NodeIx) -> Option<Reservation> {
+        let reservation = self.cluster.nodes[node].reservation?;
+        self.cluster.update(node, |node| node.reservation = None);
+        let reserved = &mut self.cluster.partitions[self.cluster.nodes[node].partition].reserved;
+        if let Some((next, app)) = reserved.remove(&reservation) {
+            self.cluster.nodes.prefetch(next);
+            self.apps.prefetch(app);
+        }
         self.node_gained_space(node);
         self.alarms.note_relief();
-
-        let position = self.apps[app].position(request).ok()?;
-        self.apps[app].requests[position].reserved.retain(|other| *other != node);
-        Some(Visit { app, position, at })
+        let app = &mut self.apps[reservation.app];
+        if let Ok(position) = app.position(reservation.request) {
+            app.requests[position].reserved.retain(|other| *other != node);
+        }
+        Some(reservation)
     }
 
     pub(crate) fn unreserve_app(&mut self, app: AppIx) {
@@ -96,17 +100,28 @@ impl Scheduler {
     pub(crate) fn serve_reservations(&mut self, pass: &mut Pass) {
         while !self.freed_nodes.is_empty() && pass.spend(1) {
             let Some(node) = self.freed_nodes.pop() else { break };
-            let Some(visit) = self.claimant(node).and_then(|it| self.unreserve(it)) else {
-                continue;
-            };
-            let (app, request) = self.visited(visit);
-            // The maximum may have shrunk with the cluster, and a gang may have grown.
-            if self.cramped(app.queue, visit.at, request.size).is_none() && app.batch(request) == 1
-            {
-                self.grant(visit, node, pass);
+            let Some(claimant) = self.claimant(node) else { continue };
+            match self.redeemable(claimant) {
+                Some(visit) => {
+                    self.vacate(claimant);
+                    self.grant_reserved(visit, node, pass);
+                }
+                None => self.unreserve(claimant),
             }
             self.node_gained_space(node);
         }
+    }
+
+    /// The request that `node` is reserved for, unless a maximum has shrunk or a gang has grown.
+    fn redeemable(&self, node: NodeIx) -> Option<Visit> {
+        let (node, calculator) = (&self.cluster.nodes[node], &self.cluster.calculator);
+        let Reservation { app, request, size, .. } = node.reservation?;
+        self.prefetch_app(app);
+        let position = self.apps[app].position(request).ok()?;
+        let visit = Visit { app, position, at: node.partition };
+        let (app, request) = self.visited(visit);
+        let room = self.room(app.queue, visit.at) + size;
+        (calculator.fits(size, room) && app.batch(request) == 1).then_some(visit)
     }
 
     /// The reserved node whose container can now run on `freed`: that node itself, or else the
@@ -116,16 +131,21 @@ impl Scheduler {
         let fits = |size| self.cluster.calculator.fits(size, node.free());
         if let Some(own) = &node.reservation {
             return fits(own.size).then_some(freed);
+        } else if !node.is_open() {
+            return None;
         }
-        let accepts = |(_, reserved): &(&u64, &NodeIx)| {
-            self.cluster.nodes[**reserved].reservation.is_some_and(|it| {
+        let accepts = |(_, reserved): &(u64, NodeIx)| {
+            self.cluster.nodes[*reserved].reservation.is_some_and(|it| {
+                self.prefetch_app(it.app);
                 let app = &self.apps[it.app];
                 app.request(it.request).is_some_and(|request| app.accepts(request, node).is_some())
             })
         };
-        let sizes = self.cluster.partitions[node.partition].reserved.iter();
-        let fitting =
-            sizes.filter(|(size, _)| node.is_open() && fits(Quantity(size.map(|it| it as f64))));
-        fitting.filter_map(|(_, by_age)| by_age.iter().find(accepts)).min().map(|(_, node)| *node)
+        let reserved = &self.cluster.partitions[node.partition].reserved;
+        let lines = || reserved.by_size().filter(|(size, _)| fits(*size)).map(|(_, line)| line);
+        // The oldest of all nearly always accepts, which spares a look at the others' apps.
+        let oldest = Some(lines().filter_map(|mut line| line.next()).min()?).filter(accepts);
+        let found = oldest.or_else(|| lines().filter_map(|mut line| line.find(accepts)).min());
+        found.map(|(_, node)| node)
     }
 }

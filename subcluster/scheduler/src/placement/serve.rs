@@ -10,10 +10,8 @@ use creel_queues::SchedulerKind;
 
 use super::Pass;
 use super::line::First;
-use crate::state::{
-    App, AppIx, Container, End, NodeIx, PartitionIx, QueueIx, Request, RequestKey, Usage, Wants,
-};
-use crate::{Decision, Grant, Locality, Scheduler};
+use crate::Scheduler;
+use crate::state::{App, AppIx, PartitionIx, QueueIx, Request, Wants};
 
 /// How long a gang, or a request under the FIFO scheduler, is passed over before space is kept
 /// for it.
@@ -94,6 +92,7 @@ impl Scheduler {
     }
 
     fn serve_app(&mut self, app: AppIx, at: PartitionIx, borrowing: bool, pass: &mut Pass) {
+        self.prefetch_app(app);
         let (leaf, user) = (self.apps[app].queue, self.apps[app].user);
         if !borrowing && self.is_over_limit(leaf, user, at) {
             return self.impose_user_limit(leaf, user, at);
@@ -108,10 +107,7 @@ impl Scheduler {
                         served = true;
                         break;
                     }
-                    Outcome::Barred => {
-                        let terms = self.reserving_terms(leaf, at);
-                        self.alarms.barred.add(app, leaf, at, terms);
-                    }
+                    Outcome::Barred => self.bar(app, at),
                     Outcome::Refused => self.alarms.sleep(app),
                 }
             }
@@ -142,15 +138,10 @@ impl Scheduler {
             return Outcome::Refused;
         }
         let cramped = self.cramped(app.queue, visit.at, size * f64::from(batch));
-        if cramped.is_none() && self.place(visit, wait, pass) {
+        let fits_a_node = cramped.is_none() && self.cluster.has_room(visit.at, size);
+        if fits_a_node && self.place(visit, wait, pass) {
             return Outcome::Served;
         }
-        let fits_a_node = cramped.is_none()
-            && self
-                .cluster
-                .with_room(visit.at, size, size.has_named(), End::Emptiest)
-                .next()
-                .is_some();
         // A request that passed up free nodes for the sake of locality keeps no space meanwhile.
         let is_choosy = fits_a_node && wait.until.is_some();
         if !is_choosy && self.keep_space(visit, cramped, wait) {
@@ -205,74 +196,23 @@ impl Scheduler {
         if !allowed || !self.is_worth_waiting(app, request) {
             return false;
         }
-        match cramped.or(is_gang.then_some(QueueIx::ROOT)) {
-            Some(queue) => {
-                self.tree.queues[queue].lanes[visit.at].held_for = Some(visit.app);
-                self.outdate_queue(queue, visit.at);
-                true
-            }
-            None => self.reserve_some_node(visit),
+        let Some(queue) = cramped.or(is_gang.then_some(QueueIx::ROOT)) else {
+            return self.reserve_some_node(visit);
+        };
+        if !self.could_fit(app, request, |_, node| node.masters) {
+            return false;
         }
+        self.tree.queues[queue].lanes[visit.at].held_for = Some(visit.app);
+        self.outdate_queue(queue, visit.at);
+        true
     }
 
-    /// Whether the request would fit once other apps' tasks had ended. ApplicationMasters and the
+    /// Whether the request would fit its queues once other apps' tasks had ended. ApplicationMasters and the
     /// app's own containers may be waiting for this very request, so they are taken to stay.
     fn is_worth_waiting(&self, app: &App, request: &Request) -> bool {
         let (at, own) = (request.partition, app.usage(request.partition));
         let need = request.size * f64::from(app.batch(request)) + own.used - own.masters;
         let mut lanes = self.tree.lineage(app.queue).map(|(_, queue)| &queue.lanes[at]);
         lanes.all(|lane| self.cluster.calculator.fits(need, lane.ceiling - lane.usage.masters))
-            && self.could_fit(app, request, |_, node| node.masters)
-    }
-
-    /// Gives the request one container on `node`, which has room for it.
-    pub(crate) fn grant(&mut self, visit: Visit, node: NodeIx, pass: &mut Pass) {
-        self.note_reach(self.apps[visit.app].queue, visit.at);
-        let (app, place) = (&mut self.apps[visit.app], &self.cluster.nodes[node]);
-        let attempt = app.attempt.as_mut().expect("only an attempt has requests");
-        attempt.last_sequence += 1;
-        let id = attempt.id.container(self.epoch, attempt.last_sequence);
-        let request = &mut app.requests[visit.position];
-        let (size, asked, is_master) = (request.size, request.partition, request.is_master());
-        let (priority, request_id) = match request.key {
-            RequestKey::Master => (0, -1),
-            RequestKey::Task { priority, id } => (priority, id),
-        };
-        let locality = request.locality_of(place).unwrap_or(Locality::OffSwitch);
-        request.count_down(place);
-        request.unserved_since = self.now;
-        if let Some(places) = &mut request.places
-            && super::node_choice::restarts_wait(&self.config.locality, locality)
-        {
-            places.waiting_since = None;
-        }
-        if request.is_spent() || is_master {
-            app.requests.remove(visit.position);
-        }
-        let (borrowed, started) = (asked != visit.at, self.now);
-        let container = Container { node, priority, is_master, borrowed, started, size };
-        app.add_container(id, container);
-        let label = &self.cluster.partitions[asked].label;
-        pass.out.push(Decision::Grant(Grant {
-            id,
-            node: place.id.clone(),
-            size: self.names.resource(size),
-            priority,
-            request_id,
-            label: (!label.is_empty()).then(|| label.clone()),
-            is_master,
-            locality,
-        }));
-
-        let (mut change, answered) = (Usage::container(size, is_master), Usage::ask(size, -1));
-        if borrowed {
-            self.book(visit.app, asked, &answered);
-        } else {
-            (change.wanted, change.pending) = (answered.wanted, answered.pending);
-        }
-        self.occupy(visit.app, &container, change);
-        if is_master {
-            self.wake_everywhere(visit.app);
-        }
     }
 }

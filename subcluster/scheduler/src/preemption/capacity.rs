@@ -9,7 +9,7 @@ use super::Seizure;
 use super::ideal::Balance;
 use super::victims::{Haul, Victim, piled};
 use crate::Scheduler;
-use crate::state::{NodeIx, PartitionIx, Quantity, QueueIx, Usage, ordered};
+use crate::state::{NodeIx, PartitionIx, Quantity, QueueIx, ordered};
 
 struct Round<'a> {
     settings: &'a CapacityPreemption,
@@ -93,7 +93,9 @@ impl Scheduler {
             if fit && !self.would_return(round, &victim) {
                 owed = owed.less(size);
                 round.allowance -= size;
-                masters -= Usage::container(size, victim.container.is_master).masters;
+                if victim.container.is_master {
+                    masters -= size;
+                }
                 let containers = vec![round.haul.take(&victim)];
                 round.seizures.push(Seizure { containers, wait, promise: None });
             }
@@ -188,9 +190,9 @@ impl Scheduler {
         at: PartitionIx,
     ) -> BTreeMap<NodeIx, (QueueIx, Quantity)> {
         let mut covered = BTreeMap::<QueueIx, Quantity>::new();
-        let reserved = self.cluster.partitions[at].reserved.values().flat_map(BTreeMap::values);
-        let within = reserved.filter_map(|node| {
-            let reservation = self.cluster.nodes[*node].reservation?;
+        let reserved = self.cluster.partitions[at].reserved.by_size().flat_map(|(_, line)| line);
+        let within = reserved.filter_map(|(_, node)| {
+            let reservation = self.cluster.nodes[node].reservation?;
             let leaf = self.apps[reservation.app].queue;
             let lane = &self.tree.queues[leaf].lanes[at];
             let held = covered.entry(leaf).or_insert(lane.usage.allocated());
@@ -198,7 +200,7 @@ impl Scheduler {
             self.cluster
                 .calculator
                 .fits(*held, lane.guaranteed)
-                .then_some((*node, (leaf, reservation.size)))
+                .then_some((node, (leaf, reservation.size)))
         });
         within.collect()
     }

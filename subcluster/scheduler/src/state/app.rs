@@ -22,6 +22,8 @@ pub(crate) struct App {
     pub(crate) asking: bool,
     /// Each of its requests is granted whole or not at all.
     pub(crate) is_gang: bool,
+    /// It was admitted before a restart, or has a label. Otherwise an ask need not read `profile`.
+    pub(crate) has_own_terms: bool,
     pub(crate) attempt: Option<Attempt>,
     /// In order of key.
     pub(crate) requests: VecDeque<Request>,
@@ -76,6 +78,8 @@ pub(crate) struct Attempt {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Container {
     pub(crate) node: NodeIx,
+    /// Its node's.
+    pub(crate) partition: PartitionIx,
     pub(crate) priority: i32,
     pub(crate) is_master: bool,
     /// It is on a labelled node, and did not ask for the label.
@@ -106,6 +110,7 @@ impl App {
             stage: Stage::Idle,
             asking: false,
             is_gang: profile.spec.tags.iter().any(is_gang),
+            has_own_terms: profile.spec.recovered || profile.spec.label.is_some(),
             attempt: None,
             requests: VecDeque::new(),
             containers: FxHashMap::default(),

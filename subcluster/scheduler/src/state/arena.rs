@@ -68,6 +68,11 @@ impl<I: From<usize> + Into<usize>, T> Arena<I, T> {
         self.slots.get_mut(index.into())?.as_mut()
     }
 
+    #[inline]
+    pub(crate) fn prefetch(&self, index: I) {
+        self.slots.get(index.into()).into_iter().for_each(super::prefetch);
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.slots.len() - self.free.len()
     }

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use creel_model::{ErrorKind, Resource, YarnError};
 use creel_queues::{Ceiling, QueueConfig};
 
+use super::quantity::larger;
 use super::{MEMORY, Quantity, RESOURCES, VCORES};
 
 /// Gives each kind of resource its place in a [`Quantity`].
@@ -74,6 +75,8 @@ pub(crate) struct Calculator {
     pub(crate) counts_vcores: bool,
     pub(crate) minimum: Quantity,
     pub(crate) step: Quantity,
+    /// Nothing of a resource that is counted, and any amount of one that is not.
+    always_fits: Quantity,
 }
 
 impl Calculator {
@@ -82,7 +85,9 @@ impl Calculator {
         // Containers of no size would never fill a node.
         minimum[MEMORY] = minimum[MEMORY].max(1.0);
         let counts_vcores = config.calculator == creel_queues::Calculator::Dominant;
-        Self { counts_vcores, minimum, step: names.quantity(&config.allocation_step) }
+        let mut always_fits = Quantity::ZERO;
+        always_fits[VCORES] = if counts_vcores { 0.0 } else { f64::INFINITY };
+        Self { counts_vcores, minimum, step: names.quantity(&config.allocation_step), always_fits }
     }
 
     /// `quantity` without the resources that are not counted.
@@ -95,8 +100,7 @@ impl Calculator {
 
     #[inline]
     pub(crate) fn fits(&self, size: Quantity, room: Quantity) -> bool {
-        let ignored = |resource| resource == VCORES && !self.counts_vcores;
-        (0..RESOURCES).all(|it| size[it] <= room[it] || size[it] <= 0.0 || ignored(it))
+        size.is_within(room.max_each(self.always_fits))
     }
 
     /// The size of the container that answers `ask`.
@@ -111,40 +115,75 @@ impl Calculator {
 
     pub(crate) fn scale(&self, total: Quantity) -> Scale {
         let whole = |amount| if amount > 0.0 { amount } else { f64::INFINITY };
-        Scale(Quantity(self.counted(total).0.map(whole)))
+        Scale { total: Quantity(self.counted(total).0.map(whole)), has_named: total.has_named() }
     }
 }
 
 /// Measures amounts as fractions of one partition, as YARN's resource calculators do.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Scale(Quantity);
+pub(crate) struct Scale {
+    /// Infinite for a resource that is absent or not counted.
+    total: Quantity,
+    has_named: bool,
+}
 
 impl Default for Scale {
     fn default() -> Self {
-        Self(Quantity::UNLIMITED)
+        Self { total: Quantity::UNLIMITED, has_named: false }
     }
 }
 
 impl Scale {
     pub(crate) fn shares(&self, quantity: Quantity) -> Quantity {
-        quantity.zip(self.0, |amount, total| amount / total)
+        quantity.zip(self.total, |amount, total| amount / total)
     }
 
     #[inline]
     pub(crate) fn dominant(&self, quantity: Quantity) -> f64 {
-        self.shares(quantity).largest()
+        if self.has_named {
+            return self.shares(quantity).largest();
+        }
+        let (memory, vcores) = (self.share(quantity, MEMORY), self.share(quantity, VCORES));
+        larger(larger(0.0, memory), vcores)
+    }
+
+    #[inline]
+    pub(crate) fn share(&self, quantity: Quantity, resource: usize) -> f64 {
+        quantity[resource] / self.total[resource]
+    }
+
+    /// The two resources of which `quantity` is the largest shares, the larger first.
+    #[inline]
+    pub(crate) fn two_dominant(&self, quantity: Quantity) -> [usize; 2] {
+        let exceeds = |left, right| self.share(quantity, left) > self.share(quantity, right);
+        let plain = if exceeds(VCORES, MEMORY) { [VCORES, MEMORY] } else { [MEMORY, VCORES] };
+        if !self.has_named {
+            return plain;
+        }
+        (VCORES + 1..RESOURCES).fold(plain, |[first, second], next| match next {
+            _ if exceeds(next, first) => [next, first],
+            _ if exceeds(next, second) => [first, next],
+            _ => [first, second],
+        })
     }
 
     /// By the largest share, then the next largest.
+    #[inline]
     pub(crate) fn compare(&self, left: Quantity, right: Quantity) -> Ordering {
+        let by_dominant = self.dominant(left).total_cmp(&self.dominant(right));
+        by_dominant.then_with(|| self.break_tie(left, right))
+    }
+
+    fn break_tie(&self, left: Quantity, right: Quantity) -> Ordering {
         let descending = |quantity| {
             let mut shares = self.shares(quantity).0;
             shares.sort_by(|a, b| b.total_cmp(a));
             shares
         };
-        self.dominant(left).total_cmp(&self.dominant(right)).then_with(|| {
-            descending(left).partial_cmp(&descending(right)).unwrap_or(Ordering::Equal)
-        })
+        if left == right {
+            return Ordering::Equal;
+        }
+        descending(left).partial_cmp(&descending(right)).unwrap_or(Ordering::Equal)
     }
 
     /// One whole operand, never a mix.

@@ -7,6 +7,7 @@ use creel_model::NodeId;
 use rustc_hash::FxHashMap;
 
 use super::free_space::{FreeSpace, Space};
+use super::reserved::Reserved;
 use super::shapes::Shapes;
 use super::{
     AppIx, Arena, Calculator, End, NodeIx, PartitionIx, Quantity, RESOURCES, RequestKey, Scale,
@@ -83,8 +84,7 @@ pub(crate) struct Partition {
     pub(crate) scale: Scale,
     pub(crate) usable_nodes: usize,
     pub(crate) shapes: Shapes,
-    /// Reserved nodes, by the size that they are reserved for and then by age.
-    pub(crate) reserved: BTreeMap<[u64; RESOURCES], BTreeMap<u64, NodeIx>>,
+    pub(crate) reserved: Reserved,
     /// Nodes by capacity.
     models: BTreeMap<[u64; RESOURCES], Vec<NodeIx>>,
     free_space: FreeSpace,
@@ -164,6 +164,10 @@ impl Cluster {
         nodes.filter(move |node| !named || self.calculator.fits(free, self.nodes[*node].free()))
     }
 
+    pub(crate) fn has_room(&self, partition: PartitionIx, size: Quantity) -> bool {
+        self.with_room(partition, size, size.has_named(), End::Emptiest).next().is_some()
+    }
+
     /// The usable nodes that would have room for `size` if they were empty.
     pub(crate) fn large_enough(
         &self,
@@ -203,9 +207,13 @@ impl Cluster {
     pub(crate) fn update(&mut self, index: NodeIx, change: impl FnOnce(&mut Node)) {
         let node = &mut self.nodes[index];
         let partition = &mut self.partitions[node.partition];
-        partition.total -= node.contribution();
-        change(node);
-        partition.total += node.contribution();
+        if node.usable {
+            change(node);
+        } else {
+            partition.total -= node.contribution();
+            change(node);
+            partition.total += node.contribution();
+        }
 
         let (free, calculator) = (node.free(), &self.calculator);
         let open =

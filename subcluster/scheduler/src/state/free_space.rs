@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::ops::Bound::{Excluded, Included, Unbounded};
+use std::ops::Bound::{Excluded, Unbounded};
 
 use super::{MEMORY, NodeIx, Quantity, VCORES};
 
@@ -12,30 +12,55 @@ pub(crate) enum End {
     Fullest,
 }
 
+/// A node's place in the index, packed so that two compare in one step. From the top: whether it
+/// has only plain resources, its free memory, its free vcores, and its index inverted.
+///
+/// Nodes with named resources thus sort below the rest, and plain asks come to them last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Space {
-    /// Nodes with named resources sort below the rest, so that plain asks come to them last.
-    plain: bool,
-    memory: u64,
-    vcores: u64,
-    node: Reverse<NodeIx>,
-}
+pub(super) struct Space(u128);
+
+const NODE_BITS: u32 = 32;
+const AMOUNT_BITS: u32 = 40;
+const MOST: u64 = (1 << AMOUNT_BITS) - 1;
 
 impl Space {
     pub(super) fn new(node: NodeIx, capacity: Quantity, free: Quantity) -> Self {
-        let (memory, vcores) = (free[MEMORY] as u64, free[VCORES] as u64);
-        Self { plain: !capacity.has_named(), memory, vcores, node: Reverse(node) }
+        let below = Self::below(!capacity.has_named(), whole(free[MEMORY]), whole(free[VCORES]));
+        Self(below.0 | u128::from(!node.0))
     }
 
     /// Sorts before every node that has these amounts.
     fn below(plain: bool, memory: u64, vcores: u64) -> Self {
-        Self { plain, memory, vcores, node: Reverse(NodeIx(u32::MAX)) }
+        let amounts = (u128::from(plain) << AMOUNT_BITS | u128::from(memory)) << AMOUNT_BITS;
+        Self((amounts | u128::from(vcores)) << NODE_BITS)
+    }
+
+    fn is_plain(self) -> bool {
+        self.0 >> (NODE_BITS + 2 * AMOUNT_BITS) == 1
+    }
+
+    fn memory(self) -> u64 {
+        (self.0 >> (NODE_BITS + AMOUNT_BITS)) as u64 & MOST
+    }
+
+    fn vcores(self) -> u64 {
+        (self.0 >> NODE_BITS) as u64 & MOST
+    }
+
+    fn node(self) -> NodeIx {
+        NodeIx(!(self.0 as u32))
     }
 }
 
+/// No node has as much as [`MOST`].
+fn whole(amount: f64) -> u64 {
+    (amount as i64).clamp(0, MOST as i64 - 1) as u64
+}
+
 /// The open nodes of one partition: usable, not reserved, and with room for the smallest container.
+/// The emptiest change most, and come first because a B-tree is searched from the left.
 #[derive(Debug, Default)]
-pub(super) struct FreeSpace(BTreeSet<Space>);
+pub(super) struct FreeSpace(BTreeSet<Reverse<Space>>);
 
 impl FreeSpace {
     pub(super) fn is_empty(&self) -> bool {
@@ -47,64 +72,116 @@ impl FreeSpace {
             return;
         }
         if let Some(old) = std::mem::replace(held, new) {
-            self.0.remove(&old);
+            self.0.remove(&Reverse(old));
         }
-        self.0.extend(new);
+        if let Some(new) = new {
+            self.0.insert(Reverse(new));
+        }
     }
 
     /// The nodes with the memory and vcores of `size` free; with `named`, only those that have
     /// named resources.
-    pub(super) fn at_least(
-        &self,
-        size: Quantity,
-        named: bool,
-        end: End,
-    ) -> impl Iterator<Item = NodeIx> {
-        let (memory, vcores) = (size[MEMORY] as u64, size[VCORES] as u64);
-        [true, false].into_iter().skip(named.into()).flat_map(move |plain| {
-            let least = Space::below(plain, memory, vcores);
-            let mut last = None;
-            std::iter::from_fn(move || {
-                last = Some(match end {
-                    End::Emptiest => self.next_down(least, last),
-                    End::Fullest => self.next_up(least, last),
-                }?);
-                last.map(|space: Space| space.node.0)
-            })
-        })
+    pub(super) fn at_least(&self, size: Quantity, named: bool, end: End) -> Walk<'_> {
+        let least = Space::below(!named, whole(size[MEMORY]), whole(size[VCORES]));
+        Walk { index: &self.0, least, last: None, end }
     }
+}
 
-    /// Both searches pass over all the nodes with equal memory and too few vcores in one step.
-    fn next_down(&self, least: Space, last: Option<Space>) -> Option<Space> {
-        let mut above = last.unwrap_or(Space::below(least.plain, u64::MAX, 0));
+/// Goes through the plain nodes, and then the others.
+pub(super) struct Walk<'a> {
+    index: &'a BTreeSet<Reverse<Space>>,
+    least: Space,
+    last: Option<Space>,
+    end: End,
+}
+
+impl Iterator for Walk<'_> {
+    type Item = NodeIx;
+
+    fn next(&mut self) -> Option<NodeIx> {
         loop {
-            let next = self.before(above).filter(|next| *next >= least)?;
-            if next.vcores >= least.vcores {
-                return Some(next);
+            let next = if self.end == End::Emptiest { self.down() } else { self.up() };
+            if let Some(space) = next {
+                self.last = next;
+                return Some(space.node());
             }
-            above = Space::below(least.plain, next.memory, 0);
+            if !self.least.is_plain() || self.index.last()?.0.is_plain() {
+                return None;
+            }
+            self.least = Space::below(false, self.least.memory(), self.least.vcores());
+            self.last = None;
         }
     }
+}
 
-    /// Most searches start beyond one end of the index, and the ends are quick to reach.
-    fn before(&self, limit: Space) -> Option<Space> {
-        let emptiest = self.0.last()?;
-        if *emptiest < limit {
-            return Some(*emptiest);
-        }
-        self.0.first().filter(|fullest| **fullest < limit)?;
-        self.0.range(..limit).next_back().copied()
-    }
-
-    fn next_up(&self, least: Space, last: Option<Space>) -> Option<Space> {
-        let mut from = last.map_or(Included(least), Excluded);
+/// Both directions pass over all the nodes with equal memory and too few vcores in one step.
+impl Walk<'_> {
+    fn down(&self) -> Option<Space> {
+        let plain = self.least.is_plain();
+        let mut above = self.last.unwrap_or(Space::below(plain, MOST, 0));
         loop {
+            // Most searches start beyond the top of the index, which is quick to reach.
+            let top = self.index.first().filter(|top| top.0 < above);
             let next =
-                *self.0.range((from, Unbounded)).next().filter(|it| it.plain == least.plain)?;
-            if next.vcores >= least.vcores {
+                top.or_else(|| self.index.range((Excluded(Reverse(above)), Unbounded)).next())?.0;
+            if next < self.least {
+                return None;
+            } else if next.vcores() >= self.least.vcores() {
                 return Some(next);
             }
-            from = Included(Space::below(least.plain, next.memory, least.vcores));
+            above = Space::below(plain, next.memory(), 0);
+        }
+    }
+
+    fn up(&self) -> Option<Space> {
+        let plain = self.least.is_plain();
+        let mut from = self.last.map_or(self.least, |last| Space(last.0 + 1));
+        loop {
+            let next = self
+                .index
+                .range(..=Reverse(from))
+                .next_back()
+                .filter(|it| it.0.is_plain() == plain)?
+                .0;
+            if next.vcores() >= self.least.vcores() {
+                return Some(next);
+            }
+            from = Space::below(plain, next.memory(), self.least.vcores());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn quantity((memory, vcores, named): (u8, u8, bool)) -> Quantity {
+        Quantity([memory.into(), vcores.into(), named.into(), 0.0, 0.0, 0.0])
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn walks_agree_with_a_sorted_list(
+            nodes in prop::collection::vec((0..5_u8, 0..5_u8, any::<bool>()), 0..40),
+            ask in (0..5_u8, 0..5_u8, any::<bool>()),
+        ) {
+            let (mut index, mut fitting) = (FreeSpace::default(), Vec::new());
+            for (node, free) in (0..).map(NodeIx).zip(nodes) {
+                index.update(&mut None, Some(Space::new(node, quantity(free), quantity(free))));
+                if quantity(ask).is_within(quantity(free)) {
+                    fitting.push((free.2, (free.0, free.1, Reverse(node))));
+                }
+            }
+            let walk = |end| index.at_least(quantity(ask), ask.2, end);
+            fitting.sort();
+            prop_assert!(walk(End::Fullest).eq(fitting.iter().map(|(_, it)| it.2.0)));
+            fitting.sort_by_key(|(named, space)| (*named, Reverse(*space)));
+            prop_assert!(walk(End::Emptiest).eq(fitting.iter().map(|(_, it)| it.2.0)));
         }
     }
 }

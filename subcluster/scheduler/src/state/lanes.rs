@@ -47,20 +47,39 @@ impl<T: Default> Lanes<T> {
     }
 }
 
+/// Kept out of line, so that the unlabelled lane costs one branch.
+impl<T: Lane> Lanes<T> {
+    #[cold]
+    fn labelled(&self, partition: PartitionIx) -> &T {
+        self.get(partition).unwrap_or_else(|| T::blank())
+    }
+
+    #[cold]
+    fn labelled_mut(&mut self, partition: PartitionIx) -> &mut T {
+        let slot = usize::from(partition) - 1;
+        if self.labelled.len() <= slot {
+            self.labelled.resize_with(slot + 1, T::default);
+        }
+        &mut self.labelled[slot]
+    }
+}
+
 impl<T: Lane> Index<PartitionIx> for Lanes<T> {
     type Output = T;
 
     fn index(&self, partition: PartitionIx) -> &T {
-        self.get(partition).unwrap_or_else(|| T::blank())
+        match partition {
+            PartitionIx::UNLABELLED => &self.unlabelled,
+            _ => self.labelled(partition),
+        }
     }
 }
 
 impl<T: Lane> IndexMut<PartitionIx> for Lanes<T> {
     fn index_mut(&mut self, partition: PartitionIx) -> &mut T {
-        let Some(slot) = usize::from(partition).checked_sub(1) else { return &mut self.unlabelled };
-        if self.labelled.len() <= slot {
-            self.labelled.resize_with(slot + 1, T::default);
+        match partition {
+            PartitionIx::UNLABELLED => &mut self.unlabelled,
+            _ => self.labelled_mut(partition),
         }
-        &mut self.labelled[slot]
     }
 }

@@ -33,7 +33,12 @@ impl Quantity {
     }
 
     pub(crate) fn max_each(self, other: Self) -> Self {
-        self.zip(other, |a, b| if a > b { a } else { b })
+        self.zip(other, |a, b| larger(b, a))
+    }
+
+    /// Looks at every resource, which is quicker than a branch for each.
+    pub(crate) fn is_within(self, bound: Self) -> bool {
+        (0..RESOURCES).fold(true, |all, resource| all & (self[resource] <= bound[resource]))
     }
 
     /// Subtracts, but not below zero.
@@ -58,17 +63,22 @@ impl Quantity {
     }
 
     pub(crate) fn largest(self) -> f64 {
-        self.0.into_iter().fold(0.0, |a, b| if b > a { b } else { a })
+        self.0.into_iter().fold(0.0, larger)
     }
 
     pub(crate) fn has_named(self) -> bool {
-        self.0[VCORES + 1..].iter().any(|amount| *amount > 0.0)
+        self.0[VCORES + 1..].iter().fold(false, |any, amount| any | (*amount > 0.0))
     }
 
     /// The amounts as integers, which can be the key of a map.
     pub(crate) fn whole(self) -> [u64; RESOURCES] {
         self.0.map(|amount| amount as u64)
     }
+}
+
+/// One instruction, unlike [`f64::max`].
+pub(super) fn larger(kept: f64, other: f64) -> f64 {
+    if other > kept { other } else { kept }
 }
 
 impl Index<usize> for Quantity {

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use creel_model::{Ask, Location, Time};
+use smallvec::SmallVec;
 
-use super::{Node, NodeIx, PartitionIx, Quantity, Usage};
+use super::{Change, Node, NodeIx, PartitionIx, Quantity};
 use crate::Locality;
 
 /// Requests are served in this order.
@@ -24,7 +25,7 @@ pub(crate) struct Request {
     pub(crate) anywhere: bool,
     /// When it was made, or last got a container.
     pub(crate) unserved_since: Time,
-    pub(crate) reserved: Vec<NodeIx>,
+    pub(crate) reserved: SmallVec<[NodeIx; 4]>,
     pub(crate) places: Option<Box<Places>>,
 }
 
@@ -53,7 +54,7 @@ impl Request {
             count: 0,
             anywhere: true,
             unserved_since: now,
-            reserved: Vec::new(),
+            reserved: SmallVec::new(),
             places: None,
         }
     }
@@ -71,8 +72,8 @@ impl Request {
         self.count == 0 && self.places.is_none()
     }
 
-    pub(crate) fn demand(&self) -> Usage {
-        Usage::ask(self.size, self.count.into())
+    pub(crate) fn demand(&self) -> Change {
+        Change::ask(self.size, self.count.into())
     }
 
     /// How many hosts and racks it names.

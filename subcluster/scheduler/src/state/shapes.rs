@@ -38,12 +38,14 @@ impl Shapes {
         self.unfit = self.unfit & self.too_large(self.unfit, free, calculator);
     }
 
-    /// The shapes among `wants` that do not fit in `room`.
+    /// Whether every shape, and the smallest container, would fit in `room`.
     #[inline]
+    pub(crate) fn all_fit(&self, room: Quantity, calculator: &Calculator) -> bool {
+        calculator.fits(self.largest.max_each(calculator.minimum), room)
+    }
+
+    /// The shapes among `wants` that do not fit in `room`.
     pub(crate) fn too_large(&self, wants: Wants, room: Quantity, calculator: &Calculator) -> Wants {
-        if calculator.fits(self.largest, room) {
-            return Wants::NOTHING;
-        }
         let large = wants.shapes().filter(|shape| !calculator.fits(self.sizes[*shape], room));
         large.fold(Wants::NOTHING, |all, shape| all | Wants::shape(shape))
     }

@@ -25,6 +25,10 @@ pub(crate) struct Queue {
     /// the limit leaves the line in one step.
     pub(crate) limits_users: bool,
     pub(crate) interests: Interests,
+    /// Copied from `spec`, which is far away in memory.
+    pub(crate) priority: i32,
+    pub(crate) weight: f64,
+    pub(crate) has_default_label: bool,
     pub(crate) lanes: Lanes<QueueLane>,
     pub(crate) children: Vec<QueueIx>,
     /// The configured bound on a container.
@@ -66,6 +70,7 @@ pub(crate) struct QueueLane {
     pub(crate) guaranteed: Quantity,
     /// What its active users hold.
     pub(crate) active_used: Quantity,
+    pub(crate) user_terms: UserTerms,
     /// The sum of its users' dominant shares.
     pub(crate) user_shares: f64,
     /// Users over their limit, those closest to it first.
@@ -76,6 +81,15 @@ pub(crate) struct QueueLane {
     /// How far a leaf could have grown at its last grant, or the last change of nodes or queues.
     pub(crate) last_reach: Quantity,
     pub(crate) due: Entitlement,
+}
+
+/// The parts of a leaf's user limit that change only with the nodes or the queues.
+#[derive(Default)]
+pub(crate) struct UserTerms {
+    /// The most that a user of weight 1 may reach, however few others there are.
+    pub(crate) cap: Quantity,
+    /// The fraction of the queue that each user may have, however many others there are.
+    pub(crate) floor: f64,
 }
 
 impl QueueLane {
@@ -152,6 +166,9 @@ impl Tree {
             arrival: self.arrivals,
             limits_users: kind == SchedulerKind::Capacity && spec.leaf && has_user_limit,
             interests: Interests::default(),
+            priority: spec.priority,
+            weight: spec.weight,
+            has_default_label: spec.default_label.is_some(),
             lanes: Lanes::default(),
             children: Vec::new(),
             largest_container: Quantity::UNLIMITED,

@@ -3,8 +3,9 @@ use std::ops::{AddAssign, Neg};
 
 use super::Quantity;
 
-/// What an app or a queue holds and wants in one partition, or a change in that.
+/// What an app or a queue holds and wants in one partition.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C)]
 pub(crate) struct Usage {
     pub(crate) containers: i64,
     pub(crate) reservations: i64,
@@ -18,20 +19,56 @@ pub(crate) struct Usage {
     pub(crate) masters: Quantity,
 }
 
-impl Usage {
+/// So many containers, reservations and wishes of one size, come or gone.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Change {
+    pub(crate) size: Quantity,
+    pub(crate) containers: i64,
+    pub(crate) reservations: i64,
+    pub(crate) wanted: i64,
+    pub(crate) is_master: bool,
+}
+
+impl Change {
     pub(crate) fn container(size: Quantity, is_master: bool) -> Self {
-        let masters = if is_master { size } else { Quantity::ZERO };
-        Self { containers: 1, used: size, masters, ..Self::default() }
+        Self { size, containers: 1, is_master, ..Self::default() }
     }
 
     pub(crate) fn reservation(size: Quantity) -> Self {
-        Self { reservations: 1, used: size, reserved: size, ..Self::default() }
+        Self { size, reservations: 1, ..Self::default() }
     }
 
     pub(crate) fn ask(size: Quantity, count: i64) -> Self {
-        Self { wanted: count, pending: size * count as f64, ..Self::default() }
+        Self { size, wanted: count, ..Self::default() }
     }
 
+    /// The change in [`Usage::used`], if there is one.
+    #[inline]
+    pub(crate) fn used(&self) -> Option<Quantity> {
+        self.times(self.containers + self.reservations)
+    }
+
+    /// A reservation becomes its container, so that neither use nor demand changes.
+    pub(crate) fn is_redemption(&self) -> bool {
+        (self.containers, self.reservations, self.wanted) == (1, -1, -1)
+    }
+
+    #[inline]
+    fn times(&self, count: i64) -> Option<Quantity> {
+        (count != 0).then(|| self.size * count as f64)
+    }
+}
+
+impl Neg for Change {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        let (containers, reservations) = (-self.containers, -self.reservations);
+        Self { containers, reservations, wanted: -self.wanted, ..self }
+    }
+}
+
+impl Usage {
     /// What running containers hold.
     pub(crate) fn allocated(&self) -> Quantity {
         self.used - self.reserved
@@ -45,20 +82,44 @@ impl Usage {
     pub(crate) fn is_asking(&self) -> bool {
         self.wanted > self.reservations
     }
+
+    #[inline]
+    fn want(&mut self, count: i64, amount: Quantity) {
+        self.wanted += count;
+        // Absurdly large asks lose precision, and must leave nothing behind.
+        self.pending = if self.wanted == 0 { Quantity::ZERO } else { self.pending + amount };
+    }
+}
+
+impl AddAssign<&Change> for Usage {
+    /// Touches only the amounts that change.
+    #[inline(always)]
+    fn add_assign(&mut self, change: &Change) {
+        self.containers += change.containers;
+        self.reservations += change.reservations;
+        if let Some(used) = change.used() {
+            self.used += used;
+        }
+        if let Some(reserved) = change.times(change.reservations) {
+            self.reserved += reserved;
+        }
+        if let Some(pending) = change.times(change.wanted) {
+            self.want(change.wanted, pending);
+        }
+        if change.is_master {
+            self.masters += change.size * change.containers as f64;
+        }
+    }
 }
 
 impl AddAssign<&Usage> for Usage {
-    #[inline]
     fn add_assign(&mut self, change: &Usage) {
         self.containers += change.containers;
         self.reservations += change.reservations;
-        self.wanted += change.wanted;
         self.used += change.used;
         self.reserved += change.reserved;
         self.masters += change.masters;
-        // Absurdly large asks lose precision, and must leave nothing behind.
-        self.pending =
-            if self.wanted == 0 { Quantity::ZERO } else { self.pending + change.pending };
+        self.want(change.wanted, change.pending);
     }
 }
 

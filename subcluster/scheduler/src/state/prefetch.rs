@@ -1,0 +1,26 @@
+//! A large cluster's records do not fit in the processor's cache, and a wait for memory costs as
+//! much as a thousand instructions. So a record is sent for as soon as its address is known.
+
+const CACHE_LINE: usize = 64;
+
+/// Starts to bring `record` into the cache, and does not wait for it.
+#[inline(always)]
+pub(crate) fn prefetch<T>(record: &T) {
+    let start = std::ptr::from_ref(record).cast::<i8>();
+    for line in 0..size_of::<T>().div_ceil(CACHE_LINE) {
+        prefetch_line(start.wrapping_add(line * CACHE_LINE));
+    }
+    prefetch_line(start.wrapping_add(size_of::<T>() - 1));
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+#[allow(unsafe_code)]
+fn prefetch_line(address: *const i8) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    // SAFETY: every x86-64 processor has SSE, and a prefetch neither reads nor faults.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address) }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn prefetch_line(_: *const i8) {}
