@@ -8,6 +8,7 @@ mod home;
 mod http;
 mod kill;
 mod member;
+mod membership;
 mod merged;
 mod metrics;
 mod mirror;

@@ -1,4 +1,4 @@
-//! `refreshQueues`, once, for every subcluster.
+//! An operator's change, such as `refreshQueues`, once, for every subcluster.
 
 use creel_api::member::CheckQueues;
 use creel_model::{ErrorKind, YarnError};
@@ -10,43 +10,64 @@ use crate::member::Member;
 use crate::placement::combine;
 
 impl Router {
-    /// Every manager checks its files before any applies them, so that a bad change is refused whole.
     pub(crate) async fn refresh_queues(
         &self,
         caller: &Caller,
         only: Option<String>,
     ) -> Result<(), YarnError> {
-        let members = match only.filter(|name| !name.is_empty()) {
-            Some(name) => vec![self.member(&name)?],
-            None => self.members.values().collect(),
-        };
-        let objections = each(&members, async |member| member.call::<CheckQueues>(()).await).await;
-        if !objections.is_empty() {
-            let hint = if objections.iter().all(|(_, error)| error.kind == ErrorKind::Unavailable) {
-                "\nTo refresh the others, name each with -subClusterId."
-            } else {
-                ""
-            };
-            return Err(ErrorKind::Refused
-                .because(format!("No queue was changed. {}{hint}", combine(objections))));
-        }
-        let failures =
-            each(&members, async |member| member.relay::<RefreshQueues>(caller, None).await).await;
-        let behind: Vec<_> = failures.iter().map(|(name, _)| *name).collect();
-        let names = members.iter().map(|member| member.name.as_str());
-        let refreshed: Vec<_> = names.filter(|name| !behind.contains(name)).collect();
-        if !refreshed.is_empty() {
-            self.timeline.refreshed_queues(&refreshed, caller.user().ok());
-        }
-        if !failures.is_empty() {
-            let behind = behind.join(", ");
-            return Err(ErrorKind::Refused.because(format!(
-                "Refresh again, since {behind} kept the old queues. {}",
-                combine(failures)
-            )));
-        }
-        Ok(())
+        let check = |member| Member::call::<CheckQueues>(member, ());
+        let apply = |member| Member::relay::<RefreshQueues>(member, caller, None);
+        let note = |done: &[&str]| self.timeline.refreshed_queues(done, caller.user().ok());
+        check_then_apply("queue", &self.addressees(only)?, check, apply, note).await
     }
+
+    /// The one subcluster that `-subClusterId` names, or else all.
+    pub(crate) fn addressees(&self, only: Option<String>) -> Result<Vec<&Member>, YarnError> {
+        match only {
+            Some(name) => Ok(vec![self.member(&name)?]),
+            None => Ok(self.members.values().collect()),
+        }
+    }
+}
+
+/// Every manager checks a change before any applies it, so that a bad one is refused whole.
+/// `note` is told which have applied it.
+pub(crate) async fn check_then_apply<'a, Check, Apply>(
+    subject: &str,
+    members: &[&'a Member],
+    check: impl Fn(&'a Member) -> Check,
+    apply: impl Fn(&'a Member) -> Apply,
+    note: impl FnOnce(&[&str]),
+) -> Result<(), YarnError>
+where
+    Check: Future<Output = Result<(), YarnError>>,
+    Apply: Future<Output = Result<(), YarnError>>,
+{
+    let objections = each(members, check).await;
+    if !objections.is_empty() {
+        let hint = if objections.iter().all(|(_, error)| error.kind == ErrorKind::Unavailable) {
+            "\nTo change the others, name each with -subClusterId."
+        } else {
+            ""
+        };
+        let causes = combine(objections);
+        return Err(ErrorKind::Refused.because(format!("No {subject} was changed. {causes}{hint}")));
+    }
+    let failures = each(members, apply).await;
+    let behind: Vec<_> = failures.iter().map(|(name, _)| *name).collect();
+    let names = members.iter().map(|member| member.name.as_str());
+    let done: Vec<_> = names.filter(|name| !behind.contains(name)).collect();
+    if !done.is_empty() {
+        note(&done);
+    }
+    if !failures.is_empty() {
+        let behind = behind.join(", ");
+        return Err(ErrorKind::Refused.because(format!(
+            "Run it again, since {behind} kept the old {subject}s. {}",
+            combine(failures)
+        )));
+    }
+    Ok(())
 }
 
 /// Calls every member at once, and returns the errors.

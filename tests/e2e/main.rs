@@ -7,6 +7,7 @@ mod failover;
 mod harness;
 mod high_availability;
 mod install;
+mod membership;
 mod monitoring;
 mod node;
 mod releases;

@@ -23,6 +23,7 @@ const LOOKS = {
   "breaker-closed": ["breakers", "good", "bolt"],
   "breaker-set": ["breakers", "quiet", "bolt"],
   "queues-refreshed": ["changes", "quiet", "queues"],
+  "nodes-changed": ["changes", "quiet", "nodes"],
   "plugin-deployed": ["plugins", "quiet", "plugin"],
   "plugin-promoted": ["plugins", "quiet", "plugin"],
   "plugin-removed": ["plugins", "quiet", "plugin"],

@@ -76,6 +76,19 @@ impl Timeline {
         self.note(Entry::new(now(), "queues-refreshed", only, &message).by(by));
     }
 
+    pub fn changed_nodes(&self, order: &NodeOrder, names: &[&str], by: Option<&str>) {
+        let only = if let [name] = names { Some(*name) } else { None };
+        let what = match order {
+            NodeOrder::Refresh(_) => "The lists of nodes were refreshed",
+            NodeOrder::Resize(_) => "Nodes were resized",
+            NodeOrder::AddLabels(_) => "Node labels were added",
+            NodeOrder::RemoveLabels(_) => "Node labels were removed",
+            NodeOrder::Relabel(_) => "Nodes were relabelled",
+        };
+        let message = format!("{what} in {}", names.join(", "));
+        self.note(Entry::new(now(), "nodes-changed", only, &message).by(by));
+    }
+
     pub fn moved(&self, app: AppId, from: &str, to: &str) {
         self.count("moved", from, app, to, |run| {
             let parts: Vec<_> = run.counts.iter().map(|(to, n)| format!("{n} to {to}")).collect();

@@ -1,12 +1,12 @@
 //! A subcluster's ResourceManager.
 
+mod files;
 mod launcher;
 mod lifecycle;
 mod metrics;
 mod plugins;
 mod ports;
 mod progress;
-mod queues;
 mod record;
 mod service;
 mod shell;
@@ -16,13 +16,14 @@ mod snapshot;
 mod standby;
 mod uplink;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use creel_api::member::StepDown;
-use creel_config::Config;
+use creel_config::{Config, HostLists};
 use creel_daemon::{DataDir, now, read_or_create_secret};
-use creel_model::{MasterKey, Time};
+use creel_model::{MasterKey, NodeId, Time};
 use creel_policy::scheduling::SchedulingPolicy;
 use creel_protocol::Secret;
 use creel_protocol::calls::ServiceState;
@@ -32,7 +33,7 @@ use creel_scheduler::Scheduler;
 use creel_store::{Leadership, Store, subcluster_namespace};
 use tokio_util::sync::CancellationToken;
 
-use crate::lifecycle::Manager;
+use crate::lifecycle::{AddedLabels, Manager, NodeTerms};
 use crate::plugins::Plugins;
 use crate::ports::Ports;
 use crate::record::Incarnation;
@@ -42,19 +43,23 @@ use crate::shell::Shell;
 /// Serves until `stop`, as the active manager or as a standby.
 pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let settings = &config.manager;
-    let mut queues = queues::load(&config)?;
+    let (mut queues, mut lists) = (files::load_queues(&config)?, files::load_hosts(&config)?);
     let data = DataDir::lock(&settings.data_dir)?;
     let secret = Arc::new(Secret::new(read_or_create_secret(&config.secret_file)?));
     let ports = Ports::bind(&config, secret.clone()).await?;
     let namespace = subcluster_namespace(settings.subcluster.as_deref());
     let store = creel_store::open(&config.store, data.path(), &namespace)?;
     let term = async |leadership: &Leadership| {
-        // The queues may have been refreshed since this manager last read them.
-        match queues::reload(config.path.clone()).await {
+        // The files may have been refreshed since this manager last read them.
+        match files::reload_queues(config.path.clone()).await {
             Ok(fresh) => queues = fresh,
             Err(error) => tracing::warn!(cause = ?error.message, "keeping the queues last read"),
         }
-        lead(&config, queues.clone(), &secret, &ports, leadership).await
+        match files::reload_hosts(config.path.clone()).await {
+            Ok(fresh) => lists = fresh,
+            Err(error) => tracing::warn!(cause = ?error.message, "keeping the hosts last read"),
+        }
+        lead(&config, queues.clone(), lists.clone(), &secret, &ports, leadership).await
     };
     standby::take_turns(store, &ports, stop, term).await
 }
@@ -63,6 +68,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
 async fn lead(
     config: &Config,
     queues: QueueConfig,
+    lists: Arc<HostLists>,
     secret: &Arc<Secret>,
     ports: &Ports,
     leadership: &Leadership,
@@ -75,7 +81,8 @@ async fn lead(
         recover(config, queues, plugins.scheduling.policy().await, store.as_ref()).await?;
     let term = manager.term();
     let shell = Shell::new(manager, store.clone(), secret.clone(), &metrics);
-    let service = Arc::new(Service::new(shell.handle(), secret.clone(), plugins, config.clone()));
+    let service =
+        Arc::new(Service::new(shell.handle(), secret.clone(), plugins, config.clone(), lists));
     metrics::register(&metrics, service.clone(), term);
     let public = || {
         let lost = leadership.lost.clone();
@@ -99,8 +106,18 @@ async fn recover(
     let scheduler = Scheduler::new(queues, policy, incarnation.epoch(&config.manager));
     let mut manager =
         Manager::new(config.manager.clone(), config.limits.clone(), incarnation, scheduler);
+    let (terms, labels) = read_membership(store).await?;
+    manager.recover_membership(terms, labels, now())?;
     manager.recover_apps(store.read_all().await?, now());
     Ok(manager)
+}
+
+async fn read_membership(
+    store: &(dyn Store + 'static),
+) -> Result<(BTreeMap<NodeId, NodeTerms>, AddedLabels)> {
+    let terms = store.read_all_versioned().await?.into_iter();
+    let terms: Result<_> = terms.map(|(name, stored)| Ok((name.parse()?, stored.value))).collect();
+    Ok((terms?, store.read(AddedLabels::NAME).await?.unwrap_or_default()))
 }
 
 /// Counts this start before any id is issued. Keys stay, so that running masters' tokens hold.

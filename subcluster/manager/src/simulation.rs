@@ -27,7 +27,7 @@ pub async fn start(
     let plugins = Plugins::start(&config, &queues, store.clone(), Loader::idle(&metrics)).await?;
     let manager = crate::recover(&config, queues, policy, store.as_ref()).await?;
     let shell = Shell::new(manager, store, secret.clone(), &metrics);
-    let service = Arc::new(Service::new(shell.handle(), secret, plugins, config));
+    let service = Arc::new(Service::new(shell.handle(), secret, plugins, config, Arc::default()));
     Ok((
         [service.public_calls().into_handler(), service.tracker_calls().into_handler()],
         shell.run(),

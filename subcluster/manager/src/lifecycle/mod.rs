@@ -10,14 +10,18 @@ mod attempt;
 mod census;
 mod container;
 mod control;
+mod decommission;
 mod door;
 mod ending;
 mod eviction;
 mod federation;
 mod history;
+mod labels;
 mod master_calls;
+mod membership;
 mod metering;
 mod node;
+mod node_sizes;
 mod publishing;
 mod recovery;
 #[cfg(test)]
@@ -45,6 +49,8 @@ pub(crate) use self::control::Actor;
 use self::eviction::Evictions;
 use self::federation::Tenure;
 pub(crate) use self::history::History;
+use self::membership::Membership;
+pub(crate) use self::membership::{AddedLabels, NodeTerms};
 pub(crate) use self::metering::Measured;
 use self::node::Node;
 use self::publishing::Publisher;
@@ -66,8 +72,11 @@ pub(crate) struct Manager {
     /// Oldest first.
     ended: VecDeque<AppId>,
     nodes: FxHashMap<NodeId, Node>,
+    membership: Membership,
     containers: FxHashMap<ContainerId, LiveContainer>,
     adjustments: Adjustments,
+    /// Containers whose masters have been warned that they no longer fit their nodes.
+    excess: BTreeSet<ContainerId>,
     /// Containers that a master has been handed, by when they must have started.
     unstarted: BTreeSet<(Time, ContainerId)>,
     /// Masters that were launched before a restart, by the node that should know their fate.
@@ -111,6 +120,7 @@ impl Manager {
             limits,
             incarnation,
             booted: Time::default(),
+            membership: Membership::new(scheduler.config().clone()),
             scheduler,
             apps: FxHashMap::default(),
             active: BTreeSet::new(),
@@ -118,6 +128,7 @@ impl Manager {
             nodes: FxHashMap::default(),
             containers: FxHashMap::default(),
             adjustments: Adjustments::new(),
+            excess: BTreeSet::new(),
             unstarted: BTreeSet::new(),
             masters_to_recover: FxHashMap::default(),
             next_sweep: Time::default(),
@@ -146,6 +157,8 @@ impl Manager {
         if now >= self.next_sweep {
             self.next_sweep = now + self.settings.heartbeat_interval.min(LONGEST_SWEEP_INTERVAL);
             self.expire_nodes(now);
+            self.review_leavers(now);
+            self.shed_excess(now);
             self.expire_evictions(now);
             self.expire_lifetimes(now);
             // Masters reach a manager through the routers, so without those they cannot be blamed.
@@ -158,7 +171,8 @@ impl Manager {
         self.schedule(now);
         let saving: Vec<_> = take(&mut self.to_save).into_iter().collect();
         let unseen = take(&mut self.to_save_unseen);
-        let writes = saving.iter().chain(&unseen).map(|id| self.write_for(*id)).collect();
+        let mut writes = self.membership.take_writes();
+        writes.extend(saving.iter().chain(&unseen).map(|id| self.write_for(*id)));
         let (launches, announcements) = (take(&mut self.launches), take(&mut self.announcements));
         Outbox { writes, saving, launches, announcements }
     }

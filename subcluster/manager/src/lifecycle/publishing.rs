@@ -157,7 +157,7 @@ impl Manager {
             maximum_allocation: self.scheduler.maximum_allocation(None),
             running_apps: census.running.values().map(|count| count.members as u32).sum(),
             pending_apps: census.pending.values().map(|count| count.members as u32).sum(),
-            node_labels: self.scheduler.labels(),
+            node_labels: self.labels(),
             resource_names: self.scheduler.resource_names(),
             queues: self.scheduler.queue_reports(),
             queue_priorities: prioritised

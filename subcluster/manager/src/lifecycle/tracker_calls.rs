@@ -14,23 +14,19 @@ use super::master_calls::{check_length, next_response_id};
 use super::node::{Node, Standing};
 use crate::record::LONGEST_HOST;
 
-const MOST_NODES: usize = 200_000;
+pub(super) const MOST_NODES: usize = 200_000;
 const LONGEST_HEALTH_REPORT: usize = 1024;
-const DEFAULT_RACK: &str = "/default-rack";
+pub(super) const DEFAULT_RACK: &str = "/default-rack";
 
 impl Manager {
     pub fn register_node(&mut self, registration: NodeRegistration, now: Time) -> NodeWelcome {
         let id = registration.node.clone();
         if let Err(refusal) = self.enrol(registration, now) {
-            tracing::warn!(node = ?id.to_string(), cause = ?refusal.message, "node refused");
             if self.nodes.get(&id).is_some_and(|node| node.standing == Standing::Joining) {
                 self.nodes.remove(&id);
             }
-            return NodeWelcome {
-                action: NodeAction::Shutdown,
-                diagnostics: refusal.message,
-                ..Default::default()
-            };
+            self.unregister_node(&id, now);
+            return turn_away(&id, refusal.message);
         }
         NodeWelcome {
             container_key: Some(self.incarnation.container_key.clone()),
@@ -46,6 +42,7 @@ impl Manager {
             node: id, http_port, capacity, label, rack, containers, apps, ..
         } = registration;
         check_length("node's host name", &id.host, LONGEST_HOST)?;
+        self.check_not_dismissed(&id)?;
         let first_sight = !self.nodes.contains_key(&id);
         if first_sight && self.nodes.len() >= MOST_NODES {
             return Err(ErrorKind::Refused
@@ -62,7 +59,7 @@ impl Manager {
         (node.last_heard, node.last_reply) = (now, HeartbeatReply::default());
         self.evictions.node_restarted(&node.http);
         self.respecify(spec, now)?;
-        self.set_standing(&id, Standing::Running, now)?;
+        self.review_standing(&id, now)?;
 
         for app in apps {
             self.note_app_on(&id, app);
@@ -74,32 +71,25 @@ impl Manager {
             let statuses = containers.into_iter().map(|held| held.status).collect();
             self.observe(&id, statuses, &mut HeartbeatReply::default(), now);
         }
-        Ok(())
+        if self.membership.leaving(&id).is_some() {
+            self.review_leaver(&id, now);
+            self.tell_masters_of(&id);
+        }
+        self.check_not_dismissed(&id)
     }
 
-    /// A node that returns with another size, rack or label keeps the containers that still fit.
-    fn respecify(&mut self, spec: NodeSpec, now: Time) -> Result<(), YarnError> {
-        let id = spec.id.clone();
-        let Some(node) = self.nodes.get_mut(&id).filter(|node| node.spec != spec) else {
-            return Ok(());
-        };
-        node.spec = spec.clone();
-        self.publisher.node_changed_state(&id);
-        if !node.standing.is_scheduled() {
-            return Ok(());
-        }
-        let held = node.containers.clone();
-        held.iter().for_each(|container| self.scheduler.release(*container, now));
-        self.scheduler.remove_node(&id, now);
-        if let Err(refusal) = self.scheduler.add_node(spec, now) {
-            self.demote(&id, Standing::Shutdown, now);
-            return Err(refusal);
-        }
-        for container in held {
-            let Some(live) = self.containers.get(&container) else { continue };
-            if let Err(refusal) = self.scheduler.recover(live.grant.clone(), now) {
-                self.end_container(container, ExitStatus::ABORTED, refusal.message, now);
-            }
+    /// A node that returns with another size, rack or label keeps its containers.
+    fn respecify(&mut self, offered: NodeSpec, now: Time) -> Result<(), YarnError> {
+        let id = offered.id.clone();
+        self.membership.edit(&id, |terms| {
+            terms.size.take_if(|size| size.in_place_of != offered.capacity);
+        });
+        let Some(node) = self.nodes.get_mut(&id) else { return Ok(()) };
+        let is_changed = std::mem::replace(&mut node.offered, offered) != node.offered;
+        self.apply_terms(&id, now)?;
+        let node = &self.nodes[&id];
+        if is_changed && node.standing.is_scheduled() {
+            node.describe_to(&mut self.scheduler, node.standing, now)?;
         }
         Ok(())
     }
@@ -114,6 +104,13 @@ impl Manager {
             container_key_id,
             node_key_id,
         } = beat;
+        if let Err(YarnError { message: diagnostics, .. }) = self.check_not_dismissed(&id) {
+            return HeartbeatReply {
+                action: NodeAction::Shutdown,
+                diagnostics,
+                ..Default::default()
+            };
+        }
         let Some(node) = self.nodes.get_mut(&id).filter(|node| !node.standing.is_gone()) else {
             return self.resync("the manager does not know this node");
         };
@@ -126,11 +123,10 @@ impl Manager {
             return self.resync("this node's heartbeats are out of step");
         }
         health.report = abridge(health.report, LONGEST_HEALTH_REPORT);
-        let standing = if health.healthy { Standing::Running } else { Standing::Unhealthy };
         if std::mem::replace(&mut node.health, health) != node.health {
             self.publisher.node_changed(&id);
         }
-        if let Err(refusal) = self.set_standing(&id, standing, now) {
+        if let Err(refusal) = self.review_standing(&id, now) {
             return self.resync(&refusal.message);
         }
 
@@ -155,7 +151,9 @@ impl Manager {
     }
 
     pub fn unregister_node(&mut self, id: &NodeId, now: Time) {
-        self.demote(id, Standing::Shutdown, now);
+        if self.nodes.get(id).is_some_and(|node| node.standing != Standing::Decommissioned) {
+            self.shift(id, Standing::Shutdown, now);
+        }
     }
 
     fn resync(&self, cause: &str) -> HeartbeatReply {
@@ -228,4 +226,9 @@ impl Manager {
             node.clean_up_after(app);
         }
     }
+}
+
+pub(super) fn turn_away(id: &NodeId, cause: String) -> NodeWelcome {
+    tracing::warn!(node = ?id.to_string(), ?cause, "node refused");
+    NodeWelcome { action: NodeAction::Shutdown, diagnostics: cause, ..Default::default() }
 }

@@ -10,8 +10,8 @@ use creel_protocol::{Call, Dispatcher, Method};
 use creel_releases::Passed;
 
 use super::Service;
+use crate::files;
 use crate::lifecycle::{Actor, Manager};
-use crate::queues;
 
 pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
     calls
@@ -92,7 +92,7 @@ impl Service {
     }
 
     async fn check_queues(self: Arc<Self>, _: Call, (): ()) -> Result<(), YarnError> {
-        let queues = queues::reload(self.config.path.clone()).await?;
+        let queues = files::reload_queues(self.config.path.clone()).await?;
         self.core
             .change(move |manager, _| {
                 manager.adjust_scheduler(|scheduler| scheduler.check_queues(&queues))
@@ -105,12 +105,8 @@ impl Service {
         call: Call,
         _subcluster: Option<String>,
     ) -> Result<(), YarnError> {
-        let queues = queues::reload(self.config.path.clone()).await?;
-        self.core
-            .change(|manager, now| {
-                manager.adjust_scheduler(|scheduler| scheduler.set_queues(queues, now))
-            })
-            .await?;
+        let queues = files::reload_queues(self.config.path.clone()).await?;
+        self.core.change(|manager, now| manager.set_queues(queues, now)).await?;
         self.plugins.follow_queues(&self.core).await?;
         tracing::info!(by = ?call.caller, "queues refreshed");
         Ok(())

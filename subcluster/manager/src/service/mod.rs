@@ -3,6 +3,7 @@
 mod changes;
 mod history;
 mod masters;
+mod membership;
 mod plugins;
 mod reads;
 mod tracker;
@@ -10,10 +11,11 @@ mod tracker;
 use std::sync::Arc;
 
 use creel_api::AppIds;
-use creel_config::Config;
+use creel_config::{Config, HostLists};
 use creel_daemon::now;
 use creel_model::YarnError;
 use creel_protocol::{Call, Caller, Dispatcher, Secret};
+use tokio::sync::RwLock;
 
 use crate::lifecycle::Actor;
 use crate::plugins::Plugins;
@@ -25,16 +27,25 @@ pub(crate) struct Service {
     pub plugins: Arc<Plugins>,
     pub config: Config,
     ids: AppIds,
+    /// As of the last refresh.
+    lists: RwLock<Arc<HostLists>>,
 }
 
 impl Service {
-    pub fn new(core: Handle, secret: Arc<Secret>, plugins: Arc<Plugins>, config: Config) -> Self {
-        Self { core, secret, plugins, config, ids: AppIds::from(now()) }
+    pub fn new(
+        core: Handle,
+        secret: Arc<Secret>,
+        plugins: Arc<Plugins>,
+        config: Config,
+        lists: Arc<HostLists>,
+    ) -> Self {
+        Self { core, secret, plugins, config, ids: AppIds::from(now()), lists: lists.into() }
     }
 
     /// For clients, ApplicationMasters and routers.
     pub fn public_calls(self: &Arc<Self>) -> Dispatcher<Self> {
-        let parts = [history::add, reads::add, changes::add, masters::add, plugins::add];
+        let parts =
+            [history::add, reads::add, changes::add, masters::add, membership::add, plugins::add];
         parts.into_iter().fold(Dispatcher::new(self.clone()), |calls, add| add(calls))
     }
 

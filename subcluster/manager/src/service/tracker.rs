@@ -2,19 +2,16 @@
 
 use std::sync::Arc;
 
+use creel_model::{Decommission, NodeRegistration, NodeWelcome, YarnError};
 use creel_protocol::Dispatcher;
 use creel_protocol::calls::{NodeHeartbeat, RegisterNodeManager, UnRegisterNodeManager};
 
 use super::Service;
+use super::membership::{exclusion, timeout};
 
 pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
     calls
-        .on::<RegisterNodeManager, _>(async |service, _, mut registration| {
-            if registration.rack.is_none() {
-                registration.rack = service.rack_of(registration.node.host.clone()).await;
-            }
-            service.core.ask(|manager, now| manager.register_node(registration, now)).await
-        })
+        .on::<RegisterNodeManager, _>(async |service, _, node| service.register(node).await)
         .on::<NodeHeartbeat, _>(async |service, _, beat| {
             service.core.ask(|manager, now| manager.heartbeat(beat, now)).await
         })
@@ -24,6 +21,23 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
 }
 
 impl Service {
+    async fn register(
+        self: Arc<Self>,
+        mut node: NodeRegistration,
+    ) -> Result<NodeWelcome, YarnError> {
+        if node.rack.is_none() && self.config.topology.is_set() {
+            node.rack = self.rack_of(node.node.host.clone()).await;
+        }
+        let lists = self.lists.read().await;
+        let exclusion = exclusion(&lists, &node.node).await?;
+        let grace = exclusion.map(|why| timeout(&lists, why, Decommission::Graceful(None)));
+        let registering = self.core.ask(move |manager, now| match grace {
+            None => manager.register_node(node, now),
+            Some(timeout) => manager.register_unwanted_node(node, timeout, now),
+        });
+        registering.await
+    }
+
     /// A broken topology costs locality, and does not keep the node out.
     async fn rack_of(self: &Arc<Self>, host: Arc<str>) -> Option<String> {
         let service = self.clone();

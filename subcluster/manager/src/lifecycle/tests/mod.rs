@@ -4,11 +4,14 @@ mod adjustments;
 mod apps;
 mod census;
 mod containers;
+mod decommission;
 mod federation;
 mod metering;
+mod node_terms;
 mod nodes;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use creel_api::federation::{Announcement, Lease, Verdict};
@@ -17,12 +20,15 @@ use creel_config::Config;
 use creel_model::*;
 use creel_queues::QueueConfig;
 use creel_scheduler::Scheduler;
+use creel_store::{Memory, Store};
+use futures_util::FutureExt;
 
 use super::{Launch, Manager};
 use crate::record::{AppRecord, Incarnation};
 use crate::snapshot::Snapshot;
 
 const GIB: Resource = Resource::new(1024, 1);
+const NODE_SIZE: Resource = Resource::new(8192, 8);
 const MINUTE: Duration = Duration::from_mins(1);
 
 struct Rig {
@@ -31,6 +37,7 @@ struct Rig {
     now: Time,
     seen: Snapshot,
     stored: BTreeMap<AppId, AppRecord>,
+    store: Arc<dyn Store>,
     launches: Vec<Launch>,
     announcements: Vec<Announcement>,
     /// What the one node holds, and the id of the last reply that it saw.
@@ -77,18 +84,20 @@ impl Rig {
             now,
             seen: Snapshot::default(),
             stored: BTreeMap::new(),
+            store: Arc::new(Memory::default()),
             launches: Vec::new(),
             announcements: Vec::new(),
             held: BTreeMap::new(),
             beat: 0,
         };
-        rig.register_node(Resource::new(8192, 8));
+        rig.register_node(NODE_SIZE);
         rig
     }
 
     fn settle(&mut self) {
         for _ in 0..4 {
             let outbox = self.manager.advance(self.now);
+            self.store.commit_each(outbox.writes).now_or_never().unwrap().unwrap();
             self.launches.extend(outbox.launches);
             self.announcements.extend(outbox.announcements);
             self.stored =
@@ -108,11 +117,13 @@ impl Rig {
 
     fn restart(&mut self) {
         self.manager = start_manager(&self.config, self.manager.incarnation.restarts + 1, self.now);
+        let (terms, labels) = crate::read_membership(&*self.store).now_or_never().unwrap().unwrap();
+        self.manager.recover_membership(terms, labels, self.now).unwrap();
         self.manager.recover_apps(self.stored.values().cloned().collect(), self.now);
         self.settle();
     }
 
-    fn register_node(&mut self, capacity: Resource) -> NodeWelcome {
+    fn registration(&self) -> NodeRegistration {
         let recovered = |status: &ContainerStatus| RecoveredContainer {
             status: status.clone(),
             size: GIB,
@@ -121,16 +132,20 @@ impl Rig {
             created: Time(0),
             version: 0,
         };
-        let registration = NodeRegistration {
+        NodeRegistration {
             node: node(),
             http_port: 2,
-            capacity,
+            capacity: NODE_SIZE,
             version: String::new(),
             label: None,
             rack: None,
             containers: self.held.values().map(recovered).collect(),
             apps: Vec::new(),
-        };
+        }
+    }
+
+    fn register_node(&mut self, capacity: Resource) -> NodeWelcome {
+        let registration = NodeRegistration { capacity, ..self.registration() };
         self.beat = 0;
         let welcome = self.manager.register_node(registration, self.now);
         self.settle();
@@ -241,6 +256,10 @@ impl Rig {
         self.manager.announced(&announcement, verdict, self.now);
         self.settle();
         announcement
+    }
+
+    fn node_report(&self) -> &NodeReport {
+        &self.seen.nodes[&node()]
     }
 
     fn report(&self) -> &AppReport {

@@ -1,9 +1,5 @@
 use super::*;
 
-fn state(rig: &Rig) -> NodeState {
-    rig.seen.nodes[&node()].state
-}
-
 #[test]
 fn a_silent_node_gets_nothing_until_it_speaks() {
     let mut rig = Rig::new("");
@@ -20,7 +16,7 @@ fn a_lost_node_loses_its_containers_for_good() {
     let (_, master) = rig.running_app(|_| ());
     rig.now = rig.now + MINUTE;
     rig.settle();
-    assert_eq!((state(&rig), rig.seen.containers.len()), (NodeState::Lost, 0));
+    assert_eq!((rig.node_report().state, rig.seen.containers.len()), (NodeState::Lost, 0));
 
     assert_eq!(rig.heartbeat().action, NodeAction::Resync);
     rig.register_node(Resource::new(8192, 8));
@@ -32,9 +28,9 @@ fn a_lost_node_loses_its_containers_for_good() {
 fn an_unhealthy_node_leaves_the_cluster_until_it_recovers() {
     let mut rig = Rig::new("");
     rig.beat_with(rig.beat, false);
-    assert_eq!((state(&rig), rig.seen.status.nodes), (NodeState::Unhealthy, 0));
+    assert_eq!((rig.node_report().state, rig.seen.status.nodes), (NodeState::Unhealthy, 0));
     rig.heartbeat();
-    assert_eq!((state(&rig), rig.seen.status.nodes), (NodeState::Running, 1));
+    assert_eq!((rig.node_report().state, rig.seen.status.nodes), (NodeState::Running, 1));
 }
 
 #[test]
