@@ -18,7 +18,7 @@ use creel_api::up_file::Role;
 use creel_api::views::SubclusterState;
 use creel_config::Config;
 use creel_ensemble::Ensemble;
-use creel_model::{Ask, Resource, Submission};
+use creel_model::{Ask, ErrorKind, Resource, Submission};
 use creel_protocol::calls::{GetNewApplication, GetServiceStatus, ServiceState, SubmitApplication};
 use creel_protocol::{Client, Identity, Secret};
 use futures_util::{StreamExt, stream};
@@ -131,17 +131,24 @@ async fn move_apps(federation: &Federation, apps: usize) {
 
 async fn submit(federation: &Federation, subcluster: &str, apps: usize) {
     let router = &Client::new(&federation.roles.routers[0].rpc, Identity::User("ada".into()));
-    let submit_one = async |_| {
-        let id = insist(async || router.call::<GetNewApplication>(()).await).await.id;
+    let submit_one = &async || {
+        let id = router.call::<GetNewApplication>(()).await?.id;
         let submission = Submission {
             tags: [format!("{}={subcluster}", Submission::SUBCLUSTER_TAG)].into(),
             master_asks: vec![Ask::anywhere(container_size(), 1)],
             master_launch: master::launch_context(),
             ..Submission::new(id)
         };
-        insist(async || router.call::<SubmitApplication>(submission.clone()).await).await;
+        loop {
+            match router.call::<SubmitApplication>(submission.clone()).await {
+                Err(error) if error.kind == ErrorKind::Unavailable => sleep(POLL).await,
+                outcome => return outcome,
+            }
+        }
     };
-    stream::iter(0..apps).for_each_concurrent(100, submit_one).await;
+    // A subcluster that is behind refuses new apps for a while.
+    let insist = |_| until(async || submit_one().await.is_ok());
+    stream::iter(0..apps).for_each_concurrent(100, insist).await;
 }
 
 /// Gives a future for the moment when ZooKeeper removes the first claim to lead east.
@@ -172,15 +179,5 @@ async fn until(holds: impl AsyncFn() -> bool) {
     while !holds().await {
         assert!(began.elapsed() < Duration::from_mins(10), "gave up waiting");
         sleep(POLL).await;
-    }
-}
-
-/// Repeats a call while the answer is "not now".
-async fn insist<T>(call: impl AsyncFn() -> Result<T, creel_model::YarnError>) -> T {
-    loop {
-        match call().await {
-            Err(error) if error.kind == creel_model::ErrorKind::Unavailable => sleep(POLL).await,
-            outcome => return outcome.unwrap(),
-        }
     }
 }

@@ -35,7 +35,15 @@ fn no_plugins() -> creel_policy::Fault {
 
 impl Loader {
     pub fn new(metrics: &Metrics) -> Result<Arc<Self>> {
-        let host = Host::new()?;
+        Self::on(Host::new()?, metrics)
+    }
+
+    /// A fresh loader, which need not compile again what this one has.
+    pub fn renewed(&self, metrics: &Metrics) -> Result<Arc<Self>> {
+        Self::on(self.host.clone().map_or_else(Host::new, Ok)?, metrics)
+    }
+
+    fn on(host: Host, metrics: &Metrics) -> Result<Arc<Self>> {
         host.register_metrics(metrics.registry())?;
         let meters = Arc::new(Meters::new(metrics));
         Ok(Arc::new(Self { host: Some(host), meters, compiled: Mutex::default() }))

@@ -22,13 +22,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use creel_api::member::StepDown;
 use creel_config::{Config, HostLists};
-use creel_daemon::{DataDir, now, read_or_create_secret};
+use creel_daemon::{DataDir, Metrics, now, read_or_create_secret};
 use creel_model::{MasterKey, NodeId, Time};
 use creel_policy::scheduling::SchedulingPolicy;
 use creel_protocol::Secret;
 use creel_protocol::calls::ServiceState;
 use creel_queues::QueueConfig;
-use creel_releases::Loader;
+use creel_releases::{Loader, Scheduling};
 use creel_scheduler::Scheduler;
 use creel_store::{Leadership, Store, subcluster_namespace};
 use tokio_util::sync::CancellationToken;
@@ -49,6 +49,10 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let ports = Ports::bind(&config, secret.clone()).await?;
     let namespace = subcluster_namespace(settings.subcluster.as_deref());
     let store = creel_store::open(&config.store, data.path(), &namespace)?;
+    // Compiled now, so that taking over does not wait for it.
+    let loader = Loader::new(&Metrics::default())?;
+    let (subcluster, policy) = (settings.subcluster.clone(), queues.scheduler.name());
+    Scheduling::start(&config.plugins, subcluster, policy, loader.clone()).await?;
     let term = async |leadership: &Leadership| {
         // The files may have been refreshed since this manager last read them.
         match files::reload_queues(config.path.clone()).await {
@@ -59,7 +63,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
             Ok(fresh) => lists = fresh,
             Err(error) => tracing::warn!(cause = ?error.message, "keeping the hosts last read"),
         }
-        lead(&config, queues.clone(), lists.clone(), &secret, &ports, leadership).await
+        lead(&config, queues.clone(), lists.clone(), &secret, &ports, &loader, leadership).await
     };
     standby::take_turns(store, &ports, stop, term).await
 }
@@ -71,12 +75,13 @@ async fn lead(
     lists: Arc<HostLists>,
     secret: &Arc<Secret>,
     ports: &Ports,
+    loader: &Loader,
     leadership: &Leadership,
 ) -> Result<()> {
     let (settings, metrics) = (&config.manager, standby::metrics(true));
     let store = creel_store::metered(leadership.store.clone(), &metrics);
 
-    let plugins = Plugins::start(config, &queues, store.clone(), Loader::new(&metrics)?).await?;
+    let plugins = Plugins::start(config, &queues, store.clone(), loader.renewed(&metrics)?).await?;
     let manager =
         recover(config, queues, plugins.scheduling.policy().await, store.as_ref()).await?;
     let term = manager.term();
