@@ -46,7 +46,7 @@ impl Backup {
                         .insert(namespace.clone(), Embedded::open(&file)?.everything().await?);
                 }
             } else if !roots_read.contains(&root) {
-                namespaces.extend(copy::snapshot(&Ensemble::new(settings)?).await?);
+                namespaces.extend(copy::snapshot(Ensemble::new(settings)?).await?);
                 roots_read.push(root);
             }
         }
@@ -96,31 +96,60 @@ impl Backup {
         Ok(Self(namespaces.collect()))
     }
 
-    /// Writes nothing unless every namespace has an empty place among `locations`.
+    /// Writes nothing unless every namespace has a place among `locations` that is empty, or that
+    /// an interrupted restore has left. None can be used before all are filled.
     pub async fn restore(self, locations: &[Location]) -> Result<()> {
-        let mut fillings = Vec::new();
+        let (mut fillings, mut restored) = (Vec::new(), None);
         for (namespace, records) in self.0 {
-            let writes = records.into_iter().map(|(key, value)| Write::put_bytes(key, value));
-            let writes = writes.collect::<Result<Vec<_>>>()?;
-            fillings.push((Target::find(&namespace, locations).await?, writes));
-        }
-        for (target, writes) in fillings {
-            match target {
-                Target::ZooKeeper(vacancy) => vacancy.fill(writes).await?,
-                Target::File(path) => fill_file(&path, writes).await?,
+            let (target, held) = Target::find(&namespace, locations).await?;
+            if held == records {
+                restored = Some(target);
+                continue;
             }
+            if !held.is_empty() {
+                return Err(target.occupied());
+            }
+            let writes = records.into_iter().map(|(key, value)| Write::put_bytes(key, value));
+            fillings.push((target, writes.collect::<Result<Vec<_>>>()?));
         }
-        Ok(())
+        if let Some(target) = restored.filter(|_| fillings.is_empty()) {
+            return Err(target.occupied());
+        }
+        fill(fillings).await
     }
 }
 
+async fn fill(fillings: Vec<(Target, Vec<Write>)>) -> Result<()> {
+    let (mut drafts, mut marked) = (Vec::new(), Vec::new());
+    for (target, writes) in fillings {
+        match target {
+            Target::File(path) => drafts.push((draft_for(&path, writes).await?, path)),
+            Target::ZooKeeper(destination, _) => {
+                destination.mark().await?;
+                marked.push((destination, writes));
+            }
+        }
+    }
+    for (destination, writes) in &mut marked {
+        destination.fill(std::mem::take(writes)).await?;
+    }
+    for (destination, _) in marked {
+        destination.unmark().await?;
+    }
+    drafts.into_iter().try_for_each(|(draft, path)| {
+        draft.persist(&path).map(drop).map_err(|cause| unusable("write", &path, cause))
+    })
+}
+
 enum Target {
-    ZooKeeper(copy::Vacancy),
+    /// With its path.
+    ZooKeeper(Box<copy::Destination>, String),
     File(PathBuf),
 }
 
 impl Target {
-    async fn find(namespace: &str, locations: &[Location]) -> Result<Self> {
+    /// Also gives the records that a daemon would find there.
+    async fn find(namespace: &str, locations: &[Location]) -> Result<(Self, Records)> {
         let own = locations.iter().find(|location| location.namespace == namespace);
         let shared = || locations.iter().find(|location| !location.settings.zookeeper.is_empty());
         let Some(Location { settings, data_dir, .. }) = own.or_else(shared) else {
@@ -129,30 +158,37 @@ impl Target {
                  add the `--config` of the daemon that it belongs to"
             )));
         };
-        let occupied = |place: &dyn std::fmt::Display| {
-            StoreError::Unusable(format!(
-                "{place} already holds records; restore into an empty store, so that none is lost"
-            ))
-        };
         if settings.zookeeper.is_empty() {
             let file = data_dir.join(EMBEDDED_FILE);
-            let used = file.exists() && !Embedded::open(&file)?.everything().await?.is_empty();
-            return if used { Err(occupied(&file.display())) } else { Ok(Self::File(file)) };
+            let held = match file.exists() {
+                true => Embedded::open(&file)?.everything().await?,
+                false => Records::new(),
+            };
+            return Ok((Self::File(file), held));
         }
-        let vacancy = copy::Vacancy::find(Ensemble::new(settings)?, namespace).await?;
-        let place = format!("{}/{namespace} on ZooKeeper", settings.root);
-        vacancy.map(Self::ZooKeeper).ok_or_else(|| occupied(&place))
+        let found = copy::Destination::read(Ensemble::new(settings)?, namespace).await?;
+        let held = if found.is_marked { Records::new() } else { found.records.clone() };
+        Ok((Self::ZooKeeper(found.into(), format!("{}/{namespace}", settings.root)), held))
+    }
+
+    fn occupied(&self) -> StoreError {
+        let place = match self {
+            Self::ZooKeeper(_, path) => format!("{path} on ZooKeeper"),
+            Self::File(path) => path.display().to_string(),
+        };
+        StoreError::Unusable(format!(
+            "{place} already holds records; restore into an empty store, so that none is lost"
+        ))
     }
 }
 
-async fn fill_file(path: &Path, writes: Vec<Write>) -> Result<()> {
+async fn draft_for(path: &Path, writes: Vec<Write>) -> Result<NamedTempFile> {
     let folder = path.with_file_name("");
     let draft = fs::create_dir_all(&folder).and_then(|()| NamedTempFile::new_in(&folder));
     let draft = draft.map_err(|cause| unusable("write", path, cause))?;
     let store: Box<dyn Store> = Box::new(Embedded::open(draft.path())?);
     store.commit_each(writes).await?;
-    drop(store);
-    draft.persist(path).map(drop).map_err(|cause| unusable("write", path, cause))
+    Ok(draft)
 }
 
 fn unusable(verb: &str, path: &Path, cause: impl std::fmt::Display) -> StoreError {

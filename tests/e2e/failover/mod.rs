@@ -3,6 +3,7 @@
 mod guard_rails;
 mod levers;
 mod outages;
+mod stores;
 
 use std::fs;
 use std::ops::Deref;

@@ -177,7 +177,7 @@ fn settings(data: &Path, client_port: u16) -> String {
     format!(
         "dataDir={}\nclientPortAddress=127.0.0.1\nclientPort={client_port}\ntickTime=200\n\
          initLimit=150\nsyncLimit=50\nmaxSessionTimeout=120000\nmaxClientCnxns=0\n\
-         preAllocSize=1024\nadmin.enableServer=false\n",
+         preAllocSize=1024\nadmin.enableServer=false\nenforceQuota=true\n",
         data.display()
     )
 }

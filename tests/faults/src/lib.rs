@@ -35,13 +35,17 @@ fn no_app_is_lost_or_runs_twice_and_all_finish_once_faults_stop() {
     if std::env::var_os("CREEL_LOG").is_some() {
         creel_daemon::init_logging();
     }
-    let mut moves = 0;
+    let (mut moves, mut failed) = (0, Vec::new());
     for seed in seeds() {
         let story = World::run(seed, Fencing::On);
-        assert!(story.breaches.is_empty(), "replay with CREEL_SEEDS={seed}..{}\n{story}", seed + 1);
+        if !story.breaches.is_empty() {
+            eprintln!("replay with CREEL_SEEDS={seed}..{}\n{story}", seed + 1);
+            failed.push(seed);
+        }
         moves += story.restarts_elsewhere;
     }
     eprintln!("seeds {:?}: {moves} started apps ran again in another subcluster", seeds());
+    assert!(failed.is_empty(), "these seeds broke the promise: {failed:?}");
     assert!(moves > 0 || seeds().count() < QUICK_SEEDS.count(), "no seed made an app fail over");
 }
 

@@ -16,10 +16,16 @@ use crate::{Result, Store, Write, backend};
 const MOST_PASSES: usize = 10_000;
 
 /// Every namespace as it stood at one moment, while daemons go on writing.
-pub(crate) async fn snapshot(ensemble: &Ensemble) -> Result<Namespaces> {
+pub(crate) async fn snapshot(ensemble: Ensemble) -> Result<Namespaces> {
+    let ensemble = Arc::new(ensemble);
     let (client, root) = (ensemble.connect().await?, &ensemble.settings.root);
     let copied = copy_until_still(&client, root).await.map_err(|error| ensemble.explain(error))?;
-    copied.ok_or_else(|| backend("the records never stopped changing; try at a quieter time"))
+    let copied = copied
+        .ok_or_else(|| backend("the records never stopped changing; try at a quieter time"))?;
+    for namespace in copied.keys() {
+        Place::new(ensemble.clone(), namespace).check_whole(&client).await?;
+    }
+    Ok(copied)
 }
 
 async fn copy_until_still(
@@ -75,32 +81,38 @@ async fn read_namespace(client: &Client, layout: &Layout) -> std::result::Result
     Ok(records)
 }
 
-/// A namespace that a restore may fill: it is empty, or holds part of an earlier restore.
-pub(crate) struct Vacancy {
+/// A namespace that a restore is to fill. While it is marked, daemons refuse it.
+pub(crate) struct Destination {
     place: Place,
     client: Client,
-    leftovers: Vec<String>,
+    pub records: Records,
+    /// An earlier restore left it unfinished.
+    pub is_marked: bool,
 }
 
-impl Vacancy {
-    pub async fn find(ensemble: Ensemble, namespace: &str) -> Result<Option<Self>> {
+impl Destination {
+    pub async fn read(ensemble: Ensemble, namespace: &str) -> Result<Self> {
         let place = Place::new(Arc::new(ensemble), namespace);
         let explain = |error| place.ensemble.explain(error);
         let client = place.ensemble.connect().await?;
         let records = read_namespace(&client, &place.layout).await.map_err(explain)?;
         let marker = client.check_stat(&place.layout.restoring()).await.map_err(explain)?;
-        let vacant = records.is_empty() || marker.is_some();
-        Ok(vacant.then(|| Self { place, client, leftovers: records.into_keys().collect() }))
+        Ok(Self { place, client, records, is_marked: marker.is_some() })
     }
 
-    pub async fn fill(self, writes: Vec<Write>) -> Result<()> {
-        let Self { place, client, leftovers } = self;
-        let marker = place.layout.restoring();
-        place.ensemble.make_path(&client, &marker).await?;
-        let session = Session::connected(place.clone(), client.clone(), None);
+    pub async fn mark(&self) -> Result<()> {
+        self.place.ensemble.make_path(&self.client, &self.place.layout.restoring()).await
+    }
+
+    pub async fn fill(&self, writes: Vec<Write>) -> Result<()> {
+        let session = Session::connected(self.place.clone(), self.client.clone(), None);
         let store: &dyn Store = &ZooKeeper::on(Arc::new(session));
-        let deletes = leftovers.into_iter().map(Write::delete_key);
-        store.commit_each(deletes.chain(writes).collect()).await?;
-        client.delete(&marker, None).await.map_err(|error| place.ensemble.explain(error))
+        let deletes = self.records.keys().cloned().map(Write::delete_key);
+        store.commit_each(deletes.chain(writes).collect()).await
+    }
+
+    pub async fn unmark(&self) -> Result<()> {
+        let Place { ensemble, layout } = &self.place;
+        self.client.delete(&layout.restoring(), None).await.map_err(|error| ensemble.explain(error))
     }
 }

@@ -99,6 +99,10 @@ impl Ensemble {
                 settings.root,
                 settings.password_file.display()
             )),
+            Error::QuotaExceeded => StoreError::Backend(format!(
+                "{} on ZooKeeper has used up its quota; raise that, or lower `limits.ended-apps`",
+                settings.root
+            )),
             Error::Timeout | Error::NoHosts => StoreError::Backend(format!(
                 "no ZooKeeper server at {hosts} gave a session in {:?}; check that most of them \
                  run, and that they and `[store]` agree about TLS",

@@ -45,6 +45,7 @@ pub(super) async fn values(
     reads.buffered(MOST_READS_IN_FLIGHT).try_collect().await
 }
 
+/// Read in the order given.
 pub(super) async fn stats(client: &Client, paths: Vec<String>) -> Result<Vec<Option<Stat>>> {
     let reads = stream::iter(paths).map(|path| async move { client.check_stat(&path).await });
     Ok(try_join!(biased; client.sync("/"), reads.buffered(MOST_READS_IN_FLIGHT).try_collect())?.1)

@@ -28,9 +28,15 @@ impl Place {
     }
 
     pub async fn connect(self) -> Result<Client> {
-        let (client, marker) = (self.ensemble.connect().await?, self.layout.restoring());
+        let client = self.ensemble.connect().await?;
+        self.check_whole(&client).await?;
+        Ok(client)
+    }
+
+    pub async fn check_whole(&self, client: &Client) -> Result<()> {
+        let marker = self.layout.restoring();
         match client.check_stat(&marker).await.map_err(|error| self.ensemble.explain(error))? {
-            None => Ok(client),
+            None => Ok(()),
             Some(_) => Err(StoreError::Unusable(format!(
                 "a restore has not finished ({marker} is there); run `creel store restore` again"
             ))),

@@ -3,6 +3,9 @@
 //! ZooKeeper has no "create or replace", and one failed condition fails a whole transaction. So
 //! the writer reads the keys' versions, settles the batch itself, and writes the result on
 //! condition that those versions still stand.
+//!
+//! A znode that is deleted and made again counts its versions afresh, and could pass for the old
+//! one. So each delete also raises its folder's version, which a condition checks too.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
@@ -25,6 +28,7 @@ pub(super) struct Writer {
 enum Failure {
     /// Another writer came between the read and the transaction.
     Raced,
+    Full(StoreError),
     Unapplied(StoreError),
     Unknown(StoreError),
 }
@@ -62,7 +66,12 @@ impl Writer {
                     return Ok(());
                 }
                 Err(Failure::Raced) => continue,
-                Err(Failure::Unapplied(error)) => error,
+                // Waiting would hold up lease renewals, which take no more room.
+                Err(Failure::Full(error)) if self.session.claim.is_none() => {
+                    commits.drain(..).for_each(|commit| commit.finish(Err(error.clone())));
+                    return Ok(());
+                }
+                Err(Failure::Full(error) | Failure::Unapplied(error)) => error,
                 Err(Failure::Unknown(error)) => {
                     // Only a leader may write twice, since nobody else writes its records.
                     let leads = self.session.claim.is_some();
@@ -91,17 +100,23 @@ impl Writer {
         let explain = |error| place.ensemble.explain(error);
         let writes = || commits.iter().map(|commit| commit.writes.as_slice());
         let keys: BTreeSet<&str> = writes().flatten().map(|write| write.key.as_str()).collect();
-        for key in &keys {
-            self.make_folder(&client, record::split(key).0).await?;
+        let folders: BTreeSet<&str> = keys.iter().map(|key| record::split(key).0).collect();
+        for folder in &folders {
+            self.make_folder(&client, folder).await?;
         }
-        let paths = keys.iter().map(|key| place.layout.record(key)).collect();
-        let stats = reader::stats(&client, paths).await.map_err(explain)?;
+        let paths = folders.iter().map(|folder| place.layout.folder(folder));
+        let paths = paths.chain(keys.iter().map(|key| place.layout.record(key))).collect();
+        let mut stats = reader::stats(&client, paths).await.map_err(explain)?.into_iter();
+        let folders: Vec<_> = folders.into_iter().zip(stats.by_ref()).collect();
         let stats: BTreeMap<&str, Option<Stat>> = keys.into_iter().zip(stats).collect();
         let batch = Batch::settle(writes(), |key| Ok(stats[key].as_ref().map(reader::version)))?;
 
         let mut transaction = client.new_multi_writer();
         if let Some(claim) = &session.claim {
             transaction.add_check_version(&claim.path, -1).map_err(explain)?;
+        }
+        for (folder, stat) in &folders {
+            add_guard(&mut transaction, place, &batch, folder, stat.as_ref()).map_err(explain)?;
         }
         for (key, stat) in &stats {
             add_step(&mut transaction, place, &batch, key, stat.as_ref()).map_err(explain)?;
@@ -122,6 +137,7 @@ impl Writer {
             }
             (MultiWriteError::OperationFailed { source, .. }, _) => match source {
                 Error::NodeExists | Error::BadVersion => Failure::Raced,
+                Error::QuotaExceeded => Failure::Full(explain(source)),
                 Error::NoNode => {
                     // It may be the folder that has gone.
                     self.folders.clear();
@@ -153,6 +169,24 @@ impl Writer {
         };
         Ok(())
     }
+}
+
+/// Checks `folder`'s version if `batch` relies on a record in it, and raises it for a delete.
+fn add_guard(
+    transaction: &mut MultiWriter,
+    place: &Place,
+    batch: &Batch,
+    folder: &str,
+    stat: Option<&Stat>,
+) -> std::result::Result<(), Error> {
+    let (path, inside) = (place.layout.folder(folder), |key| record::split(key).0 == folder);
+    if let Some(stat) = stat.filter(|_| batch.relied_on.iter().any(|key| inside(key))) {
+        transaction.add_check_version(&path, stat.version)?;
+    }
+    if batch.changes.iter().any(|(key, value)| value.is_none() && inside(key)) {
+        transaction.add_set_data(&path, &[], None)?;
+    }
+    Ok(())
 }
 
 /// Takes `key` from `stat` to where `batch` leaves it.

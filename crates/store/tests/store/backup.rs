@@ -9,7 +9,7 @@ use crate::{Note, connect, note, put, text};
 
 const NAMESPACES: [&str; 2] = ["federation", "subclusters/east"];
 
-fn locations(settings: &StoreSettings, folder: &Path) -> [Location; 2] {
+pub fn locations(settings: &StoreSettings, folder: &Path) -> [Location; 2] {
     NAMESPACES.map(|namespace| Location {
         settings: settings.clone(),
         data_dir: folder.join(namespace),
@@ -17,12 +17,12 @@ fn locations(settings: &StoreSettings, folder: &Path) -> [Location; 2] {
     })
 }
 
-fn open(at: &Location) -> std::sync::Arc<dyn creel_store::Store> {
+pub fn open(at: &Location) -> std::sync::Arc<dyn creel_store::Store> {
     creel_store::open(&at.settings, &at.data_dir, &at.namespace).unwrap()
 }
 
 /// A backup of two embedded stores, each with one note that names it.
-async fn sample(folder: &Path) -> std::path::PathBuf {
+pub async fn sample(folder: &Path) -> std::path::PathBuf {
     let (sources, file) = (locations(&StoreSettings::default(), folder), folder.join("backup"));
     for source in &sources {
         fs::create_dir_all(&source.data_dir).unwrap();

@@ -1,5 +1,6 @@
 mod backup;
 mod embedded;
+mod interruptions;
 mod suite;
 mod zookeeper;
 

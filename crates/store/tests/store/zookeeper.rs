@@ -10,6 +10,7 @@ use futures_util::future::join_all;
 use tokio::runtime::{Builder, Runtime};
 use zookeeper_client::{Client, Error};
 
+use crate::interruptions::*;
 use crate::{Note, backup, connect, note, on_zookeeper, put, soon, suite, text};
 
 const SHORT_SESSION: Duration = Duration::from_secs(4);
@@ -33,6 +34,11 @@ fn a_healthy_ensemble() {
         soon(serves_tls(&ensemble)).await;
         soon(backup::is_of_one_moment(&under("/busy", &ensemble))).await;
         soon(backup::moves_files_to_zookeeper(&under("/moved", &ensemble))).await;
+        soon(a_late_write_sees_a_record_deleted_and_made_again(&under("/late", &ensemble))).await;
+        let cut_short = under("/cut-short", &ensemble);
+        soon(an_interrupted_restore_is_refused_until_it_is_run_again(&cut_short)).await;
+        let admin = plain_client(&ensemble).await;
+        soon(a_full_zookeeper_refuses_only_what_grows(&under("/full", &ensemble), admin)).await;
     });
     fences_a_paused_leader(&ensemble);
 }

@@ -92,7 +92,7 @@ impl Membership {
 
     /// A node as the scheduler should see it.
     pub fn amend(&self, mut spec: NodeSpec) -> NodeSpec {
-        let label_of = |id| self.terms.get(id)?.label.clone();
+        let label_of = |id: &NodeId| self.terms.get(id)?.label.clone();
         if let Some(label) = label_of(&spec.id).or_else(|| label_of(&spec.id.whole_host())) {
             spec.label = Some(label).filter(|label| !label.is_empty());
         }
