@@ -18,6 +18,7 @@ mod refresh;
 mod rpc;
 #[doc(hidden)]
 pub mod simulation;
+mod swap;
 mod timeline;
 mod tracking;
 
@@ -201,8 +202,7 @@ impl Record for IdStamp {
 
 /// Later than any other router's, and any earlier start's, even if the clock has gone back.
 async fn unused_timestamp(store: Arc<dyn Store>) -> Result<Time> {
-    let stamps = Mirror::<IdStamp>::load(store).await?;
-    let claiming = stamps.update("id-stamp".into(), |stamp| {
+    let claiming = swap::update(&*store, "id-stamp", |stamp: &mut Option<IdStamp>| {
         let after_last = stamp.as_ref().map_or(0, |IdStamp(last)| last.0 + 1);
         stamp.insert(IdStamp(now().max(Time(after_last)))).0
     });

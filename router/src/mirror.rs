@@ -8,12 +8,14 @@ use creel_model::{ErrorKind, YarnError};
 use creel_store::{Change, Record, Store, StoreError, Versioned, Write};
 use futures_util::StreamExt;
 use futures_util::future::try_join_all;
+use futures_util::stream::BoxStream;
+use tokio::sync::Mutex;
+
+use crate::swap;
 
 const CHANGES_AT_ONCE: usize = 1024;
 const CATCH_UP_POLL: Duration = Duration::from_millis(5);
 const RETRY: Duration = Duration::from_millis(200);
-/// Lost races for one record before the caller is told to come back.
-const MOST_TRIES: usize = 16;
 
 pub(crate) type Stored<R> = Arc<Versioned<R>>;
 /// Hears of each record that is read, and with `None` of each that has gone.
@@ -23,6 +25,8 @@ pub(crate) struct Mirror<R> {
     store: Arc<dyn Store>,
     records: RwLock<BTreeMap<String, Stored<R>>>,
     observer: Observer<R>,
+    /// Since it was loaded.
+    changes: Mutex<BoxStream<'static, Change>>,
 }
 
 impl<R: Record + Clone + PartialEq + 'static> Mirror<R> {
@@ -34,7 +38,11 @@ impl<R: Record + Clone + PartialEq + 'static> Mirror<R> {
         store: Arc<dyn Store>,
         observer: impl Fn(&str, Option<&R>) + Send + Sync + 'static,
     ) -> Result<Self, StoreError> {
-        let mirror = Self { store, records: RwLock::default(), observer: Box::new(observer) };
+        let mut changes = store.watch(R::FOLDER);
+        // The first says that the watch is set, and that the folder must be read.
+        changes.next().await;
+        let (observer, changes) = (Box::new(observer), changes.into());
+        let mirror = Self { store, records: RwLock::default(), observer, changes };
         mirror.read_everything().await?;
         Ok(mirror)
     }
@@ -52,28 +60,13 @@ impl<R: Record + Clone + PartialEq + 'static> Mirror<R> {
         Ok(self.store.read_versioned(name).await.map_err(unavailable)?.map(Arc::new))
     }
 
-    /// Changes a record as it now stands, again if another writer gets in first. Nothing is
-    /// written if `change` leaves it alone.
+    /// See [`swap::update`].
     pub async fn update<T>(
         &self,
         name: String,
         change: impl Fn(&mut Option<R>) -> T,
     ) -> Result<T, YarnError> {
-        for _ in 0..MOST_TRIES {
-            let before = self.fresh(&name).await?;
-            let mut record = before.as_ref().map(|stored| stored.value.clone());
-            let answer = change(&mut record);
-            let Some(record) = record
-                .filter(|record| before.as_ref().is_none_or(|before| before.value != *record))
-            else {
-                return Ok(answer);
-            };
-            match self.store.commit(vec![replacing(before.as_deref(), &name, &record)?]).await {
-                Err(StoreError::Conflict) => {}
-                outcome => return outcome.map(|()| answer).map_err(unavailable),
-            }
-        }
-        Err(unavailable(StoreError::Conflict))
+        swap::update(&*self.store, &name, change).await
     }
 
     /// Waits until the cached record is at least as new as the stored one now is.
@@ -86,7 +79,8 @@ impl<R: Record + Clone + PartialEq + 'static> Mirror<R> {
     }
 
     pub async fn follow(&self) {
-        let mut batches = self.store.watch(R::FOLDER).ready_chunks(CHANGES_AT_ONCE);
+        let mut changes = self.changes.lock().await;
+        let mut batches = changes.as_mut().ready_chunks(CHANGES_AT_ONCE);
         while let Some(changes) = batches.next().await {
             while self.catch_up(&changes).await.is_err() {
                 tokio::time::sleep(RETRY).await;

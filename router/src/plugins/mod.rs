@@ -23,20 +23,19 @@ use creel_releases::api::Event;
 use creel_releases::{Chunk, Gate, Kind, Loader, Shelf};
 use creel_store::{Record, Store, StoreError, Write};
 use futures_util::StreamExt;
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join_all};
 use prometheus::IntCounterVec;
 use tokio::sync::Mutex;
 
 use self::plan::Plan;
 use crate::Router;
 use crate::mirror::unavailable;
+use crate::swap::update_with;
 
 const PLAN: &str = "plan";
 /// Between two looks at how plugins fare, and two tries at what failed.
 const TICK: Duration = Duration::from_secs(1);
 const PRUNING_INTERVAL: Duration = Duration::from_mins(10);
-/// Times that another router may change the plan first, before a change gives up.
-const MOST_CONFLICTS: usize = 20;
 
 pub(crate) struct Plugins {
     pub gate: Gate,
@@ -114,32 +113,22 @@ impl Plugins {
         component: Option<&Component>,
         change: impl Fn(&mut Plan) -> Result<T, YarnError>,
     ) -> Result<T, YarnError> {
-        for _ in 0..MOST_CONFLICTS {
-            let claim = match component {
-                Some(component) => Some(self.shelve(component).await.map_err(unavailable)?),
-                None => None,
-            };
-            let _turn = self.editing.lock().await;
-            let stored = self.store.read_versioned::<Plan>(PLAN).await.map_err(unavailable)?;
-            let (mut plan, version) =
-                stored.map(|it| (it.value, Some(it.version))).unwrap_or_default();
+        let claim = || async {
+            OptionFuture::from(component.map(|component| self.shelve(component))).await.transpose()
+        };
+        // Stored before the turn is taken, so that an upload holds up no rollback.
+        claim().await.map_err(unavailable)?;
+        let _turn = self.editing.lock().await;
+        let revise = |stored: &mut Option<Plan>| {
+            let mut plan = stored.clone().unwrap_or_default();
             let outcome = change(&mut plan)?;
             plan.revise(now());
-            let write = Write::put(PLAN, &plan).map_err(unavailable)?;
-            let write = match version {
-                Some(version) => write.if_unchanged(version),
-                None => write.if_absent(),
-            };
-            match self.store.commit(claim.into_iter().chain([write]).collect()).await {
-                Err(StoreError::Conflict) => {}
-                committed => {
-                    committed.map_err(unavailable)?;
-                    self.learn(plan);
-                    return Ok(outcome);
-                }
-            }
-        }
-        Err(unavailable(StoreError::Conflict))
+            Ok((outcome, stored.insert(plan).clone()))
+        };
+        let revised: Result<_, YarnError> = update_with(&*self.store, PLAN, claim, revise).await?;
+        let (outcome, plan) = revised?;
+        self.learn(plan);
+        Ok(outcome)
     }
 
     async fn shelve(&self, component: &Component) -> Result<Write, StoreError> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use creel_api::views::{Service, SubclusterChange};
 use creel_daemon::now;
-use creel_model::{AppId, Time};
+use creel_model::{AppId, NodeOrder, Time};
 use creel_releases::api::{Action, Event};
 use creel_releases::{Scope, Stage};
 
