@@ -153,6 +153,9 @@ fn a_folder_moves_to_zookeeper_and_its_managers_take_turns() {
     federation.creel(&["store", "backup", "live"]).run().success();
     assert_mentions!(fs::read_to_string(federation.sandbox.path("live")).unwrap(), app);
     a_standby_refuses_calls(&federation);
+    wait_until("each router to list the other, and the standbys", || {
+        federation.roles.routers.iter().all(|it| federation.targets(it) == federation.all_targets())
+    });
     only_the_administrator_hands_over(&federation);
     a_paused_leader_is_replaced(&federation);
     federation.sandbox.write("release", "");

@@ -25,7 +25,7 @@ fn federation(config: &str) -> Federation {
 }
 
 /// The path of one of the plugins in `plugins/fixtures`.
-fn fixture(name: &str) -> String {
+pub fn fixture(name: &str) -> String {
     static BUILT: LazyLock<String> = LazyLock::new(|| {
         let guests = Path::new(env!("CARGO_MANIFEST_DIR")).join("plugins");
         let mut cargo = Command::new("cargo");
