@@ -6,6 +6,7 @@ mod eligibility;
 mod failover;
 mod home;
 mod http;
+mod janitor;
 mod kill;
 mod member;
 mod membership;
@@ -31,6 +32,8 @@ use creel_api::AppIds;
 use creel_api::monitoring::Diagnose;
 use creel_config::{Config, Failover};
 use creel_daemon::{DataDir, Metrics, listen, now, read_or_create_secret};
+use creel_files::FileSystems;
+use creel_logs::LogArchive;
 use creel_model::{ErrorKind, Time, YarnError};
 use creel_protocol::{Secret, serve};
 use creel_releases::Loader;
@@ -67,6 +70,8 @@ struct Router {
     timeline: Timeline,
     /// Where people reach this router.
     url: String,
+    files: FileSystems,
+    logs: Option<LogArchive>,
 }
 
 impl Router {
@@ -80,7 +85,10 @@ impl Router {
         let member =
             |(name, settings): (&String, _)| (name.clone(), Member::new(name, settings, secret));
         let gauges = Gauges::new(metrics);
+        let files = FileSystems::new(&config.file_systems);
         Ok(Arc::new(Self {
+            logs: LogArchive::new(&config.log_aggregation, &files),
+            files,
             members: config.subclusters.iter().map(member).collect(),
             ids: AppIds::from(unused_timestamp(store.clone()).await?),
             homes: Mirror::load_observed(store.clone(), gauges.home_counter()).await?,
@@ -149,6 +157,9 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let directory = Arc::new(Directory::load(&config, bound, store.clone(), &secret).await?);
     let router = Router::load(&config, store, &secret, Loader::new(&metrics)?, &metrics).await?;
     metrics::register(&metrics, router.clone());
+    tokio::spawn(
+        stop.clone().run_until_cancelled_owned(router.clone().clear_up(&config, &metrics)),
+    );
     let _ = tokio::time::timeout(FIRST_CONTACT, router.poll_members()).await;
 
     let routes =

@@ -7,6 +7,7 @@ mod import;
 mod kill;
 mod list;
 mod logs;
+mod one_app;
 mod plugin;
 mod run;
 mod simulate;
@@ -38,7 +39,7 @@ pub enum Command {
     /// Print an application's logs
     Logs(logs::Args),
     /// Say what holds an application back, and what would change that
-    Why(why::Args),
+    Why(one_app::OneApp),
     /// Kill an application, or all those of a user or a queue
     Kill(kill::Args),
     /// Take a subcluster out of service, or put it back
@@ -85,7 +86,7 @@ impl Command {
             Self::Nodes(args) => block_on(args.nodes()),
             Self::Subclusters(args) => block_on(args.subclusters()),
             Self::Logs(args) => block_on(args.run()),
-            Self::Why(args) => block_on(args.run()),
+            Self::Why(args) => block_on(why::run(args)),
             Self::Kill(args) => block_on(args.run()),
             Self::Subcluster(args) => block_on(args.run()),
             Self::Failover(args) => block_on(args.run()),

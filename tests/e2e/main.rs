@@ -15,4 +15,5 @@ mod restarts;
 mod run;
 mod scheduling;
 mod spark;
+mod storage;
 mod yarn_cli;

@@ -55,6 +55,7 @@ impl Router {
         condition: Option<Write>,
     ) -> Result<(), YarnError> {
         let writes = [replacing(Some(seen), &home.name(), home)?].into_iter().chain(condition);
+        let writes = writes.chain(self.leftover_of(home).await?);
         self.store.commit(writes.collect()).await.map_err(unavailable)
     }
 

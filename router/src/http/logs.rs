@@ -1,4 +1,4 @@
-//! Containers' logs, fetched from the nodes that ran them.
+//! Containers' logs, fetched from the nodes that ran them or, failing that, from their uploads.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -6,37 +6,42 @@ use std::time::Duration;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::Query;
-use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use creel_api::USER_HEADER;
 use creel_api::member::GetLogNodes;
 use creel_api::views::{ContainerLogs, Logs};
+use creel_logs::LogArchive;
 use creel_model::{AppId, ContainerId, ErrorKind, YarnError};
 use futures_util::{StreamExt, stream};
 use reqwest::Url;
 use serde::Deserialize;
 
-use super::{Named, Problem, Reply, State, Web};
+use super::{Named, Problem, Reply, State, Web, aggregated};
+use crate::home::Stage;
 
 const NODES_AT_ONCE: usize = 64;
 const LIST_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub(super) async fn list(web: State, Named(app): Named<AppId>) -> Reply<Logs> {
-    let web = &web;
-    let asking = stream::iter(web.log_nodes(app).await?)
-        .map(|node| async move { (web.list_on(&node, app).await, node) });
-    let mut answers = asking.buffer_unordered(NODES_AT_ONCE);
-    let mut logs = Logs::default();
-    while let Some((answer, node)) = answers.next().await {
-        match answer {
-            Ok(held) => logs
-                .containers
-                .extend(held.into_iter().map(|one| ContainerLogs { node: node.clone(), ..one })),
-            Err(error) => drop(logs.unreachable.insert(node, error.root_cause().to_string())),
-        }
+pub(super) async fn list(web: State, Named(app): Named<AppId>, headers: HeaderMap) -> Reply<Logs> {
+    let nodes = web.log_nodes(app).await;
+    let (mut logs, every_node_has_some) =
+        web.list_on_each(nodes.iter().flatten().cloned().collect(), app).await;
+    let home = web.router.homes.cached(&app.to_string());
+    // Its present home knows nothing of the nodes of an earlier one.
+    let may_be_uploaded = home.is_none_or(|home| {
+        home.value.stage == Stage::Ended && (!every_node_has_some || home.value.past.generation > 0)
+    });
+    if may_be_uploaded && let Some((archive, user)) = web.archive_for(app, &headers) {
+        aggregated::fill_in(&mut logs, archive, &user, app).await;
     }
-    logs.containers.sort_by_key(|logs| logs.container);
-    Ok(Json(logs))
+    match nodes {
+        Err(error) if logs.containers.is_empty() && logs.unreachable.is_empty() => {
+            Err(error.into())
+        }
+        _ => Ok(Json(logs)),
+    }
 }
 
 #[derive(Deserialize)]
@@ -50,31 +55,71 @@ pub(super) async fn file(
     web: State,
     Named((container, file)): Named<(ContainerId, String)>,
     Query(Source { node, offset }): Query<Source>,
+    headers: HeaderMap,
 ) -> Result<Response, Problem> {
-    if !web.log_nodes(container.app()).await?.contains(&node) {
-        return Err(Problem(
-            StatusCode::NOT_FOUND,
-            format!("{node:?} ran nothing for {}", container.app()),
-        ));
-    }
-    let fetching = async {
-        let url = node_url(&node, &["containers", &container.to_string(), "logs", &file])?;
-        anyhow::Ok(
-            web.client.get(url).query(&[("offset", offset)]).send().await?.error_for_status()?,
-        )
+    let body = match web.archive_for(container.app(), &headers) {
+        Some((archive, user)) if aggregated::names_a_file(&node) => {
+            aggregated::read(archive, &user, &node, (container, &file), offset).await?
+        }
+        _ => web.read_on(&node, (container, &file), offset).await?,
     };
-    let reply = fetching.await.map_err(|error| {
-        Problem(
-            StatusCode::BAD_GATEWAY,
-            format!("cannot read {file:?} of {container} from {node}: {}", error.root_cause()),
-        )
-    })?;
     let headers =
         [(CONTENT_TYPE, "text/plain; charset=utf-8"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
-    Ok((headers, Body::from_stream(reply.bytes_stream())).into_response())
+    Ok((headers, body).into_response())
 }
 
 impl Web {
+    /// With the app's user. As in `yarn logs`, a forgotten app is taken to be the caller's.
+    fn archive_for(&self, app: AppId, headers: &HeaderMap) -> Option<(&LogArchive, String)> {
+        let user = match self.router.homes.cached(&app.to_string()) {
+            Some(home) => home.value.report.user.clone(),
+            None => str::from_utf8(headers.get(USER_HEADER)?.as_bytes()).ok()?.into(),
+        };
+        Some((self.router.logs.as_ref()?, user))
+    }
+
+    /// Also says whether there are nodes, and each listed something.
+    async fn list_on_each(&self, nodes: Vec<String>, app: AppId) -> (Logs, bool) {
+        let (mut logs, mut all_have_some) = (Logs::default(), !nodes.is_empty());
+        let asking =
+            stream::iter(nodes).map(|node| async move { (self.list_on(&node, app).await, node) });
+        let mut answers = asking.buffer_unordered(NODES_AT_ONCE);
+        while let Some((answer, node)) = answers.next().await {
+            all_have_some &= answer.as_ref().is_ok_and(|held| !held.is_empty());
+            match answer {
+                Ok(held) => logs.containers.extend(
+                    held.into_iter().map(|one| ContainerLogs { node: node.clone(), ..one }),
+                ),
+                Err(error) => drop(logs.unreachable.insert(node, error.root_cause().to_string())),
+            }
+        }
+        logs.containers.sort_by_key(|logs| logs.container);
+        (logs, all_have_some)
+    }
+
+    async fn read_on(
+        &self,
+        node: &str,
+        (container, file): (ContainerId, &str),
+        offset: u64,
+    ) -> Result<Body, Problem> {
+        if !self.log_nodes(container.app()).await?.contains(node) {
+            let why = format!("{node:?} ran nothing for {}", container.app());
+            return Err(Problem(StatusCode::NOT_FOUND, why));
+        }
+        let fetching = async {
+            let url = node_url(node, &["containers", &container.to_string(), "logs", file])?;
+            let request = self.client.get(url).query(&[("offset", offset)]);
+            anyhow::Ok(request.send().await?.error_for_status()?)
+        };
+        let reply = fetching.await.map_err(|error| {
+            let why =
+                format!("cannot read {file:?} of {container} from {node}: {}", error.root_cause());
+            Problem(StatusCode::BAD_GATEWAY, why)
+        })?;
+        Ok(Body::from_stream(reply.bytes_stream()))
+    }
+
     async fn log_nodes(&self, app: AppId) -> Result<BTreeSet<String>, YarnError> {
         match self.router.home_of(app).await?.call::<GetLogNodes>(app).await {
             // The router has it, and its manager never did.

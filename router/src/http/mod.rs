@@ -1,5 +1,6 @@
 //! Creel's own API, under `/api/v1`.
 
+mod aggregated;
 mod apps;
 mod cluster;
 pub(crate) mod console;

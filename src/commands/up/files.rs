@@ -10,13 +10,16 @@ use toml::{Table, toml};
 
 use super::layout::{Layout, Ports, ZooKeeper};
 use super::processes::{Kind, Processes, Role};
+use super::storage::Storage;
 
 pub const HADOOP_CONF: &str = "hadoop-conf";
 const GENERATED: &str = "Written by `creel up` at each start. Put your own settings in the file given to its --config option.";
 
 pub fn write_configs(dir: &Path, layout: &Layout) -> Result<()> {
+    let storage = Storage::plan(dir, layout.config.as_deref())?;
     for role in Role::all(dir, layout) {
         let mut settings = own_settings(&role, layout, dir);
+        settings.extend(storage.settings.clone());
         settings.insert("secret-file".into(), text(&dir.join("secret")).into());
         if let Some(ZooKeeper { hosts, root }) = &layout.zookeeper {
             let (hosts, root) = (texts(hosts), root.clone());
@@ -34,7 +37,8 @@ pub fn write_configs(dir: &Path, layout: &Layout) -> Result<()> {
         };
         replace_file(&role.config(), format!("# {GENERATED}\n{settings}"))?;
     }
-    write_hadoop_conf(&dir.join(HADOOP_CONF), &layout.routers)
+    let properties = [client_settings(&layout.routers), storage.properties].concat();
+    write_hadoop_conf(&dir.join(HADOOP_CONF), &properties)
 }
 
 fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
@@ -89,8 +93,8 @@ fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
 }
 
 /// Leaves the folder's other files alone, such as a `core-site.xml` that names an HDFS.
-fn write_hadoop_conf(folder: &Path, routers: &[Ports]) -> Result<()> {
-    replace_file(&folder.join("yarn-site.xml"), hadoop_xml(&client_settings(routers)))?;
+fn write_hadoop_conf(folder: &Path, properties: &[(String, String)]) -> Result<()> {
+    replace_file(&folder.join("yarn-site.xml"), hadoop_xml(properties))?;
     let core = folder.join("core-site.xml");
     if core.exists() {
         Ok(())
@@ -124,6 +128,7 @@ fn client_settings(routers: &[Ports]) -> Vec<(String, String)> {
 
 fn hadoop_xml(properties: &[(String, String)]) -> String {
     let property = |(name, value): &(String, String)| {
+        let value = value.replace('&', "&amp;").replace('<', "&lt;");
         format!("  <property><name>{name}</name><value>{value}</value></property>\n")
     };
     let properties: String = properties.iter().map(property).collect();

@@ -4,6 +4,7 @@ mod files;
 mod layout;
 mod processes;
 mod reservations;
+mod storage;
 pub mod stores;
 
 use std::fs;

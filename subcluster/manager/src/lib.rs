@@ -1,6 +1,7 @@
 //! A subcluster's ResourceManager.
 
 mod files;
+mod janitor;
 mod launcher;
 mod lifecycle;
 mod metrics;
@@ -89,6 +90,7 @@ async fn lead(
     let service =
         Arc::new(Service::new(shell.handle(), secret.clone(), plugins, config.clone(), lists));
     metrics::register(&metrics, service.clone(), term);
+    let _janitor = janitor::spawn(config, store.clone(), &metrics);
     let public = || {
         let lost = leadership.lost.clone();
         service.public_calls().reporting(ServiceState::Active).on::<StepDown, _>(move |_, _, ()| {
@@ -113,6 +115,7 @@ async fn recover(
         Manager::new(config.manager.clone(), config.limits.clone(), incarnation, scheduler);
     let (terms, labels) = read_membership(store).await?;
     manager.recover_membership(terms, labels, now())?;
+    manager.patience_for_files = config.file_systems.give_up_after;
     manager.recover_apps(store.read_all().await?, now());
     Ok(manager)
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use creel_api::member::Delivery;
 use creel_config::ManagerSettings;
-use creel_model::{AppState, AttemptState, ContainerId, FinalStatus, MasterKey, NodeId, Time};
+use creel_model::{
+    AppState, AttemptState, ContainerId, FinalStatus, MasterKey, NodeId, ResourceUrl, Time,
+};
 use creel_store::{Record, Write};
 use serde::{Deserialize, Serialize};
 
@@ -67,6 +69,9 @@ pub(crate) struct AppRecord {
     pub measured: Measured,
     /// The HTTP addresses of the nodes that hold its logs.
     pub log_nodes: Arc<BTreeSet<String>>,
+    /// Kept from its outcome until the janitor has been told.
+    #[serde(default)]
+    pub staging_folder: Option<ResourceUrl>,
 }
 
 impl AppRecord {

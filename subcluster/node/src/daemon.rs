@@ -9,6 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use creel_config::{Config, NodeSettings};
 use creel_daemon::{DataDir, Metrics, http, listen, now};
+use creel_files::FileSystems;
+use creel_logs::LogArchive;
 use creel_model::{ContainerStatus, NodeId, NodeRegistration};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -19,7 +21,7 @@ use crate::accounts::Accounts;
 use crate::folders::Folders;
 use crate::launch::{Launcher, Surroundings};
 use crate::lifecycle::Node;
-use crate::localise::Cache;
+use crate::localise::Localiser;
 use crate::metrics::NodeMetrics;
 use crate::rpc::Service;
 use crate::shell::{Handle, Shell};
@@ -48,14 +50,17 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let registry = Metrics::default();
     let metrics = NodeMetrics::new(&registry);
     let inherit = &settings.inherited_environment;
+    let files = FileSystems::new(&config.file_systems);
     let launcher = Launcher {
-        cache: Cache::open(folders.clone(), settings.cache_size, metrics.cache.clone())?.into(),
+        localiser: Localiser::open(&folders, &files, settings.cache_size, &metrics.cache)?,
         surroundings: Surroundings::new(&folders, id, *http_port, &program, inherit)?,
         folders: folders.clone(),
         accounts,
     };
     let restored = Node::restore(folders.local_apps(), ledger::read_all(&folders)?);
     let node = Shell::spawn(restored, launcher, metrics.clone(), &registry);
+    let archive = LogArchive::new(&config.log_aggregation, &files);
+    let aggregator = logs::Aggregator::new(archive, &folders, &node, (id, *http_port), &registry);
     let supervision = Supervision { folders: &folders, program: &program, node: &node };
     let reports = supervision.connect().await?;
 
@@ -71,10 +76,12 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         () = stop.cancelled() => None,
         reason = tracker.run() => Some(reason?),
         Err(error) = supervision.follow(reports, &metrics) => return Err(error),
+        Err(error) = aggregator.run() => return Err(error),
         Err(error) = tidy(&node, settings.log_retention) => return Err(error),
     };
     if let Some(reason) = shutdown_reason {
         stop_containers(folders.root()).await?;
+        aggregator.flush().await;
         bail!("the manager told this node to shut down: {reason}");
     }
     tracker.leave_if_idle().await;

@@ -1,4 +1,4 @@
-use creel_daemon::Metrics;
+use creel_daemon::{Line, Metrics};
 use creel_model::{ExitStatus, Resource};
 use prometheus::{Gauge, GaugeVec, Histogram, IntCounter, IntCounterVec};
 
@@ -21,6 +21,8 @@ pub(crate) struct NodeMetrics {
 pub(crate) struct CacheMetrics {
     pub bytes: Gauge,
     pub fetches: IntCounter,
+    pub hits: IntCounter,
+    pub line: Line,
 }
 
 const NO_LABELS: &[&str] = &[];
@@ -63,6 +65,8 @@ impl NodeMetrics {
             cache: CacheMetrics {
                 bytes: gauge("creel_node_cache_bytes", "The size of the localised files."),
                 fetches: counter("creel_node_cache_fetches_total", "Resources fetched."),
+                hits: counter("creel_node_cache_hits_total", "Resources found in the cache."),
+                line: metrics.line("fetches"),
             },
         }
     }
@@ -85,7 +89,7 @@ impl NodeMetrics {
         let outcome = match exit {
             ExitStatus::SUCCESS => "succeeded",
             ExitStatus::ABORTED => "aborted",
-            ExitStatus::UNKNOWN | ExitStatus(1..) => "failed",
+            ExitStatus::UNKNOWN | ExitStatus::FILES_UNREACHABLE | ExitStatus(1..) => "failed",
             _ => "stopped",
         };
         self.ended.with_label_values(&[outcome]).inc();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use creel_daemon::{Metrics, backlog};
-use creel_model::{ContainerId, ContainerStatus, LaunchContext, YarnError};
+use creel_model::{ContainerId, ContainerStatus, ExitStatus, LaunchContext, YarnError};
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
@@ -16,7 +16,7 @@ use crate::folders::Folders;
 use crate::launch::Launcher;
 use crate::ledger::{self, Record};
 use crate::lifecycle::{Effect, MAX_CONTAINERS, Node};
-use crate::localise::Pin;
+use crate::localise::{Pin, outage_in};
 use crate::logs;
 use crate::metrics::NodeMetrics;
 use crate::supervisor::Order;
@@ -31,6 +31,8 @@ pub(crate) struct Handle {
     jobs: backlog::Sender<Job>,
     /// Notified when a heartbeat should not wait.
     pub news: Arc<Notify>,
+    /// Notified when an app has ended here.
+    pub app_ends: Arc<Notify>,
     pub clerk: Clerk,
 }
 
@@ -88,7 +90,7 @@ impl Shell {
     pub fn spawn(node: Node, launcher: Launcher, metrics: NodeMetrics, all: &Metrics) -> Handle {
         let (jobs, mut inbox) = backlog::channel::<Job>("node", MAX_CONTAINERS, all);
         let clerk = Clerk::spawn(launcher.folders.clone(), all);
-        let handle = Handle { jobs, news: Arc::default(), clerk };
+        let handle = Handle { jobs, news: Arc::default(), app_ends: Arc::default(), clerk };
         let holdings = node.containers().map(|(record, _)| (record.id, hold(&launcher, record)));
         let mut shell = Self {
             holdings: holdings.collect(),
@@ -126,7 +128,7 @@ impl Shell {
                 self.tidy("update the ledger", move |at| ledger::remove(at, id)).await;
             }
             Effect::RemoveApp(app) => {
-                let cache = self.launcher.cache.clone();
+                let cache = self.launcher.localiser.cache.clone();
                 let remove = move |at: &Folders| {
                     let retained = logs::begin_retention(at, app);
                     at.app_folders(app).iter().for_each(|folder| at.discard(folder));
@@ -134,6 +136,7 @@ impl Shell {
                     retained
                 };
                 self.tidy("date an ended app's logs", remove).await;
+                self.handle.app_ends.notify_one();
             }
         }
     }
@@ -145,8 +148,10 @@ impl Shell {
         let cancel = holdings.cancel.clone();
         self.holdings.insert(id, holdings);
         let timer = self.metrics.preparation_seconds.start_timer();
+        let (user, view_acl) = (record.user.clone(), context.view_acl.clone());
         let admit = move |at: &Folders| -> io::Result<Record> {
             ledger::write(at, &record)?;
+            logs::Owner { user, view_acl, newest_container: id }.write(at)?;
             Ok(record)
         };
         let admitted = self.handle.clerk.assign(admit).await;
@@ -156,7 +161,11 @@ impl Shell {
                 let record = admitted.await?.context("cannot write to the node's data folder")?;
                 launcher.prepare(record, context, cancel).await
             };
-            let outcome = prepared.await.map_err(|error| format!("{error:#}"));
+            let outcome = prepared.await.map_err(|error| {
+                let exit = outage_in(&error)
+                    .map_or(ExitStatus::UNKNOWN, |_| ExitStatus::FILES_UNREACHABLE);
+                (exit, format!("{error:#}"))
+            });
             timer.observe_duration();
             handle.with(move |node| node.prepared(id, outcome)).await
         });
@@ -183,6 +192,6 @@ impl Shell {
 }
 
 fn hold(launcher: &Launcher, record: &Record) -> Holdings {
-    let pins = record.resources.iter().map(|key| launcher.cache.pin(key));
+    let pins = record.resources.iter().map(|key| launcher.localiser.cache.pin(key));
     Holdings { _pins: pins.collect(), cancel: CancellationToken::new() }
 }

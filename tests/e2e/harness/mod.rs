@@ -7,8 +7,10 @@ mod hdfs;
 mod http;
 mod java;
 mod job;
+mod object_server;
 mod processes;
 mod relay;
+mod resources;
 mod sandbox;
 mod wait;
 
@@ -20,8 +22,10 @@ pub use http::{get, metric};
 #[allow(unused_imports)]
 pub use java::{QUICK_JVM, compile, hadoop_home, hadoop_jars, site_xml, tool};
 pub use job::{Job, Output, Run};
+pub use object_server::ObjectServer;
 pub use processes::{is_alive, is_frozen, is_named, parent_of, private_mib, resident_mib, signal};
 pub use relay::Relay;
+pub use resources::{resource_at, resource_of};
 pub use sandbox::Sandbox;
 pub use wait::{eventually, wait_until};
 

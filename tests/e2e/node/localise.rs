@@ -1,7 +1,6 @@
 use std::fs;
 use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
 use creel_model::ResourceKind::{self, Archive, File, Pattern};
 use creel_model::{LaunchContext, LocalResource, ResourceUrl, Visibility};
@@ -10,29 +9,21 @@ use tar::EntryType;
 use zip::write::SimpleFileOptions;
 
 use super::{APP, Node, command};
-use crate::harness::{Run, assert_mentions, metric, wait_until};
+use crate::harness::{Run, assert_mentions, metric, resource_of, wait_until};
 
-fn resource(kind: ResourceKind, path: &Path) -> LocalResource {
-    let modified = path.metadata().and_then(|metadata| metadata.modified()).unwrap_or(UNIX_EPOCH);
-    let path = path.display().to_string();
-    LocalResource {
-        url: ResourceUrl { scheme: "file".into(), path, ..ResourceUrl::default() },
-        size: None,
-        timestamp: modified.duration_since(UNIX_EPOCH).unwrap().as_millis() as i64,
-        kind,
-        visibility: Visibility::Private,
-        pattern: (kind == Pattern).then(|| "(?:classes/|lib/).*".into()),
-    }
+pub(super) fn resource(kind: ResourceKind, path: &Path) -> LocalResource {
+    let pattern = (kind == Pattern).then(|| "(?:classes/|lib/).*".into());
+    LocalResource { kind, pattern, ..resource_of(path) }
 }
 
-fn using(resources: &[(&str, &LocalResource)], line: &str) -> LaunchContext {
+pub(super) fn using(resources: &[(&str, &LocalResource)], line: &str) -> LaunchContext {
     let resources =
         resources.iter().map(|(name, resource)| (name.to_string(), (*resource).clone()));
     LaunchContext { resources: resources.collect(), ..command(line) }
 }
 
 /// Each file holds its own name.
-fn zip(names: &[&str]) -> Vec<u8> {
+pub(super) fn zip(names: &[&str]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for name in names {
         zip.start_file(*name, SimpleFileOptions::default()).unwrap();
@@ -164,8 +155,8 @@ fn a_resource_that_cannot_be_had_is_explained() {
     let missing = resource(File, &node.sandbox.path("missing.jar"));
     assert_mentions!(failure(missing), "missing.jar", "does not exist", "check the path");
     assert_mentions!(failure(LocalResource { timestamp: 1, ..file.clone() }), "has changed");
-    let url = ResourceUrl { scheme: "hdfs".into(), ..file.url.clone() };
-    assert_mentions!(failure(LocalResource { url, ..file }), "only file: URLs, not hdfs:");
+    let url = ResourceUrl { scheme: "ftp".into(), ..file.url.clone() };
+    assert_mentions!(failure(LocalResource { url, ..file }), "file: URLs, not ftp:");
     assert_mentions!(
         failure(resource(Archive, &node.sandbox.write("a.zip", "?"))),
         "cannot unpack"

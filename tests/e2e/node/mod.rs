@@ -1,11 +1,13 @@
 //! One real node, under a manager that the test plays.
 
 mod access;
+mod aggregation;
 mod fence;
 mod launch;
 mod localise;
 mod logs;
 mod manager;
+mod remote;
 mod supervisor;
 mod tracker;
 

@@ -10,6 +10,7 @@ use creel_protocol::calls::StartContainer;
 use rustc_hash::FxHashSet;
 
 use super::app::Phase;
+use super::missing_files::MissingFiles;
 use super::{Launch, Manager};
 use crate::record::{AttemptRecord, MOST_ATTEMPTS_KEPT, MasterContainer};
 
@@ -37,6 +38,8 @@ pub(super) enum Step {
     Recorded,
     Sent,
     Started,
+    /// Its master could not be given its files.
+    Deferred,
     Registered,
     Unregistered,
 }
@@ -49,6 +52,9 @@ impl Stage {
             (Self::Recording, Step::Recorded) => Some(Self::Cleared),
             (Self::Cleared, Step::Sent) => Some(Self::Launching),
             (Self::Launching | Self::Recovering, Step::Started) => Some(Self::Launched),
+            (Self::Launching | Self::Recovering | Self::Launched, Step::Deferred) => {
+                Some(Self::Scheduling)
+            }
             // A quick master registers before its node has answered; a retried call does so twice.
             (Self::Launching | Self::Launched | Self::Running, Step::Registered) => {
                 Some(Self::Running)
@@ -91,6 +97,7 @@ pub(super) struct Attempt {
     pub preempting: BTreeSet<ContainerId>,
     /// Requests that have had no answer.
     pub updates: BTreeMap<ContainerId, UpdateRequest>,
+    pub missing_files: Option<Box<MissingFiles>>,
 }
 
 /// What the master's next call will be told.
@@ -114,6 +121,7 @@ impl Attempt {
             introduced: FxHashSet::default(),
             preempting: BTreeSet::new(),
             updates: BTreeMap::new(),
+            missing_files: None,
         })
     }
 

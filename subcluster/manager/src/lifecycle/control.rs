@@ -117,7 +117,9 @@ impl Manager {
         if app.record.outcome.is_some() {
             return None;
         }
-        self.wait_for_lease(app, now).or_else(|| self.scheduler.why(app.id(), now))
+        self.wait_for_lease(app, now)
+            .or_else(|| self.wait_for_files(app, now))
+            .or_else(|| self.scheduler.why(app.id(), now))
     }
 
     /// Changes queues or policy, and shows the result at once.

@@ -48,6 +48,7 @@ impl Manager {
             preempted: Spent::default(),
             measured: Default::default(),
             log_nodes: Default::default(),
+            staging_folder: None,
         };
         self.apps.insert(id, App::new(record, Phase::Ended, now));
         self.active.insert(id);

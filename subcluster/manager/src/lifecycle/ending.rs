@@ -22,6 +22,9 @@ impl Outcome {
 impl Manager {
     /// A master that exits without giving a verdict has failed, whatever its exit code.
     pub(super) fn master_exited(&mut self, status: &ContainerStatus, now: Time) {
+        if self.await_files(status, now) {
+            return;
+        }
         let ContainerStatus { id, exit, diagnostics, .. } = status;
         let cause =
             format!("Its ApplicationMaster ({id}) exited with status {exit}. {diagnostics}");
@@ -108,6 +111,7 @@ impl Manager {
         app.charge(outcome.at);
         app.record.outcome = Some(outcome);
         app.record.unannounced = self.settings.subcluster.is_some();
+        app.record.staging_folder = creel_staging::staging_folder(app.submission());
         app.record.delivery.submission.master_launch = LaunchContext::default();
         self.save(id);
     }
@@ -144,6 +148,7 @@ impl Manager {
             && let Some(oldest) =
                 self.ended.pop_front_if(|oldest| !self.apps[oldest].record.unannounced)
         {
+            self.leave_staging_folder(oldest);
             self.apps.remove(&oldest);
             self.save(oldest);
         }

@@ -101,7 +101,7 @@ impl Manager {
         }
         // Its subcluster has left the federation since.
         app.record.unannounced = false;
-        let Some(attempt) = app.attempt_mut() else { return };
+        let Some(attempt) = app.attempt_mut() else { return self.leave_staging_folder(id) };
         if !federated {
             attempt.take(Step::Recorded, now);
         }

@@ -17,9 +17,11 @@ mod eviction;
 mod federation;
 mod history;
 mod labels;
+mod leftovers;
 mod master_calls;
 mod membership;
 mod metering;
+mod missing_files;
 mod node;
 mod node_sizes;
 mod publishing;
@@ -63,6 +65,8 @@ const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 pub(crate) struct Manager {
     settings: ManagerSettings,
     limits: Limits,
+    /// `file-systems.give-up-after`.
+    pub patience_for_files: Duration,
     incarnation: Incarnation,
     /// By this machine's clock, which `incarnation.started` may be ahead of.
     booted: Time,
@@ -84,6 +88,7 @@ pub(crate) struct Manager {
     next_sweep: Time,
     to_save: BTreeSet<AppId>,
     to_save_unseen: BTreeSet<AppId>,
+    leftovers: Vec<Write>,
     launches: Vec<Launch>,
     announcements: Vec<Announcement>,
     tenure: Tenure,
@@ -118,6 +123,7 @@ impl Manager {
         Self {
             settings,
             limits,
+            patience_for_files: Duration::MAX,
             incarnation,
             booted: Time::default(),
             membership: Membership::new(scheduler.config().clone()),
@@ -134,6 +140,7 @@ impl Manager {
             next_sweep: Time::default(),
             to_save: BTreeSet::new(),
             to_save_unseen: BTreeSet::new(),
+            leftovers: Vec::new(),
             launches: Vec::new(),
             announcements: Vec::new(),
             tenure: Tenure::default(),
@@ -161,6 +168,7 @@ impl Manager {
             self.shed_excess(now);
             self.expire_evictions(now);
             self.expire_lifetimes(now);
+            self.retry_missing_files(now);
             // Masters reach a manager through the routers, so without those they cannot be blamed.
             if self.holds_lease(now) {
                 self.expire_grants(now);
@@ -172,6 +180,7 @@ impl Manager {
         let saving: Vec<_> = take(&mut self.to_save).into_iter().collect();
         let unseen = take(&mut self.to_save_unseen);
         let mut writes = self.membership.take_writes();
+        writes.append(&mut self.leftovers);
         writes.extend(saving.iter().chain(&unseen).map(|id| self.write_for(*id)));
         let (launches, announcements) = (take(&mut self.launches), take(&mut self.announcements));
         Outbox { writes, saving, launches, announcements }

@@ -3,6 +3,7 @@
 mod java;
 mod script;
 
+use std::collections::BTreeMap;
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, symlink};
@@ -11,16 +12,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use creel_daemon::Account;
+use creel_files::Actor;
 use creel_model::{LaunchContext, LocalResource};
 use creel_protocol::Credentials;
-use futures_util::future::try_join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::script::Surroundings;
 use crate::accounts::Accounts;
 use crate::folders::{Folders, Placement, stays_inside};
 use crate::ledger::Record;
-use crate::localise::{Cache, CacheKey};
+use crate::localise::{Localiser, Want};
 use crate::supervisor::Launch;
 
 /// YARN's clients quote their commands for this shell.
@@ -28,11 +30,12 @@ pub(crate) const SHELL: &str = "/bin/bash";
 const SCRIPT_FILE: &str = "launch_container.sh";
 const TOKEN_FILE: &str = "container_tokens";
 const MAX_RESOURCES: usize = 20_000;
+const RESOURCES_AT_ONCE: usize = 16;
 
 pub(crate) struct Launcher {
     pub folders: Folders,
     pub accounts: Accounts,
-    pub cache: Arc<Cache>,
+    pub localiser: Localiser,
     pub surroundings: Surroundings,
 }
 
@@ -52,9 +55,8 @@ impl Launcher {
         );
         let (account, placement) = self.place(&record).await?;
         let script = self.surroundings.script(&record, &context, &placement)?;
-        let wanted = context.resources.iter().zip(&record.resources);
-        let links = wanted.map(|((name, resource), key)| self.localise(name, resource, key));
-        let links = cancel.run_until_cancelled(try_join_all(links)).await.context("stopped")??;
+        let links = self.localise_all(&record, context.resources, &account);
+        let links = cancel.run_until_cancelled(links).await.context("stopped")??;
         let credentials = match context.credentials.is_empty() {
             true => Credentials::default().encode(),
             false => context.credentials,
@@ -86,20 +88,30 @@ impl Launcher {
         tokio::task::spawn_blocking(place).await?
     }
 
-    async fn localise(
+    async fn localise_all(
         &self,
-        name: &str,
-        resource: &LocalResource,
-        key: &CacheKey,
-    ) -> anyhow::Result<Link> {
-        let path = Path::new(name);
+        record: &Record,
+        resources: BTreeMap<String, LocalResource>,
+        account: &Account,
+    ) -> anyhow::Result<Vec<Link>> {
+        let (app, actor) =
+            (record.id.app(), Actor { user: record.user.clone(), account: account.clone() });
+        let wanted = resources.into_iter().zip(record.resources.clone());
+        let links = stream::iter(wanted).map(|((name, resource), key)| {
+            self.localise(name, Want { app, actor: actor.clone(), key, resource })
+        });
+        links.buffer_unordered(RESOURCES_AT_ONCE).try_collect().await
+    }
+
+    async fn localise(&self, name: String, want: Want) -> anyhow::Result<Link> {
+        let path = Path::new(&name);
         ensure!(
             stays_inside(path) && path.file_name().is_some(),
             "the local resource name {name:?} leads outside the container's folder; use a \
              relative name with no `..`"
         );
-        let copy = self.cache.localise(key, resource).await;
-        let copy = copy.with_context(|| format!("cannot localise {}", resource.url))?;
+        let context = format!("cannot localise {}", want.resource.url);
+        let copy = self.localiser.localise(want).await.context(context)?;
         Ok(Link { name: path.components().collect(), copy })
     }
 }

@@ -134,15 +134,15 @@ impl Node {
         self.held.insert(record.id, (record, phase));
     }
 
-    pub fn prepared(&mut self, id: ContainerId, outcome: Result<Launch, String>) {
+    pub fn prepared(&mut self, id: ContainerId, outcome: Result<Launch, (ExitStatus, String)>) {
         let Some((_, phase)) = self.held.get_mut(&id) else { return };
         match (phase.clone(), outcome) {
             (Phase::Preparing, Ok(launch)) => {
                 *phase = Phase::Running;
                 self.effects.push(Effect::Tell(Order::Launch(launch)));
             }
-            (Phase::Preparing, Err(why)) => {
-                self.end(ContainerStatus::complete(id, ExitStatus::UNKNOWN, why));
+            (Phase::Preparing, Err((exit, why))) => {
+                self.end(ContainerStatus::complete(id, exit, why));
             }
             (Phase::Cancelling(verdict), _) => self.end(verdict),
             (Phase::Running | Phase::Stopping(_) | Phase::Ended(_), _) => {}

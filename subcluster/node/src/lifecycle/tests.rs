@@ -146,7 +146,9 @@ impl World {
         match action {
             0..3 => drop(start(node, id)),
             3..6 if self.preparing.remove(&id) => node.prepared(id, Ok(launch(id))),
-            6 if self.preparing.remove(&id) => node.prepared(id, Err("no file".into())),
+            6 if self.preparing.remove(&id) => {
+                node.prepared(id, Err((ExitStatus::UNKNOWN, "no file".into())))
+            }
             7 | 8 if self.running.remove(&id) => node.exited(ended(id, 0)),
             9 => node.stop(ended(id, -105)),
             10 => node.revoke(id, Time(0)),

@@ -5,16 +5,12 @@ use std::io::{self, BufReader, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use anyhow::{Context, ensure};
-use creel_model::Mebibytes;
+use anyhow::Context;
 use flate2::read::MultiGzDecoder;
 use regex::Regex;
 use zip::ZipArchive;
 
-use crate::folders::stays_inside;
-
-const MAX_UNPACKED: Mebibytes = Mebibytes(64 << 10);
-const MAX_ENTRIES: usize = 2_000_000;
+use super::tally::Tally;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
@@ -88,26 +84,4 @@ fn untar(stream: impl Read, into: &Path) -> anyhow::Result<()> {
         }
     }
     Ok(())
-}
-
-#[derive(Default)]
-struct Tally {
-    entries: usize,
-    bytes: u64,
-}
-
-impl Tally {
-    fn admit(&mut self, name: &Path, bytes: u64) -> anyhow::Result<()> {
-        ensure!(
-            stays_inside(name),
-            "its entry {name:?} would land outside its folder; repack it with relative names"
-        );
-        self.entries += 1;
-        self.bytes = self.bytes.saturating_add(bytes);
-        ensure!(
-            self.entries <= MAX_ENTRIES && self.bytes >> 20 <= MAX_UNPACKED.0,
-            "it holds more than {MAX_ENTRIES} entries or {MAX_UNPACKED}; split it"
-        );
-        Ok(())
-    }
 }

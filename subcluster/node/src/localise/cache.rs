@@ -3,25 +3,23 @@
 //! An entry is a folder named by its key. It appears whole, by a rename, so the folders alone
 //! say what the cache holds after a restart.
 
-use std::collections::HashMap;
-use std::fs;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
+use std::{fs, io};
 
 use anyhow::Context;
 use creel_model::{AppId, LocalResource, Mebibytes, Visibility};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use tokio::sync::Semaphore;
+use tokio::sync::OwnedMutexGuard;
 use walkdir::WalkDir;
 
-use super::fetch::{fetch, local_name};
 use crate::folders::{Folders, ids_in};
 use crate::metrics::CacheMetrics;
 
 const MAX_ENTRIES: usize = 50_000;
-const MAX_FETCHES_AT_ONCE: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct CacheKey(String);
@@ -44,7 +42,7 @@ impl CacheKey {
         }
     }
 
-    fn app(&self) -> Option<AppId> {
+    pub(super) fn app(&self) -> Option<AppId> {
         self.0.split_once('.')?.0.parse().ok()
     }
 }
@@ -53,11 +51,40 @@ impl CacheKey {
 #[derive(Clone)]
 pub(crate) struct Pin(Arc<Entry>);
 
+#[derive(Default)]
 struct Entry {
     folder: PathBuf,
     /// Set once the folder is there.
     bytes: OnceLock<u64>,
-    turn_to_fetch: Arc<tokio::sync::Mutex<()>>,
+    turn: Arc<tokio::sync::Mutex<LastOutage>>,
+    /// Live apps whose users have been found able to read the original.
+    cleared: Mutex<HashSet<AppId>>,
+}
+
+/// When and how the last try failed, if its file system did not answer.
+type LastOutage = Option<(Instant, String)>;
+
+impl Pin {
+    pub(super) fn folder(&self) -> &Path {
+        &self.0.folder
+    }
+
+    pub(super) fn is_filled(&self) -> bool {
+        self.0.bytes.get().is_some()
+    }
+
+    /// The sole right to fetch or check the original.
+    pub(super) async fn turn(&self) -> OwnedMutexGuard<LastOutage> {
+        self.0.turn.clone().lock_owned().await
+    }
+
+    pub(super) fn is_cleared_for(&self, app: AppId) -> bool {
+        lock(&self.0.cleared).contains(&app)
+    }
+
+    pub(super) fn clear_for(&self, app: AppId) {
+        lock(&self.0.cleared).insert(app);
+    }
 }
 
 struct Slot {
@@ -71,7 +98,6 @@ pub(crate) struct Cache {
     slots: Mutex<HashMap<CacheKey, Slot>>,
     /// Held while an entry's folder comes or goes.
     renaming: Mutex<()>,
-    fetches: Arc<Semaphore>,
     metrics: CacheMetrics,
 }
 
@@ -83,7 +109,6 @@ impl Cache {
             capacity_bytes: size.0.saturating_mul(1 << 20),
             slots: Mutex::default(),
             renaming: Mutex::default(),
-            fetches: Arc::new(Semaphore::new(MAX_FETCHES_AT_ONCE)),
             metrics,
         };
         for name in names {
@@ -96,50 +121,30 @@ impl Cache {
         let mut slots = lock(&self.slots);
         let slot = slots.entry(key.clone()).or_insert_with(|| {
             let folder = self.folders.cache().join(&key.0);
-            let entry = Entry { folder, bytes: OnceLock::new(), turn_to_fetch: Arc::default() };
+            let entry = Entry { folder, ..Entry::default() };
             Slot { entry: Arc::new(entry), used: Instant::now() }
         });
         slot.used = Instant::now();
         Pin(slot.entry.clone())
     }
 
-    /// The path of the local copy, good while `key` is pinned. A fetch runs to its end even
-    /// if the caller gives up.
-    pub async fn localise(
-        self: &Arc<Self>,
-        key: &CacheKey,
-        resource: &LocalResource,
-    ) -> anyhow::Result<PathBuf> {
-        let pin = self.pin(key);
-        let turn = pin.0.turn_to_fetch.clone().lock_owned().await;
-        if pin.0.bytes.get().is_none() {
-            let permit = self.fetches.clone().acquire_owned().await?;
-            let (cache, pin, resource) = (self.clone(), pin.clone(), resource.clone());
-            let fill = move || {
-                let _held = (turn, permit);
-                cache.fill(&pin.0, &resource)
-            };
-            tokio::task::spawn_blocking(fill).await??;
-        }
-        Ok(pin.0.folder.join(local_name(resource)))
-    }
-
-    fn fill(&self, entry: &Entry, resource: &LocalResource) -> anyhow::Result<()> {
-        let scratch = self.folders.scratch();
-        let filled = fetch(resource, &scratch).and_then(|()| {
-            let _renaming = lock(&self.renaming);
-            Ok(fs::rename(&scratch, &entry.folder)?)
-        });
-        filled.inspect_err(|_| self.folders.discard(&scratch))?;
-        self.metrics.fetches.inc();
+    /// Moves a finished copy in, in place of any that is there.
+    pub(super) fn insert(&self, Pin(entry): &Pin, copy: &Path) -> io::Result<()> {
+        let renaming = lock(&self.renaming);
+        self.folders.discard(&entry.folder);
+        fs::rename(copy, &entry.folder)?;
+        drop(renaming);
         self.count(entry);
         self.trim();
         Ok(())
     }
 
     fn count(&self, entry: &Entry) {
-        let bytes = *entry.bytes.get_or_init(|| bytes_in(&entry.folder));
-        self.metrics.bytes.add(bytes as f64);
+        entry.bytes.get_or_init(|| {
+            let bytes = bytes_in(&entry.folder);
+            self.metrics.bytes.add(bytes as f64);
+            bytes
+        });
     }
 
     /// Of the entries that no container holds, drops those private to an app that is over, and
@@ -156,6 +161,7 @@ impl Cache {
     fn evict(&self, is_live: impl Fn(AppId) -> bool) -> Vec<Arc<Entry>> {
         let size = |slot: &Slot| slot.entry.bytes.get().copied();
         let mut slots = lock(&self.slots);
+        slots.values().for_each(|slot| lock(&slot.entry.cleared).retain(|app| is_live(*app)));
         let mut bytes: u64 = slots.values().filter_map(size).sum();
         let mut idle: Vec<_> = slots
             .iter()

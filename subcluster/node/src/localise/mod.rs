@@ -3,5 +3,9 @@
 mod archive;
 mod cache;
 mod fetch;
+mod localiser;
+mod source;
+mod tally;
 
-pub(crate) use cache::{Cache, CacheKey, Pin};
+pub(crate) use cache::{CacheKey, Pin};
+pub(crate) use localiser::{Localiser, Want, outage_in};

@@ -6,12 +6,12 @@ use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use creel_model::{AppId, ContainerId};
 use serde::{Deserialize, Serialize};
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio_util::io::ReaderStream;
 
 use crate::folders::Folders;
@@ -70,14 +70,20 @@ async fn log_file(
     State(folders): State<Folders>,
     Path((id, name)): Path<(ContainerId, String)>,
     Query(Position { offset }): Query<Position>,
-) -> Reply<impl IntoResponse> {
+) -> Reply<Response> {
     let rest = read(format!("log {name:?} of {id}"), move || {
         let (mut file, length) = super::open(&folders, id, &name)?;
         let start = file.seek(SeekFrom::Start(offset.min(length)))?;
         Ok(tokio::fs::File::from_std(file).take(length - start))
     });
-    let body = Body::from_stream(ReaderStream::with_capacity(rest.await?, CHUNK_BYTES));
-    Ok(([(CONTENT_TYPE, "text/plain; charset=utf-8"), (X_CONTENT_TYPE_OPTIONS, "nosniff")], body))
+    rest.await.map(plain_text)
+}
+
+pub(crate) fn plain_text(text: impl AsyncRead + Send + 'static) -> Response {
+    let body = Body::from_stream(ReaderStream::with_capacity(text, CHUNK_BYTES));
+    let headers =
+        [(CONTENT_TYPE, "text/plain; charset=utf-8"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    (headers, body).into_response()
 }
 
 fn files(folders: &Folders, id: ContainerId) -> io::Result<Vec<LogFile>> {

@@ -1,22 +1,27 @@
-//! Containers' logs: reading them safely, and keeping them for a time.
+//! Containers' logs: reading them safely, uploading them, and keeping them for a time.
 
+mod aggregator;
 mod diagnosis;
 pub(crate) mod http;
+mod owners;
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use creel_model::{AppId, ContainerId};
-pub(crate) use diagnosis::diagnose;
 
+pub(crate) use self::aggregator::Aggregator;
+pub(crate) use self::diagnosis::diagnose;
+pub(crate) use self::owners::Owner;
 use crate::folders::{Folders, open_own, path_of};
 
 const MAX_LISTED_FILES: usize = 1000;
 
 /// A log, and its length.
-fn open(folders: &Folders, id: ContainerId, name: &str) -> io::Result<(File, u64)> {
+pub(crate) fn open(folders: &Folders, id: ContainerId, name: &str) -> io::Result<(File, u64)> {
     if name.contains('/') {
         return Err(ErrorKind::NotFound.into());
     }
@@ -26,7 +31,7 @@ fn open(folders: &Folders, id: ContainerId, name: &str) -> io::Result<(File, u64
 }
 
 /// A container's plain files, by name.
-fn list(folders: &Folders, id: ContainerId) -> io::Result<Vec<(String, Metadata)>> {
+pub(crate) fn list(folders: &Folders, id: ContainerId) -> io::Result<Vec<(String, Metadata)>> {
     let folder = open_own(&folders.container_logs(id), "")?;
     let mut files: Vec<_> = fs::read_dir(path_of(&folder))?
         .flatten()
@@ -44,14 +49,19 @@ pub(crate) fn begin_retention(folders: &Folders, app: AppId) -> io::Result<()> {
     folders.app_logs(app).iter().try_for_each(mark)
 }
 
-/// Removes the logs of the apps that ended longer ago than `retention`.
+/// Zero if it has no logs here.
+fn time_since_end(folders: &Folders, app: AppId) -> Duration {
+    let age = |logs: PathBuf| logs.symlink_metadata().ok()?.modified().ok()?.elapsed().ok();
+    folders.app_logs(app).into_iter().filter_map(age).min().unwrap_or_default()
+}
+
+/// Removes the logs of the apps that ended longer ago than `retention`, once they are uploaded.
 pub(crate) fn remove_expired(folders: &Folders, retention: Duration) {
-    let live = folders.local_apps();
-    let ended = folders.logged_apps().into_iter().filter(|app| live.binary_search(app).is_err());
-    for logs in ended.flat_map(|app| folders.app_logs(app)) {
-        let ended = logs.symlink_metadata().and_then(|metadata| metadata.modified());
-        if ended.is_ok_and(|ended| ended.elapsed().is_ok_and(|age| age >= retention)) {
-            folders.discard(&logs);
+    let needed: BTreeSet<_> =
+        folders.local_apps().into_iter().chain(owners::apps(folders)).collect();
+    for app in folders.logged_apps() {
+        if !needed.contains(&app) && time_since_end(folders, app) >= retention {
+            folders.app_logs(app).iter().for_each(|logs| folders.discard(logs));
         }
     }
 }

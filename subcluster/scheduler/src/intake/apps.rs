@@ -1,4 +1,4 @@
-use creel_model::{AppId, Ask, AttemptId, ErrorKind, Location, Time, YarnError};
+use creel_model::{AppId, Ask, AttemptId, ContainerId, ErrorKind, Location, Time, YarnError};
 use creel_queues::{Applicant, Placed, Queue, QueueView, Setting};
 
 use super::asks::{Terms, apply};
@@ -65,6 +65,13 @@ impl Scheduler {
             _ if last_sequence.is_some() => self.set_stage(app, Stage::Active),
             _ => self.set_stage(app, Stage::Queued),
         }
+    }
+
+    /// Starts an ended attempt again, whose master never ran in the container `last`.
+    pub fn retry_master(&mut self, last: ContainerId, now: Time) {
+        self.start_attempt(last.attempt, now);
+        let Ok(app) = self.find_app(last.app()) else { return };
+        self.apps[app].attempt = Some(Attempt { id: last.attempt, last_sequence: last.sequence() });
     }
 
     /// Withdraws the attempt's asks. Its containers stay until they are released.

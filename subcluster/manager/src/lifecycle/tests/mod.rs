@@ -6,6 +6,7 @@ mod census;
 mod containers;
 mod decommission;
 mod federation;
+mod files;
 mod metering;
 mod node_terms;
 mod nodes;

@@ -1,0 +1,151 @@
+//! Uploads each ended app's logs. Nothing waits for it, so a stalled file system delays only this.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use creel_daemon::{Line, Metrics};
+use creel_files::is_outage;
+use creel_logs::{LocalLog, LogArchive, Upload};
+use creel_model::{AppId, ContainerId, NodeId};
+use futures_util::{StreamExt, stream};
+use prometheus::IntCounterVec;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+use tracing::{info, warn};
+
+use super::owners::{self, Owner};
+use crate::folders::Folders;
+use crate::shell::Handle;
+
+const UPLOADS_AT_ONCE: usize = 4;
+const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+/// How long after an app's end its upload is tried again.
+const PERSISTENCE: Duration = Duration::from_hours(7 * 24);
+/// How long a node that is told to shut down goes on uploading.
+const LAST_CHANCE: Duration = Duration::from_mins(2);
+
+pub(crate) struct Aggregator {
+    archive: Option<LogArchive>,
+    folders: Folders,
+    node: Handle,
+    id: NodeId,
+    http_port: u16,
+    outcomes: IntCounterVec,
+    line: Line,
+}
+
+impl Aggregator {
+    pub fn new(
+        archive: Option<LogArchive>,
+        folders: &Folders,
+        node: &Handle,
+        (id, http_port): (&NodeId, u16),
+        metrics: &Metrics,
+    ) -> Self {
+        let help = "Tries at uploading an ended app's logs.";
+        let outcomes = metrics.counter("creel_node_log_uploads_total", help, &["outcome"]);
+        for outcome in ["succeeded", "failed", "abandoned"] {
+            outcomes.with_label_values(&[outcome]);
+        }
+        let (folders, node, id) = (folders.clone(), node.clone(), id.clone());
+        Self { archive, folders, node, id, http_port, outcomes, line: metrics.line("log-uploads") }
+    }
+
+    pub async fn run(&self) -> Result<Infallible> {
+        let mut pause = SHORTEST_PAUSE;
+        loop {
+            // In this order, since an app is live before it has an owner's record.
+            let mut ended = self.node.clerk.assign(owners::apps).await.await?;
+            let live: Vec<_> = self.node.with(|node| node.apps().collect()).await?;
+            ended.retain(|app| live.binary_search(app).is_err());
+            let waiting: Vec<_> = ended.iter().map(|_| self.line.join()).collect();
+            if self.upload_all(ended).await {
+                drop(waiting);
+                pause = SHORTEST_PAUSE;
+                self.node.app_ends.notified().await;
+            } else {
+                let _ = timeout(pause, self.node.app_ends.notified()).await;
+                pause = (pause * 2).min(LONGEST_PAUSE);
+            }
+        }
+    }
+
+    /// For a node that has stopped its containers, and may never run again.
+    pub async fn flush(&self) {
+        let apps = self.node.clerk.assign(owners::apps).await.await.unwrap_or_default();
+        if timeout(LAST_CHANCE, self.upload_all(apps)).await != Ok(true) {
+            warn!("some logs were not uploaded; start this node again to finish that");
+        }
+    }
+
+    /// Whether all are done. After an outage the rest are not tried.
+    async fn upload_all(&self, apps: Vec<AppId>) -> bool {
+        let tries = stream::iter(apps).map(|app| async move { (app, self.settle(app).await) });
+        let (mut tries, mut is_done) = (tries.buffer_unordered(UPLOADS_AT_ONCE), true);
+        while let Some((app, outcome)) = tries.next().await {
+            let Err(cause) = outcome else { continue };
+            warn!(%app, %cause, "cannot upload logs yet");
+            self.outcomes.with_label_values(&["failed"]).inc();
+            is_done = false;
+            if is_outage(&cause) {
+                break;
+            }
+        }
+        is_done
+    }
+
+    async fn settle(&self, app: AppId) -> io::Result<()> {
+        let reading = self.node.clerk.assign(move |at| owners::read(at, app)).await;
+        let owner = reading.await.map_err(io::Error::other)??;
+        if let (Some(archive), Some(owner)) = (&self.archive, &owner) {
+            let folders = self.folders.clone();
+            let age = spawn_blocking(move || super::time_since_end(&folders, app)).await?;
+            match self.upload(archive, app, owner.clone()).await {
+                Err(cause) if age > PERSISTENCE => {
+                    warn!(%app, %cause, "giving up on uploading logs");
+                    self.outcomes.with_label_values(&["abandoned"]).inc();
+                }
+                outcome => outcome?,
+            }
+        }
+        let removing = self.node.clerk.assign(move |at| owners::remove(at, app, owner)).await;
+        removing.await.map_err(io::Error::other)?
+    }
+
+    async fn upload(&self, archive: &LogArchive, app: AppId, owner: Owner) -> io::Result<()> {
+        let folders = self.folders.clone();
+        let upload = Upload {
+            app,
+            user: owner.user,
+            view_acl: owner.view_acl,
+            node: self.id.clone(),
+            node_http: format!("{}:{}", self.id.host, self.http_port),
+            containers: spawn_blocking(move || survey(&folders, app)).await?,
+        };
+        if upload.containers.values().all(Vec::is_empty) {
+            return Ok(());
+        }
+        let folders = self.folders.clone();
+        let open = move |id, name: &str| super::open(&folders, id, name).map(|(file, _)| file);
+        archive.upload(&upload, Arc::new(open)).await?;
+        info!(%app, containers = upload.containers.len(), "uploaded logs");
+        self.outcomes.with_label_values(&["succeeded"]).inc();
+        Ok(())
+    }
+}
+
+/// The logs that can be opened.
+fn survey(folders: &Folders, app: AppId) -> BTreeMap<ContainerId, Vec<LocalLog>> {
+    let logs_of = |id| {
+        let names = super::list(folders, id).unwrap_or_default().into_iter().map(|(name, _)| name);
+        let log =
+            |name: String| Some(LocalLog { bytes: super::open(folders, id, &name).ok()?.1, name });
+        (id, names.filter_map(log).collect())
+    };
+    folders.logged_containers(app).into_iter().map(logs_of).collect()
+}

@@ -1,0 +1,70 @@
+//! Whose each app is. A record is kept from an app's first container until its logs are uploaded,
+//! so a restarted daemon knows what is left to do.
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+
+use creel_model::{AppId, ContainerId};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use crate::folders::{Folders, ids_in};
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Owner {
+    pub user: String,
+    pub view_acl: Option<String>,
+    /// It changes if the app comes back while its logs are being uploaded.
+    pub newest_container: ContainerId,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    owner: T,
+}
+
+impl Owner {
+    pub fn write(&self, folders: &Folders) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder(folders))?;
+        let draft = folders.scratch();
+        fs::write(&draft, serde_json::to_vec(&Versioned { version: VERSION, owner: self })?)?;
+        fs::rename(draft, path(folders, self.newest_container.app()))
+    }
+}
+
+pub(super) fn apps(folders: &Folders) -> Vec<AppId> {
+    ids_in(&folder(folders)).unwrap_or_default()
+}
+
+/// `None` also for a record that a crash of the machine left incomplete.
+pub(crate) fn read(folders: &Folders, app: AppId) -> io::Result<Option<Owner>> {
+    let bytes = match fs::read(path(folders, app)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        bytes => bytes?,
+    };
+    match serde_json::from_slice::<Versioned<IgnoredAny>>(&bytes) {
+        Ok(Versioned { version, .. }) if version > VERSION => Err(io::Error::other(format!(
+            "its owner's record has format version {version}, and this release reads up to \
+             {VERSION}; run the newer release that wrote it"
+        ))),
+        _ => Ok(serde_json::from_slice(&bytes).ok().map(|Versioned { owner, .. }| owner)),
+    }
+}
+
+/// Removes an app's record, unless it is no longer the one `seen`.
+pub(super) fn remove(folders: &Folders, app: AppId, seen: Option<Owner>) -> io::Result<()> {
+    if read(folders, app)? == seen { fs::remove_file(path(folders, app)) } else { Ok(()) }
+}
+
+fn folder(folders: &Folders) -> PathBuf {
+    folders.root().join("owners")
+}
+
+fn path(folders: &Folders, app: AppId) -> PathBuf {
+    folder(folders).join(app.to_string())
+}
