@@ -3,7 +3,7 @@
 //! Routers, managers and three ZooKeeper servers are real. Nodes and ApplicationMasters are tasks
 //! of this process, each with its own connection. `cargo test --bench failover` is a small trial.
 
-#[expect(dead_code, unused_imports, unused_macros, reason = "it serves the tests too")]
+#[expect(dead_code, unused_imports, reason = "it serves the tests too")]
 #[path = "../../tests/e2e/harness/mod.rs"]
 mod harness;
 mod master;

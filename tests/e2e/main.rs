@@ -4,6 +4,7 @@ mod authoring;
 mod bad_input;
 mod check;
 mod failover;
+mod frameworks;
 mod harness;
 mod high_availability;
 mod install;

@@ -16,7 +16,7 @@ fn pi(spark: Spark) -> PathBuf {
     spark.home().join("examples/src/main/python/pi.py")
 }
 
-fn job(name: &str) -> PathBuf {
+pub fn job(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/jobs").join(name)
 }
 

@@ -8,6 +8,7 @@ use creel_api::up_file::{self, UpFile};
 use creel_config::Address;
 use toml::{Table, toml};
 
+use super::frameworks;
 use super::layout::{Layout, Ports, ZooKeeper};
 use super::processes::{Kind, Processes, Role};
 use super::storage::Storage;
@@ -37,8 +38,9 @@ pub fn write_configs(dir: &Path, layout: &Layout) -> Result<()> {
         };
         replace_file(&role.config(), format!("# {GENERATED}\n{settings}"))?;
     }
-    let properties = [client_settings(&layout.routers), storage.properties].concat();
-    write_hadoop_conf(&dir.join(HADOOP_CONF), &properties)
+    let properties =
+        [client_settings(&layout.routers), storage.properties, frameworks::spark_settings(layout)];
+    write_hadoop_conf(&dir.join(HADOOP_CONF), &properties.concat())
 }
 
 fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
@@ -80,12 +82,14 @@ fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
         Kind::Node => {
             let managers = &layout.subclusters[&name].managers;
             let trackers = texts(managers.iter().map(|manager| &manager.tracker));
+            let services = frameworks::services(layout, &role.ports);
             toml! {
                 [node]
                 rpc = rpc
                 http = http
                 host = "127.0.0.1"
                 managers = trackers
+                services = services
                 data-dir = "."
             }
         }
@@ -95,12 +99,18 @@ fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
 /// Leaves the folder's other files alone, such as a `core-site.xml` that names an HDFS.
 fn write_hadoop_conf(folder: &Path, properties: &[(String, String)]) -> Result<()> {
     replace_file(&folder.join("yarn-site.xml"), hadoop_xml(properties))?;
-    let core = folder.join("core-site.xml");
-    if core.exists() {
-        Ok(())
-    } else {
-        replace_file(&core, hadoop_xml(&[("fs.defaultFS".into(), "file:///".into())]))
+    let core = [("fs.defaultFS".into(), "file:///".into())];
+    let defaults = [
+        ("core-site.xml", hadoop_xml(&core)),
+        ("mapred-site.xml", hadoop_xml(&frameworks::mapreduce_settings())),
+        ("log4j.properties", frameworks::CLIENT_LOGGING.into()),
+    ];
+    for (name, text) in defaults {
+        if !folder.join(name).exists() {
+            replace_file(&folder.join(name), text)?;
+        }
     }
+    Ok(())
 }
 
 fn client_settings(routers: &[Ports]) -> Vec<(String, String)> {

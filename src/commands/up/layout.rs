@@ -11,6 +11,7 @@ use creel_config::{
 use serde::{Deserialize, Serialize};
 
 use super::files::replace_file;
+use super::frameworks::SPARK_SHUFFLE;
 use super::reservations::Reservations;
 
 const FILE: &str = "layout.json";
@@ -27,6 +28,9 @@ pub struct Layout {
     /// Never empty.
     pub routers: Vec<Ports>,
     pub subclusters: BTreeMap<String, Subcluster>,
+    /// By each node's RPC address, if the nodes run Spark's shuffle service.
+    #[serde(default)]
+    pub spark_shuffles: BTreeMap<String, Address>,
     #[serde(skip)]
     _reservations: Reservations,
 }
@@ -81,8 +85,10 @@ impl Layout {
             picker.taken.insert(address.to_string());
             picker.reservations.renew(address);
         }
-        let (used, mut routers, kept) = earlier
-            .map(|earlier| (earlier.zookeeper, earlier.routers, earlier.subclusters))
+        let (used, mut routers, kept, kept_shuffles) = earlier
+            .map(|earlier| {
+                (earlier.zookeeper, earlier.routers, earlier.subclusters, earlier.spark_shuffles)
+            })
             .unwrap_or_default();
         let zookeeper = ZooKeeper::choose(zookeeper, settings.store, used);
         let copies = if zookeeper.is_some() { 2 } else { 1 };
@@ -92,8 +98,20 @@ impl Layout {
             routers.push(picker.ports()?);
         }
         let subclusters = picker.subclusters(settings.subclusters, kept, copies)?;
+        let mut spark_shuffles = BTreeMap::new();
+        if settings.node.services.get(SPARK_SHUFFLE).is_some_and(|it| it.class.is_some()) {
+            spark_shuffles = picker.for_each_node(&subclusters, kept_shuffles)?;
+        }
         let _reservations = picker.reservations;
-        Ok(Self { version: VERSION, config, zookeeper, routers, subclusters, _reservations })
+        Ok(Self {
+            version: VERSION,
+            config,
+            zookeeper,
+            routers,
+            subclusters,
+            spark_shuffles,
+            _reservations,
+        })
     }
 
     pub fn save(&self, dir: &Path) -> Result<()> {
@@ -123,7 +141,10 @@ impl Layout {
         let roles =
             managers.clone().map(|manager| &manager.ports).chain(nodes).chain(&self.routers);
         let trackers = managers.map(|manager| &manager.tracker);
-        roles.flat_map(|ports| [&ports.rpc, &ports.http]).chain(trackers)
+        roles
+            .flat_map(|ports| [&ports.rpc, &ports.http])
+            .chain(trackers)
+            .chain(self.spark_shuffles.values())
     }
 }
 
@@ -224,6 +245,19 @@ impl Picker {
             kept.insert(name, subcluster);
         }
         Ok(kept)
+    }
+
+    fn for_each_node(
+        &mut self,
+        subclusters: &BTreeMap<String, Subcluster>,
+        mut kept: BTreeMap<String, Address>,
+    ) -> Result<BTreeMap<String, Address>> {
+        let nodes = subclusters.values().flat_map(|subcluster| &subcluster.nodes);
+        let pick = |node: &Ports| {
+            let address = kept.remove(&*node.rpc).map_or_else(|| self.address(), Ok)?;
+            Ok((node.rpc.to_string(), address))
+        };
+        nodes.map(pick).collect()
     }
 
     fn ports(&mut self) -> Result<Ports> {

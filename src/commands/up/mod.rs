@@ -1,6 +1,7 @@
 //! `creel up`: a whole federation on this machine.
 
 mod files;
+mod frameworks;
 mod layout;
 mod processes;
 mod reservations;

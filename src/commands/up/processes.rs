@@ -13,6 +13,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tokio::process::{Child, Command};
 
+use super::files::HADOOP_CONF;
 use super::layout::{Layout, Ports};
 use crate::role::STARTED_BY_UP;
 
@@ -77,6 +78,8 @@ impl Role {
         let log = File::create(self.log())?;
         let mut command = Command::new(std::env::current_exe()?);
         command.arg(self.subcommand()).arg("--config").arg(self.config()).env(STARTED_BY_UP, "1");
+        // Containers inherit it. Flink finds its ResourceManager only there.
+        command.env("HADOOP_CONF_DIR", self.folder.with_file_name(HADOOP_CONF));
         // A group of its own keeps Ctrl-C from it, so that `up` decides the order of stopping.
         command.process_group(0).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()
     }

@@ -24,6 +24,7 @@ use crate::lifecycle::Node;
 use crate::localise::Localiser;
 use crate::metrics::NodeMetrics;
 use crate::rpc::Service;
+use crate::services::Services;
 use crate::shell::{Handle, Shell};
 use crate::supervisor::{Link, Reports, stop_containers};
 use crate::tracker::Tracker;
@@ -49,10 +50,13 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
 
     let registry = Metrics::default();
     let metrics = NodeMetrics::new(&registry);
+    let (services, service_routes) =
+        Services::start(&settings, *http_port, &folders, &registry, &stop).await?;
     let inherit = &settings.inherited_environment;
     let files = FileSystems::new(&config.file_systems);
     let launcher = Launcher {
         localiser: Localiser::open(&folders, &files, settings.cache_size, &metrics.cache)?,
+        services: services.clone(),
         surroundings: Surroundings::new(&folders, id, *http_port, &program, inherit)?,
         folders: folders.clone(),
         accounts,
@@ -65,10 +69,15 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let reports = supervision.connect().await?;
 
     let access = Arc::new(Access::new(id.clone()));
-    let service = Service { access: access.clone(), node: node.clone() };
+    let service = Service { access: access.clone(), node: node.clone(), services };
     let calls = service.dispatcher().observed(registry.rpc_observer());
     tokio::spawn(creel_protocol::serve(rpc, calls, access.clone(), stop.clone()));
-    tokio::spawn(http::serve(web, logs::http::routes(folders.clone()), registry, stop.clone()));
+    tokio::spawn(http::serve(
+        web,
+        logs::http::routes(folders.clone()).merge(service_routes),
+        registry,
+        stop.clone(),
+    ));
     let mut tracker =
         Tracker::new(&settings.managers, introduction, access, node.clone(), metrics.clone());
 

@@ -16,6 +16,7 @@ mod localise;
 mod logs;
 mod metrics;
 mod rpc;
+mod services;
 mod shell;
 mod supervisor;
 mod tracker;

@@ -13,12 +13,14 @@ use crate::access::{Access, check_app, node_client};
 use crate::ledger::Record;
 use crate::lifecycle::Node;
 use crate::localise::CacheKey;
+use crate::services::Services;
 use crate::shell::Handle;
 use crate::supervisor::since_boot;
 
 pub(crate) struct Service {
     pub access: Arc<Access>,
     pub node: Handle,
+    pub services: Services,
 }
 
 impl Service {
@@ -49,7 +51,7 @@ impl Service {
         }
         // The ledger holds a start before it is acknowledged.
         self.node.clerk.settle().await;
-        Ok(outcomes)
+        Ok(Started { services: self.services.metadata(), ..outcomes })
     }
 
     async fn start(
@@ -59,11 +61,7 @@ impl Service {
         launch: LaunchContext,
     ) -> Result<(), YarnError> {
         self.access.check_holder(caller, &grant)?;
-        if let Some(service) = launch.service_data.keys().next() {
-            return Err(ErrorKind::Refused.because(format!(
-                "this node has no auxiliary service {service:?}; run the application without it"
-            )));
-        }
+        self.services.check(&launch.service_data).await?;
         let freshness = self.access.check_fresh(&grant, now());
         let id = grant.container;
         let key = |resource| CacheKey::new(resource, &grant.user, id.app());

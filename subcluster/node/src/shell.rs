@@ -129,6 +129,7 @@ impl Shell {
             }
             Effect::RemoveApp(app) => {
                 let cache = self.launcher.localiser.cache.clone();
+                self.launcher.services.app_ended(app);
                 let remove = move |at: &Folders| {
                     let retained = logs::begin_retention(at, app);
                     at.app_folders(app).iter().for_each(|folder| at.discard(folder));

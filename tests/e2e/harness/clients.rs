@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::{Federation, QUICK_JVM, hadoop_jars, tool};
+use super::{Federation, QUICK_JVM, hadoop_home, hadoop_jars, tool};
 
 /// Tests that can use the whole machine take turns.
 pub fn heavy_turn() -> MutexGuard<'static, ()> {
@@ -56,9 +56,16 @@ impl Clients<'_> {
 
     /// Runs one of Hadoop's main classes, with the federation's `hadoop-conf`.
     pub fn hadoop(&self, class: &str, args: &[&str]) -> Command {
-        let conf = self.federation.roles.hadoop_conf.display();
+        let mut command = self.java(&[], class);
+        command.env("HADOOP_HOME", hadoop_home()).args(args);
+        command
+    }
+
+    /// The same for another project's class, whose own `jars` come before Hadoop's.
+    pub fn java(&self, jars: &[String], class: &str) -> Command {
+        let hadoop = [self.federation.roles.hadoop_conf.display().to_string(), hadoop_jars()];
         let mut command = self.command("java");
-        command.arg("-cp").arg(format!("{conf}:{}", hadoop_jars())).arg(class).args(args);
+        command.arg("-cp").arg([jars, &hadoop].concat().join(":")).arg(class);
         command
     }
 

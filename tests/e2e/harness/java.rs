@@ -24,7 +24,7 @@ pub fn hadoop_home() -> PathBuf {
 
 /// The class path of Hadoop's clients and of MapReduce.
 pub fn hadoop_jars() -> String {
-    format!("{}/share/hadoop/mapreduce/*", hadoop_home().display())
+    format!("{}/share/hadoop/common/*", hadoop_home().display())
 }
 
 /// Compiles a class in `tests/e2e/java` unless it is up to date, and gives the folder it is in.

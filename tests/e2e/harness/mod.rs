@@ -7,6 +7,7 @@ mod hdfs;
 mod http;
 mod java;
 mod job;
+mod network;
 mod object_server;
 mod processes;
 mod relay;
@@ -22,8 +23,11 @@ pub use http::{get, metric};
 #[allow(unused_imports)]
 pub use java::{QUICK_JVM, compile, hadoop_home, hadoop_jars, site_xml, tool};
 pub use job::{Job, Output, Run};
+pub use network::on_its_own_network;
 pub use object_server::ObjectServer;
-pub use processes::{is_alive, is_frozen, is_named, parent_of, private_mib, resident_mib, signal};
+pub use processes::{
+    is_alive, is_frozen, is_named, parent_of, peak_mib, private_mib, resident_mib, signal,
+};
 pub use relay::Relay;
 pub use resources::{resource_at, resource_of};
 pub use sandbox::Sandbox;

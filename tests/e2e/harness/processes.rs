@@ -37,6 +37,10 @@ pub fn resident_mib(pid: u32) -> u64 {
     status(pid, "VmRSS").expect("a live process").parse::<u64>().unwrap() / 1024
 }
 
+pub fn peak_mib(pid: u32) -> u64 {
+    status(pid, "VmHWM").expect("a live process").parse::<u64>().unwrap() / 1024
+}
+
 /// Resident memory without the executable's pages, which come and go with the machine's load.
 pub fn private_mib(pid: u32) -> u64 {
     status(pid, "RssAnon").expect("a live process").parse::<u64>().unwrap() / 1024

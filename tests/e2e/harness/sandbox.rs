@@ -19,13 +19,19 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(20);
 /// A temporary folder. When dropped it ends its processes, and after a failure shows its logs.
 pub struct Sandbox {
     root: PathBuf,
+    variables: Vec<(&'static str, PathBuf)>,
     _folder: TempDir,
 }
 
 impl Sandbox {
     pub fn new() -> Self {
         let folder = TempDir::with_prefix("creel-").unwrap();
-        Self { root: folder.path().canonicalize().unwrap(), _folder: folder }
+        Self { root: folder.path().canonicalize().unwrap(), variables: Vec::new(), _folder: folder }
+    }
+
+    /// Sets a variable for every command.
+    pub fn export(&mut self, name: &'static str, value: PathBuf) {
+        self.variables.push((name, value));
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -45,6 +51,7 @@ impl Sandbox {
         let passed = ["PATH", "HOME", "CREEL_LOG"];
         let passed = passed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
         command.current_dir(&self.root).env_clear().envs(passed).env(MARK, &self.root);
+        command.envs(self.variables.iter().cloned());
         command
     }
 

@@ -8,6 +8,8 @@ mod localise;
 mod logs;
 mod manager;
 mod remote;
+mod services;
+mod shuffle;
 mod supervisor;
 mod tracker;
 

@@ -17,6 +17,8 @@ const WRONG_VERSION: &str = "INCORRECT_CONTAINER_VERSION_ERROR";
 const OUT_OF_RANGE: &str = "RESOURCE_OUTSIDE_ALLOWED_RANGE";
 const ALL_GUARANTEED: &str =
     "Creel has no opportunistic containers, so it cannot change their type";
+const NAMED_ARE_FIXED: &str =
+    "only memory and vcores can change; repeat the other amounts as they are";
 
 /// What containers' nodes have yet to be told. Each waits until its node reports the container.
 pub(super) type Adjustments = BTreeMap<ContainerId, Adjustment>;
@@ -83,6 +85,9 @@ impl Manager {
             return Err(WRONG_VERSION);
         }
         let held = &self.containers[&id].grant.size;
+        if size.as_ref().is_some_and(|size| size.named != held.named) {
+            return Err(NAMED_ARE_FIXED);
+        }
         let size = match kind {
             UpdateKind::Increase => size.as_ref().filter(|size| held.fits_in(size)),
             UpdateKind::Decrease => size.as_ref().filter(|size| size.fits_in(held)),

@@ -91,6 +91,11 @@ impl Folders {
         ids_in_each(self.areas(Purpose::Scratch))
     }
 
+    /// The folders that hold each app's scratch space.
+    pub fn app_roots(&self) -> Vec<PathBuf> {
+        self.areas(Purpose::Scratch).collect()
+    }
+
     /// Wherever an app may have scratch space, which outlives its containers and attempts.
     pub fn app_folders(&self, id: AppId) -> Vec<PathBuf> {
         self.areas(Purpose::Scratch).map(|area| area.join(id.to_string())).collect()

@@ -9,7 +9,7 @@ const ADD_OPENS: &str = "--add-opens=java.base/java.lang=ALL-UNNAMED \
                          --add-exports=java.base/sun.net.util=ALL-UNNAMED";
 
 /// `JAVA_HOME`, or else the installation that `java` on the `PATH` belongs to.
-pub(super) fn home() -> Option<PathBuf> {
+pub(crate) fn home() -> Option<PathBuf> {
     let on_path = || {
         let path = env::var_os("PATH")?;
         let mut programs = env::split_paths(&path).flat_map(|dir| dir.join("java").canonicalize());

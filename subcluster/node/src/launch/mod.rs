@@ -18,11 +18,13 @@ use creel_protocol::Credentials;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::java::home as java_home;
 pub(crate) use self::script::Surroundings;
 use crate::accounts::Accounts;
 use crate::folders::{Folders, Placement, stays_inside};
 use crate::ledger::Record;
 use crate::localise::{Localiser, Want};
+use crate::services::Services;
 use crate::supervisor::Launch;
 
 /// YARN's clients quote their commands for this shell.
@@ -37,6 +39,7 @@ pub(crate) struct Launcher {
     pub accounts: Accounts,
     pub localiser: Localiser,
     pub surroundings: Surroundings,
+    pub services: Services,
 }
 
 impl Launcher {
@@ -44,7 +47,7 @@ impl Launcher {
     pub async fn prepare(
         self: Arc<Self>,
         record: Record,
-        context: LaunchContext,
+        mut context: LaunchContext,
         cancel: CancellationToken,
     ) -> anyhow::Result<Launch> {
         ensure!(
@@ -54,6 +57,8 @@ impl Launcher {
             context.resources.len()
         );
         let (account, placement) = self.place(&record).await?;
+        let introduced = self.services.introduce(record.id.app(), &record.user, &mut context);
+        cancel.run_until_cancelled(introduced).await.context("stopped")??;
         let script = self.surroundings.script(&record, &context, &placement)?;
         let links = self.localise_all(&record, context.resources, &account);
         let links = cancel.run_until_cancelled(links).await.context("stopped")??;

@@ -41,6 +41,9 @@ impl Surroundings {
             ensure!(is_name(name), "{name:?} in `node.inherited-environment` {NOT_A_NAME}");
             let value = match name.as_str() {
                 "JAVA_HOME" => java_home.as_ref().map(|home| home.display().to_string()),
+                // As in Hadoop's scripts. The default class path of apps is made of these.
+                "HADOOP_COMMON_HOME" | "HADOOP_HDFS_HOME" | "HADOOP_YARN_HOME"
+                | "HADOOP_MAPRED_HOME" => env::var(name).or_else(|_| env::var("HADOOP_HOME")).ok(),
                 _ => env::var(name).ok(),
             };
             inherited.extend(value.map(|value| (name.clone(), value)));

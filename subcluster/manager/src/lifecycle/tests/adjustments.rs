@@ -52,7 +52,12 @@ fn an_update_that_cannot_be_is_answered_with_the_reason() {
     let task = rig.running_task(attempt);
     rig.submit(delivery(2, |_| ())).unwrap();
     let (_, foreign) = rig.start_master();
+    let with_gpu = UpdateRequest {
+        size: Some(GIB.with("yarn.io/gpu", 1)),
+        ..request(task, 0, UpdateKind::Increase, 1)
+    };
     let cases = [
+        (with_gpu, "only memory and vcores", Some(0)),
         (request(foreign, 0, UpdateKind::Increase, 2), "INVALID_CONTAINER_ID", None),
         (request(task, 1, UpdateKind::Increase, 2), "INCORRECT_CONTAINER_VERSION_ERROR", Some(0)),
         (request(task, 0, UpdateKind::Decrease, 2), "RESOURCE_OUTSIDE_ALLOWED_RANGE", Some(0)),
