@@ -129,7 +129,7 @@ impl Site {
         let containers = self.held_by(node);
         let registration = NodeRegistration {
             node: node.clone(),
-            http_port: 1,
+            http_port: node.port,
             capacity: Resource::new(1024 * SLOTS, SLOTS),
             version: env!("CARGO_PKG_VERSION").into(),
             label: None,
