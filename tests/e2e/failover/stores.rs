@@ -57,7 +57,7 @@ fn a_full_disk_stops_new_apps_and_no_running_one() {
 #[test]
 fn a_restore_by_each_daemons_settings_finishes_one_that_was_cut_short() {
     let mut federation = Federation::with_config("subclusters.east.nodes = 1");
-    let app = federation.detach(&["--", "true"]);
+    let app = federation.detach(&["--", "echo", "remember me"]);
     federation.app_when(app, AppState::Finished);
     federation.stop();
     let roles = [&federation.roles.routers[0], &federation.roles.subclusters["east"].managers[0]];
@@ -77,5 +77,5 @@ fn a_restore_by_each_daemons_settings_finishes_one_that_was_cut_short() {
 
     federation.resume();
     federation.app_when(app, AppState::Finished);
-    assert_mentions!(federation.creel(&["logs", &app.to_string()]).run().success(), "container_");
+    assert_mentions!(federation.creel(&["logs", &app.to_string()]).run().success(), "remember me");
 }
