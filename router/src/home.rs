@@ -20,6 +20,9 @@ pub(crate) struct Home {
     pub past: Past,
     pub stage: Stage,
     pub start: Start,
+    /// A client's retry was acknowledged while the first call was still placing it.
+    #[serde(default)]
+    pub repeated: bool,
     /// Its submitter allowed one attempt.
     pub single_attempt: bool,
     /// The tracking proxy may reach this host, where a driver outside the cluster runs.
@@ -80,6 +83,7 @@ impl Home {
             past: Past::default(),
             stage: Stage::Delivering,
             start: Start::NotYet,
+            repeated: false,
             single_attempt: delivery.submission.max_attempts == Some(1),
             submitted_from: None,
             refused_by: BTreeSet::new(),

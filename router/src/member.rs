@@ -165,6 +165,7 @@ impl Member {
             }
         };
         tokio::select! {
+            biased;
             found = successor => Ok(found),
             heard = ask(last) => match heard {
                 Err(problem) => others().await.map(|(found, _)| found).map_err(|_| problem),

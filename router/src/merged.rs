@@ -85,16 +85,18 @@ impl Router {
         caller: &Caller,
         id: AppId,
     ) -> Result<(String, AppReport), YarnError> {
-        let is_settled = |home: &Home| {
-            home.stage == Stage::Ended
-                || self
-                    .leases
-                    .cached(&home.subcluster)
-                    .is_some_and(|lease| lease.value.revoked.is_some())
+        let is_settled = |home: &Stored<Home>| {
+            let lease = self.leases.cached(&home.value.subcluster);
+            home.value.stage == Stage::Ended || lease.is_some_and(|it| it.value.revoked.is_some())
         };
         let own_account =
             |home: Stored<Home>| Ok((home.value.subcluster.clone(), home.value.last_report()));
-        if let Some(home) = self.home(id).await?.filter(|home| is_settled(&home.value)) {
+        let mut home = self.home(id).await?.filter(is_settled);
+        // Another router may have shown an outcome that this one's copy has yet to get.
+        if home.as_ref().is_some_and(|home| home.value.stage != Stage::Ended) {
+            home = self.homes.fresh(&id.to_string()).await?.filter(is_settled);
+        }
+        if let Some(home) = home {
             return own_account(home);
         }
         let member = self.home_of(id).await?;

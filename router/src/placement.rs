@@ -34,19 +34,25 @@ impl Router {
         from: Option<IpAddr>,
         submission: Submission,
     ) -> Result<(), YarnError> {
-        if self.is_repeat(user, submission.id).await? {
+        if self.accept_repeat(user, submission.id).await? {
             return Ok(());
         }
         let (delivery, candidates) = self.pass_gate(user, submission).await?;
         self.place(&candidates, delivery, from).await
     }
 
-    pub(crate) async fn is_repeat(&self, user: &str, id: AppId) -> Result<bool, YarnError> {
-        match self.homes.fresh(&id.to_string()).await? {
-            Some(home) if home.value.report.user != user => Err(ErrorKind::Refused
-                .because(format!("{id} is another user's application; ask for a new id"))),
-            home => Ok(home.is_some()),
-        }
+    /// Whether the app is on record. If so, the call that is still placing it may not withdraw it.
+    pub(crate) async fn accept_repeat(&self, user: &str, id: AppId) -> Result<bool, YarnError> {
+        let accepting = self.homes.update(id.to_string(), |home| {
+            let Some(home) = home else { return Ok(false) };
+            if home.report.user != user {
+                return Err(ErrorKind::Refused
+                    .because(format!("{id} is another user's application; ask for a new id")));
+            }
+            home.repeated |= home.stage == Stage::Delivering;
+            Ok(true)
+        });
+        accepting.await?
     }
 
     pub(crate) async fn place(
@@ -108,6 +114,7 @@ impl Router {
                     Arc::make_mut(&mut delivery).past = home.past.clone();
                     vec![replacing(Some(&seen), &name, &home)?]
                 }
+                None if seen.value.repeated => return Ok(()),
                 None => vec![
                     Write::delete::<Home>(&name).if_unchanged(seen.version),
                     Write::delete::<Kept>(&name),

@@ -35,7 +35,7 @@ async fn submit_past_the_gate(
     submission: Submission,
 ) -> Result<(), YarnError> {
     let user = call.caller.user()?.to_owned();
-    if router.is_repeat(&user, submission.id).await? {
+    if router.accept_repeat(&user, submission.id).await? {
         return Ok(());
     }
     let delivery =

@@ -39,6 +39,9 @@ pub struct Holdings {
     pub subcluster: String,
     /// Each app's generation.
     pub apps: BTreeMap<AppId, u32>,
+    /// When each got its outcome, for those whose masters have yet to exit.
+    #[serde(default)]
+    pub finished: BTreeMap<AppId, Time>,
 }
 
 /// An attempt that is about to be launched or, if the report is final, an outcome that is about

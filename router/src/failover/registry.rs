@@ -37,13 +37,15 @@ impl Router {
     /// Reads the store itself. Moves depend on the revoked lease, so none can follow a renewal.
     pub(crate) async fn confirm_apps(
         &self,
-        Holdings { subcluster, apps }: Holdings,
+        Holdings { subcluster, apps, finished }: Holdings,
     ) -> Result<Vec<AppId>, YarnError> {
-        let subcluster = &subcluster;
+        let (subcluster, finished) = (&subcluster, &finished);
         let checks = stream::iter(apps).map(|(id, generation)| async move {
             let home = self.homes.fresh(&id.to_string()).await?;
             let stays = home.is_some_and(|home| {
-                home.value.is_at(subcluster, generation) && home.value.stage != Stage::Ended
+                let home = &home.value;
+                let ended_there = home.report.finished == finished.get(&id).copied();
+                home.is_at(subcluster, generation) && (home.stage != Stage::Ended || ended_there)
             });
             Ok((!stays).then_some(id))
         });

@@ -16,14 +16,14 @@ use crate::process::Process;
 use crate::store::Server;
 use crate::world::{ROUTERS, World};
 
-const SECOND: Duration = Duration::from_secs(1);
-const EAST: &str = "east-manager-1";
+pub const SECOND: Duration = Duration::from_secs(1);
+pub const EAST: &str = "east-manager-1";
 
-fn app(sequence: u32) -> AppId {
+pub fn app(sequence: u32) -> AppId {
     AppId { cluster_timestamp: 1, sequence }
 }
 
-fn in_east(sequence: u32) -> Submission {
+pub fn in_east(sequence: u32) -> Submission {
     Submission {
         tags: ["creel.subcluster=east".into()].into(),
         ..client::submission(app(sequence))
@@ -45,13 +45,13 @@ fn delivery(sequence: u32) -> Delivery {
     }
 }
 
-async fn until(mut condition: impl AsyncFnMut() -> bool) {
+pub async fn until(mut condition: impl AsyncFnMut() -> bool) {
     while !condition().await {
         sleep(SECOND / 100).await;
     }
 }
 
-async fn start(world: &Arc<World>, settings: &'static str) -> (Daemons, Routers) {
+pub async fn start(world: &Arc<World>, settings: &'static str) -> (Daemons, Routers) {
     let daemons = Daemons::start(world, settings);
     sleep(2 * SECOND).await;
     (daemons, Routers::new(Identity::User("ann".into())))

@@ -14,6 +14,7 @@ mod network;
 mod node;
 mod process;
 mod promise;
+mod races;
 mod store;
 mod world;
 

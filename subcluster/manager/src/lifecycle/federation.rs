@@ -42,17 +42,16 @@ impl Manager {
         Renewal { subcluster, leader_since, remaining: self.tenure.until - now }
     }
 
-    /// `None` if the apps are confirmed in `epoch` already.
+    /// `None` if the apps are confirmed in `epoch` already. An app that has an outcome counts for
+    /// as long as it has containers, which the lease would thaw.
     pub fn holdings_to_confirm(&self, epoch: u64) -> Option<Holdings> {
         (self.tenure.confirmed_epoch != Some(epoch)).then(|| {
-            let live = self
-                .active
-                .iter()
-                .map(|id| &self.apps[id])
-                .filter(|app| app.record.outcome.is_none());
+            let active = || self.active.iter().map(|id| &self.apps[id]);
+            let finished = |app: &App| Some((app.id(), app.record.outcome.as_ref()?.at));
             Holdings {
                 subcluster: self.subcluster(),
-                apps: live.map(|app| (app.id(), app.generation())).collect(),
+                apps: active().map(|app| (app.id(), app.generation())).collect(),
+                finished: active().filter_map(finished).collect(),
             }
         })
     }

@@ -1,0 +1,52 @@
+//! Races that a storm has found, each staged by itself. A seed would stop reaching its race as
+//! soon as the code changed.
+
+use creel_model::{AppState, FinalStatus, MasterExit};
+use creel_protocol::calls::{FinishApplicationMaster, GetApplicationReport, SubmitApplication};
+use creel_protocol::{Client, Identity};
+use tokio::time::sleep;
+
+use crate::daemons::secret;
+use crate::guard_rails::{EAST, SECOND, app, in_east, start, until};
+use crate::world::{ROUTERS, World};
+
+#[test]
+fn an_app_is_kept_if_its_retry_is_acknowledged_before_the_first_call_is_refused() {
+    World::script(async |world| {
+        let (daemons, routers) = start(world, "limits.active-apps = 0").await;
+        let [first, second] = ROUTERS.map(|at| Client::new(at, Identity::User("ann".into())));
+        let paused = daemons.pause(EAST);
+        let retry = async {
+            sleep(SECOND / 10).await;
+            second.call::<SubmitApplication>(in_east(1)).await.unwrap();
+            drop(paused);
+        };
+        let (original, ()) = tokio::join!(first.call::<SubmitApplication>(in_east(1)), retry);
+        assert_eq!(original, Ok(()));
+        sleep(SECOND).await;
+        assert!(!routers.call::<GetApplicationReport>(app(1)).await.unwrap().state.is_final());
+    });
+}
+
+#[test]
+fn a_master_whose_verdict_came_too_late_is_not_thawed() {
+    World::script(async |world| {
+        let (_daemons, routers) = start(world, "").await;
+        let state = async || routers.call::<GetApplicationReport>(app(1)).await.unwrap().state;
+        routers.call::<SubmitApplication>(in_east(1)).await.unwrap();
+        until(async || state().await == AppState::Running).await;
+
+        world.links().cuts.push(("east".into(), "router".into()));
+        until(async || world.story().last_attempt(app(1)) == Some((2, "west"))).await;
+        let (diagnostics, tracking_url) = Default::default();
+        let verdict =
+            MasterExit { final_status: FinalStatus::Succeeded, diagnostics, tracking_url };
+        let token = secret().master_token(app(1).attempt(1));
+        let delayed = Client::new(format!("{EAST}:1"), Identity::Token(token));
+        assert_eq!(delayed.call::<FinishApplicationMaster>(verdict).await, Ok(false));
+
+        world.links().cuts.clear();
+        until(async || state().await == AppState::Finished).await;
+        sleep(20 * SECOND).await;
+    });
+}
