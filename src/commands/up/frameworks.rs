@@ -21,7 +21,7 @@ log4j.appender.console.layout.ConversionPattern=%d{ISO8601} %p %c{2}: %m%n
 pub fn mapreduce_settings() -> Vec<(String, String)> {
     let jars = HADOOP_PARTS.map(|part| format!("$HADOOP_HOME/share/hadoop/{part}"));
     let class_path = jars.map(|folder| format!("{folder}/*,{folder}/lib/*")).join(",");
-    let home = "${env.HADOOP_HOME:-$HADOOP_HOME}";
+    let home = "${env.HADOOP_HOME}";
     let settings = [
         ("mapreduce.framework.name", "yarn"),
         ("mapreduce.application.classpath", &class_path),
