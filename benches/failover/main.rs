@@ -6,8 +6,9 @@
 #[expect(dead_code, unused_imports, reason = "it serves the tests too")]
 #[path = "../../tests/e2e/harness/mod.rs"]
 mod harness;
-mod master;
-mod node;
+#[expect(dead_code, reason = "it serves another benchmark too")]
+#[path = "../simulated/mod.rs"]
+mod simulated;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -18,16 +19,15 @@ use creel_api::up_file::Role;
 use creel_api::views::SubclusterState;
 use creel_config::Config;
 use creel_ensemble::Ensemble;
-use creel_model::{Ask, ErrorKind, Resource, Submission};
+use creel_model::{Ask, ErrorKind, Submission};
 use creel_protocol::calls::{GetNewApplication, GetServiceStatus, ServiceState, SubmitApplication};
 use creel_protocol::{Client, Identity, Secret};
 use futures_util::{StreamExt, stream};
 use tokio::time::sleep;
 
 use self::harness::{Federation, Sandbox};
-use self::node::Site;
+use self::simulated::{POLL, Site, container_size, launch_context, until};
 
-const POLL: Duration = Duration::from_millis(20);
 const CONTAINERS_PER_APP: usize = 10;
 const SETTINGS: &str = "
 subclusters = { east.nodes = 0, west.nodes = 0 }
@@ -35,10 +35,6 @@ limits.active-apps = 20000
 store.session-timeout = '20s'
 failover = { lease = '60s', mode = 'restart' }
 ";
-
-fn container_size() -> Resource {
-    Resource::new(1024, 1)
-}
 
 fn main() {
     let scale = if std::env::args().any(|argument| argument == "--bench") { 1 } else { 50 };
@@ -136,7 +132,7 @@ async fn submit(federation: &Federation, subcluster: &str, apps: usize) {
         let submission = Submission {
             tags: [format!("{}={subcluster}", Submission::SUBCLUSTER_TAG)].into(),
             master_asks: vec![Ask::anywhere(container_size(), 1)],
-            master_launch: master::launch_context(),
+            master_launch: launch_context(),
             ..Submission::new(id)
         };
         loop {
@@ -172,12 +168,4 @@ fn daemon(role: &Role) -> Client {
     let secret =
         creel_daemon::read_or_create_secret(&Config::load(&role.config).unwrap().secret_file);
     Client::new(&role.rpc, Identity::Token(Secret::new(secret.unwrap()).daemon_token()))
-}
-
-async fn until(holds: impl AsyncFn() -> bool) {
-    let began = Instant::now();
-    while !holds().await {
-        assert!(began.elapsed() < Duration::from_mins(10), "gave up waiting");
-        sleep(POLL).await;
-    }
 }

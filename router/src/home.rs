@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use creel_api::federation::{Announcement, Verdict};
 use creel_api::member::{Delivery, Past};
-use creel_model::{AppReport, AppState, AppUsage, FinalStatus, Resource, Time, abridge};
+use creel_model::{
+    AppReport, AppState, AppUsage, AttemptReport, FinalStatus, Resource, Time, abridge,
+};
 use creel_store::Record;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +34,9 @@ pub(crate) struct Home {
     pub refused_by: BTreeSet<String>,
     /// What the federation last heard, for when the home cannot say.
     pub report: AppReport,
+    /// The latest attempts before that of `report`, oldest first, each with its subcluster.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<(String, AttemptReport)>,
 }
 
 impl Record for Home {
@@ -88,6 +93,7 @@ impl Home {
             submitted_from: None,
             refused_by: BTreeSet::new(),
             report: first_report(delivery),
+            earlier: Vec::new(),
         }
     }
 
@@ -117,6 +123,8 @@ impl Home {
             (Stage::Delivering | Stage::Delivered, false) => {
                 let attempt = report.attempt.map_or(0, |attempt| attempt.number);
                 if attempt > self.past.attempts {
+                    let next = report.master_place.as_ref().map(|place| place.granted);
+                    self.retire_attempt("Another attempt followed it.".into(), next);
                     // Containers of an unfenced attempt may outlive it.
                     self.start = if fenced && self.start != Start::Unfenced {
                         Start::Fenced
@@ -146,6 +154,10 @@ impl Home {
 
     /// The new generation voids whatever the old home still has.
     pub fn move_to(&mut self, subcluster: &str, now: Time) {
+        self.retire_attempt(
+            format!("The application moved to subcluster {subcluster}."),
+            Some(now),
+        );
         if self.stage != Stage::Delivering {
             self.since = now;
         }
@@ -221,6 +233,7 @@ fn first_report(delivery: &Delivery) -> AppReport {
         expires: None,
         attempt: None,
         unmanaged: submission.unmanaged,
+        master_place: None,
         master_host: None,
         master_port: None,
         tracking_url: None,

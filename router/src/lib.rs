@@ -1,6 +1,7 @@
 //! The federation router: one address in front of every subcluster.
 
 mod controls;
+mod detail;
 mod directory;
 mod eligibility;
 mod failover;
@@ -17,6 +18,7 @@ mod placement;
 mod plugins;
 mod refresh;
 mod rpc;
+mod search;
 #[doc(hidden)]
 pub mod simulation;
 mod swap;
@@ -28,6 +30,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use axum::middleware::from_fn;
 use creel_api::AppIds;
 use creel_api::monitoring::Diagnose;
 use creel_config::{Config, Failover};
@@ -162,11 +165,17 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     );
     let _ = tokio::time::timeout(FIRST_CONTACT, router.poll_members()).await;
 
-    let routes =
-        http::routes(router.clone(), directory.clone(), rpc[0].local_addr()?.port(), admin_token)?;
+    let routes = http::routes(
+        router.clone(),
+        directory.clone(),
+        rpc[0].local_addr()?.port(),
+        admin_token,
+        settings.rest_submission,
+    )?;
     let observer = metrics.rpc_observer();
     let proxy = Proxy::new(router.clone(), settings, web.local_addr()?, pages.local_addr()?)?;
-    let routes = routes.merge(proxy.routes()).merge(http::console::routes());
+    let console = http::console::routes().layer(from_fn(creel_rest::remember_name));
+    let routes = routes.merge(proxy.routes()).merge(console);
     tokio::spawn(creel_daemon::http::serve(web, routes, metrics, stop.clone()));
     tokio::spawn(creel_daemon::http::serve(
         pages,

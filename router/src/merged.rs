@@ -3,9 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use creel_api::member::Status;
+use creel_api::{merge_queues, merge_totals};
 use creel_model::{
-    AppFilter, AppId, AppReport, ClusterMetrics, ErrorKind, NodeReport, NodeState, QueueReport,
-    YarnError,
+    AppFilter, AppId, AppReport, ClusterMetrics, ErrorKind, NodeReport, NodeState, YarnError,
 };
 use creel_protocol::calls::{
     GetApplicationReport, GetApplications, GetClusterMetrics, GetClusterNodes,
@@ -160,13 +161,7 @@ impl Router {
     pub(crate) async fn cluster_metrics(&self) -> ClusterMetrics {
         let mut total = ClusterMetrics::default();
         for (_, counts) in self.gather::<GetClusterMetrics>(&Caller::Daemon, ()).await {
-            total.active += counts.active;
-            total.unhealthy += counts.unhealthy;
-            total.decommissioning += counts.decommissioning;
-            total.decommissioned += counts.decommissioned;
-            total.lost += counts.lost;
-            total.rebooted += counts.rebooted;
-            total.shutdown += counts.shutdown;
+            total += &counts;
         }
         total
     }
@@ -185,25 +180,16 @@ impl Router {
         names.filter(|name| seen.insert(name.clone())).collect()
     }
 
-    /// Queues of one path count as one, and each subcluster's shares weigh as much as its memory.
-    pub(crate) async fn queues(&self) -> Vec<QueueReport> {
+    /// The queues of the subclusters that are present, as one tree.
+    pub(crate) async fn queues(&self) -> Status {
         self.poll_present_members().await;
-        let present = self.members.values().filter(|member| member.is_present());
-        let statuses: Vec<_> = present.map(|member| member.contact().status.clone()).collect();
-        let total: u64 = statuses.iter().map(|status| status.capacity.memory_mb.max(1)).sum();
-        let mut merged = BTreeMap::<String, QueueReport>::new();
-        for status in &statuses {
-            let weight = status.capacity.memory_mb.max(1) as f64 / total as f64;
-            for mut queue in status.queues.iter().cloned() {
-                queue.guaranteed_share *= weight;
-                queue.maximum_share *= weight;
-                merged
-                    .entry(queue.path.clone())
-                    .and_modify(|sum| add_queue(sum, &queue))
-                    .or_insert(queue);
-            }
+        let contacts: Vec<_> = self.members.values().map(Member::contact).collect();
+        let present = contacts.iter().filter(|contact| contact.problem.is_none());
+        Status {
+            queues: merge_queues(present.map(|contact| &*contact.status)),
+            queue_totals: merge_totals(contacts.iter().map(|contact| &*contact.status)),
+            ..Status::default()
         }
-        merged.into_values().collect()
     }
 
     /// Freshens the members' statuses, without waiting on those that are away.
@@ -212,25 +198,4 @@ impl Router {
             self.members.values().filter(|member| member.is_present()).map(Member::poll).collect();
         join_all(polls).await;
     }
-}
-
-fn add_queue(sum: &mut QueueReport, queue: &QueueReport) {
-    sum.leaf &= queue.leaf;
-    sum.state = sum.state.min(queue.state);
-    sum.guaranteed_share += queue.guaranteed_share;
-    sum.maximum_share += queue.maximum_share;
-    sum.guaranteed += &queue.guaranteed;
-    sum.maximum += &queue.maximum;
-    sum.maximum_allocation = sum.maximum_allocation.clone().max_each(&queue.maximum_allocation);
-    sum.used += &queue.used;
-    sum.reserved += &queue.reserved;
-    sum.pending += &queue.pending;
-    sum.containers += queue.containers;
-    sum.reserved_containers += queue.reserved_containers;
-    sum.pending_containers += queue.pending_containers;
-    sum.running_apps += queue.running_apps;
-    sum.pending_apps += queue.pending_apps;
-    sum.active_users += queue.active_users;
-    sum.labels.extend(queue.labels.iter().cloned());
-    sum.preemptable |= queue.preemptable;
 }

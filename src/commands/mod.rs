@@ -14,6 +14,7 @@ mod simulate;
 mod store;
 mod subcluster;
 mod supervisor;
+mod top;
 mod trace;
 mod up;
 mod why;
@@ -36,6 +37,10 @@ pub enum Command {
     Nodes(list::Args),
     /// List subclusters
     Subclusters(list::Args),
+    /// List the largest applications, with what they reserved and what they used
+    Top(top::TopArgs),
+    /// Sum usage by user and queue
+    Usage(top::UsageArgs),
     /// Print an application's logs
     Logs(logs::Args),
     /// Say what holds an application back, and what would change that
@@ -85,6 +90,8 @@ impl Command {
             Self::Queues(args) => block_on(args.queues()),
             Self::Nodes(args) => block_on(args.nodes()),
             Self::Subclusters(args) => block_on(args.subclusters()),
+            Self::Top(args) => block_on(args.run()),
+            Self::Usage(args) => block_on(args.run()),
             Self::Logs(args) => block_on(args.run()),
             Self::Why(args) => block_on(why::run(args)),
             Self::Kill(args) => block_on(args.run()),

@@ -22,12 +22,12 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairSchedule
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairSchedulerConfiguration;
 
 /**
- * Hadoop's own ResourceManager on loopback, with no web server. Each line of input gets one line
- * of output.
+ * Hadoop's own ResourceManager on loopback. It has a web server only if its files give that an
+ * address. Each line of input gets one line of output.
  *
  * <ul>
  *   <li>A folder's path starts a manager with the files there, in place of the last one, and gives
- *       its client, master and tracker ports.
+ *       its client, master, tracker, admin and web ports.
  *   <li>{@code catch up} waits until the manager has acted on all that it was told.
  *   <li>{@code preempt} runs one round of preemption. Its timer would run that in the middle of
  *       other changes, and then two runs of Hadoop would not agree with each other.
@@ -56,6 +56,7 @@ public final class StockManager extends ResourceManager {
 
   private final Semaphore drained = new Semaphore(0);
   private int corrections;
+  private boolean servesWeb;
 
   public static void main(String[] args) {
     DefaultMetricsSystem.setMiniClusterMode(true);
@@ -90,6 +91,7 @@ public final class StockManager extends ResourceManager {
     var files = new URLClassLoader(new URL[] {folder.toUri().toURL()});
     Thread.currentThread().setContextClassLoader(files);
     var settings = new YarnConfiguration();
+    boolean servesWeb = settings.get(YarnConfiguration.RM_WEBAPP_ADDRESS).startsWith("127.0.0.1");
     for (String address : ADDRESSES) {
       settings.set(address, "127.0.0.1:0");
     }
@@ -104,6 +106,7 @@ public final class StockManager extends ResourceManager {
     // By default a thread of its own places containers, at moments that no caller can wait for.
     settings.setBoolean(CapacitySchedulerConfiguration.SCHEDULE_ASYNCHRONOUSLY_ENABLE, false);
     var manager = new StockManager();
+    manager.servesWeb = servesWeb;
     manager.init(settings);
     manager.events().register(Marker.class, event -> manager.reached(event));
     manager.start();
@@ -111,7 +114,11 @@ public final class StockManager extends ResourceManager {
   }
 
   @Override
-  protected void startWepApp() {}
+  protected void startWepApp() {
+    if (servesWeb) {
+      super.startWepApp();
+    }
+  }
 
   /** One queue for all events, so that an empty queue means that the scheduler is done too. */
   @Override
@@ -204,6 +211,6 @@ public final class StockManager extends ResourceManager {
     for (String address : ADDRESSES) {
       ports.append(getConfig().getSocketAddr(address, null, 0).getPort()).append(' ');
     }
-    return ports.toString();
+    return ports.append(servesWeb ? getWebapp().port() : 0).toString();
   }
 }

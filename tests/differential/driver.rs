@@ -260,7 +260,7 @@ fn client(address: &str, identity: Identity) -> Client {
     Client::new(address, identity).with_timeout(PATIENCE)
 }
 
-async fn until(holds: impl AsyncFn() -> Result<bool>) -> Result<()> {
+pub async fn until(holds: impl AsyncFn() -> Result<bool>) -> Result<()> {
     let started = Instant::now();
     while !holds().await? {
         ensure!(started.elapsed() < PATIENCE, "gave up waiting");

@@ -7,6 +7,7 @@ mod driver;
 mod managers;
 mod nodes;
 mod queue_files;
+mod rest;
 mod workload;
 
 use std::fmt::Write as _;

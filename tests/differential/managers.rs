@@ -29,6 +29,7 @@ pub struct Addresses {
     pub clients: String,
     pub masters: String,
     pub nodes: String,
+    pub web: String,
 }
 
 pub trait Manager {
@@ -70,6 +71,7 @@ impl Hadoop {
         let mut jvm = Command::new("java")
             .args(QUICK_JVM)
             .arg("--add-opens=java.base/java.util.concurrent=ALL-UNNAMED")
+            .arg("--add-opens=java.base/java.lang=ALL-UNNAMED")
             .args(["-cp", &class_path, "StockManager"])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -91,8 +93,9 @@ impl Hadoop {
     pub async fn start(&mut self, folder: &Path) -> Result<()> {
         let ports = self.ask(&folder.to_string_lossy()).await?;
         let mut addresses = ports.split(' ').map(|port| format!("127.0.0.1:{port}"));
-        let [clients, masters, nodes] = [(); 3].map(|()| addresses.next().unwrap_or_default());
-        self.addresses = Addresses { clients, masters, nodes };
+        let [clients, masters, nodes, _admin, web] =
+            [(); 5].map(|()| addresses.next().unwrap_or_default());
+        self.addresses = Addresses { clients, masters, nodes, web };
         Ok(())
     }
 
@@ -134,7 +137,9 @@ impl Creel {
         let free = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let [rpc, tracker, http] = free.map(|port| port.local_addr().unwrap().to_string());
         let (config, log) = (folder.join("creel.toml"), folder.join("creel.log"));
-        let manager = format!("[manager]\nrpc = {rpc:?}\ntracker = {tracker:?}\nhttp = {http:?}");
+        let manager = format!(
+            "[manager]\nrpc = {rpc:?}\ntracker = {tracker:?}\nhttp = {http:?}\nrest-submission = true"
+        );
         fs::write(&config, format!("include = \"yarn-site.xml\"\n{manager}"))?;
         let mut process = Command::new(env!("CARGO_BIN_EXE_creel"))
             .args(["manager", "--config"])
@@ -148,7 +153,7 @@ impl Creel {
             }
             sleep(Duration::from_millis(10)).await;
         }
-        let addresses = Addresses { clients: rpc.clone(), masters: rpc, nodes: tracker };
+        let addresses = Addresses { clients: rpc.clone(), masters: rpc, nodes: tracker, web: http };
         Ok(Self { addresses, _process: process })
     }
 }

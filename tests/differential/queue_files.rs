@@ -128,3 +128,27 @@ fn fair_queue(
 fn element(name: &str, body: impl std::fmt::Display) -> String {
     format!("<{name}>{body}</{name}>")
 }
+
+/// `root.default` and `root.etl.nightly` under a scheduler such as `fair.Fair`, with a web server.
+pub fn fixed(scheduler: &str) -> [(&'static str, String); 3] {
+    let (mut site, mut capacity) = (Properties::default(), Properties::default());
+    site.set("yarn.resourcemanager.scheduler.class", format!("{SCHEDULERS}.{scheduler}Scheduler"));
+    site.set("yarn.scheduler.fair.user-as-default-queue", false);
+    site.set("yarn.resourcemanager.webapp.address", "127.0.0.1:0");
+    for (key, value) in [
+        ("queues", "default,etl"),
+        ("default.capacity", "60"),
+        ("etl.capacity", "40"),
+        ("etl.maximum-capacity", "80"),
+        ("etl.queues", "nightly"),
+        ("etl.nightly.capacity", "100"),
+    ] {
+        capacity.set(&format!("yarn.scheduler.capacity.root.{key}"), value);
+    }
+    let fair = r#"<queue name="default"><weight>3</weight></queue><queue name="etl"><queue name="nightly"/></queue>"#;
+    [
+        ("yarn-site.xml", site.into_xml()),
+        ("capacity-scheduler.xml", capacity.into_xml()),
+        ("fair-scheduler.xml", element("allocations", fair)),
+    ]
+}

@@ -12,6 +12,7 @@ mod membership;
 mod monitoring;
 mod node;
 mod releases;
+mod rest;
 mod restarts;
 mod run;
 mod scheduling;

@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::history::AppHistory;
+use crate::listings::AppQuery;
 use crate::up_file::{self, UpFile};
 use crate::views::{App, ContainerLogs, Failure, Info, Logs, Node, Queue, Subcluster, Why};
 
@@ -130,6 +131,17 @@ impl Api {
     pub async fn history(&self, subcluster: &str, after: Option<AppId>) -> Result<Vec<AppHistory>> {
         let request = self.request(Method::GET, &["subclusters", subcluster, "history"]);
         Ok(self.send(request.query(&[("after", after)])).await?.json().await?)
+    }
+
+    /// Asks a route that takes an [`AppQuery`], and `options` of its own.
+    pub async fn search<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        query: &AppQuery,
+        options: &[(&str, String)],
+    ) -> Result<T> {
+        let request = self.request(Method::GET, &[route]).query(query).query(options);
+        Ok(self.send(request).await?.json().await?)
     }
 
     /// Returns the app as it then stands.

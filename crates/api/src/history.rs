@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use creel_model::{AppId, NodeId, Resource, Time};
 use creel_protocol::native_method;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 native_method!(
     /// The next few apps after the one named, in order of id. Empty once there are no more.
     pub GetHistory: Option<AppId> => Vec<AppHistory>
 );
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AppHistory {
     pub id: AppId,
     pub user: String,
@@ -32,7 +33,7 @@ pub struct AppHistory {
 }
 
 /// A container, or several of one size that share the first one's times and node.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ContainerRun {
     pub count: u32,
     pub size: Resource,

@@ -3,16 +3,21 @@
 
 mod app_ids;
 mod client;
+pub mod cost;
 pub mod federation;
 pub mod history;
+pub mod listings;
 pub mod member;
 pub mod monitoring;
 mod node_calls;
+pub mod overview;
 mod queue_tree;
+pub mod search;
+mod spreadsheet;
 pub mod up_file;
 pub mod views;
 
 pub use app_ids::AppIds;
 pub use client::{Api, USER_HEADER, current_user, http_client, http_client_from};
 pub use node_calls::{NodeAdmin, add_node_calls};
-pub use queue_tree::{find_queue, queue_info};
+pub use queue_tree::{find_queue, merge_queues, merge_totals, queue_info};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use creel_protocol::native_method;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 native_method!(
     /// The port of a manager's HTTP server. A standby answers too.
@@ -15,7 +16,7 @@ native_method!(
 );
 
 /// Daemons of one role and subcluster, in the shape of Prometheus's HTTP service discovery.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TargetGroup {
     /// The `host:port` of each one's HTTP server.
     pub targets: Vec<String>,
@@ -35,7 +36,7 @@ impl TargetGroup {
 }
 
 /// A daemon's account of itself, without secrets.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Diagnosis {
     pub version: String,
     /// As TOML.
@@ -51,7 +52,7 @@ impl Diagnosis {
 }
 
 /// What came of asking one daemon for its diagnosis.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Examined {
     pub role: String,
     pub subcluster: Option<String>,

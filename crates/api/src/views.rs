@@ -8,8 +8,9 @@ use creel_model::{
     NodeState, QueueReport, Resource, Time, yarn_enum,
 };
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Info {
     pub version: String,
     /// The router's RPC port, on the host that served this.
@@ -17,12 +18,12 @@ pub struct Info {
 }
 
 /// The body of every reply that is not a success.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Failure {
     pub error: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct App {
     pub id: AppId,
     pub name: String,
@@ -69,7 +70,7 @@ impl App {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Node {
     pub id: NodeId,
     pub subcluster: String,
@@ -100,14 +101,14 @@ impl Node {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Queue {
     pub subcluster: String,
     #[serde(flatten)]
     pub report: QueueReport,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Subcluster {
     pub name: String,
     pub state: SubclusterState,
@@ -140,7 +141,7 @@ yarn_enum!(SubclusterState {
 });
 
 /// What an operator wants of a subcluster.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Service {
     #[default]
@@ -149,7 +150,7 @@ pub enum Service {
     Evacuated,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SubclusterChange {
     Service(Service),
@@ -157,12 +158,12 @@ pub enum SubclusterChange {
     ActiveApps(Option<usize>),
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 pub struct FailoverHold {
     pub held: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Evacuation {
     /// In the order that they move.
     pub apps: Vec<PlannedMove>,
@@ -170,7 +171,7 @@ pub struct Evacuation {
     pub fits: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PlannedMove {
     pub id: AppId,
     pub user: String,
@@ -182,7 +183,7 @@ pub struct PlannedMove {
     pub stays_because: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Why {
     pub id: AppId,
     pub subcluster: String,
@@ -193,7 +194,7 @@ pub struct Why {
     pub explanation: Explanation,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Logs {
     /// In the order that they were granted.
     pub containers: Vec<ContainerLogs>,
@@ -201,7 +202,7 @@ pub struct Logs {
     pub unreachable: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ContainerLogs {
     pub container: ContainerId,
     /// The `host:port` of its node's HTTP server. A node leaves this out of its own reply.
@@ -210,7 +211,7 @@ pub struct ContainerLogs {
     pub files: Vec<LogFile>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct LogFile {
     pub name: String,
     pub bytes: u64,

@@ -27,6 +27,8 @@ pub struct RouterSettings {
     pub proxy_hosts: Vec<String>,
     pub data_dir: PathBuf,
     pub admin_token_file: PathBuf,
+    /// Whether YARN's REST API takes new apps.
+    pub rest_submission: bool,
 }
 
 impl Default for RouterSettings {
@@ -40,6 +42,7 @@ impl Default for RouterSettings {
             proxy_hosts: Vec::new(),
             data_dir: PathBuf::new(),
             admin_token_file: PathBuf::new(),
+            rest_submission: false,
         }
     }
 }
@@ -57,6 +60,8 @@ pub struct ManagerSettings {
     pub tracker: Address,
     pub http: Address,
     pub data_dir: PathBuf,
+    /// Whether YARN's REST API takes new apps.
+    pub rest_submission: bool,
     /// Container ids use the [`Self::EPOCH_RANGE`] epochs from here.
     pub epoch_base: u32,
     /// For an app that names no number.
@@ -86,6 +91,7 @@ impl Default for ManagerSettings {
             tracker: Address::loopback(8031),
             http: Address::loopback(8088),
             data_dir: PathBuf::new(),
+            rest_submission: false,
             epoch_base: 0,
             default_attempts: const { NonZeroU32::new(2).unwrap() },
             max_attempts: None,

@@ -9,6 +9,7 @@ mod listen;
 mod metrics;
 mod process;
 mod recent_log;
+mod scan;
 mod secret_file;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -20,6 +21,7 @@ pub use listen::listen;
 pub use metrics::{Count, Line, Metrics, Page, PlaceInLine, Roll};
 pub use process::{init_logging, stop_on_signal};
 pub use recent_log::recent_log;
+pub use scan::scan;
 pub use secret_file::read_or_create_secret;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

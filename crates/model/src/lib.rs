@@ -27,7 +27,8 @@ pub use master::{Allocate, Allocation, MasterExit, MasterRegistration, MasterWel
 pub use membership::{Decommission, NewSize, NodeOrder, Relabelling};
 pub use report::{
     AppFilter, AppReport, AppState, AppUsage, AttemptReport, AttemptState, ClusterMetrics,
-    ContainerReport, Explanation, FinalStatus, NodeReport, NodeState, QueueReport, QueueState,
+    ContainerReport, Explanation, FinalStatus, MasterPlace, NodeReport, NodeState, Preemptions,
+    QueueReport, QueueState,
 };
 pub use resource::Resource;
 pub use size::Mebibytes;

@@ -1,10 +1,11 @@
 //! What clients are told about apps, nodes and queues.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
+use std::ops::{AddAssign, RangeInclusive};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::yarn_enum;
 use crate::{
@@ -87,6 +88,8 @@ pub struct AppReport {
     pub expires: Option<Time>,
     pub attempt: Option<AttemptId>,
     pub unmanaged: bool,
+    #[serde(default)]
+    pub master_place: Option<MasterPlace>,
     pub master_host: Option<String>,
     pub master_port: Option<u16>,
     /// The master's own.
@@ -109,6 +112,9 @@ pub struct AppUsage {
     pub used: Resource,
     pub reserved_containers: u32,
     pub reserved: Resource,
+    /// What it still asks for.
+    pub pending: Resource,
+    pub preemptions: Preemptions,
     pub memory_mb_seconds: u64,
     pub vcore_seconds: u64,
     pub preempted_memory_mb_seconds: u64,
@@ -125,8 +131,28 @@ pub struct AppUsage {
     pub granted_containers: u64,
 }
 
+/// The containers that have been taken from an app.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Preemptions {
+    pub masters: u32,
+    pub tasks: u32,
+    /// Of all together.
+    pub size: Resource,
+}
+
+/// The container that an attempt's ApplicationMaster was granted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MasterPlace {
+    pub container: ContainerId,
+    pub node: NodeId,
+    /// `host:port`.
+    pub node_http: String,
+    pub size: Resource,
+    pub granted: Time,
+}
+
 /// Which apps to list. An empty set lets every value through.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AppFilter {
     pub states: BTreeSet<AppState>,
     pub app_types: BTreeSet<String>,
@@ -163,11 +189,11 @@ impl AppFilter {
         fn admits<T>(wanted: &BTreeSet<T>, test: impl FnMut(&T) -> bool) -> bool {
             wanted.is_empty() || wanted.iter().any(test)
         }
-        let leaf = app.queue.rsplit('.').next().unwrap_or_default();
+        let leaf = || app.queue.rsplit('.').next().unwrap_or_default();
         admits(&self.states, |state| *state == app.state)
             && admits(&self.app_types, |name| name.eq_ignore_ascii_case(&app.app_type))
             && admits(&self.users, |user| *user == app.user)
-            && admits(&self.queues, |queue| *queue == app.queue || queue == leaf)
+            && admits(&self.queues, |queue| *queue == app.queue || queue == leaf())
             && admits(&self.tags, |tag| app.tags.contains(tag))
             && self.name.as_ref().is_none_or(|name| *name == app.name)
             && self.submitted.as_ref().is_none_or(|span| span.contains(&app.submitted))
@@ -183,6 +209,8 @@ pub struct AttemptReport {
     pub id: AttemptId,
     pub state: AttemptState,
     pub master_container: Option<ContainerId>,
+    #[serde(default)]
+    pub master_place: Option<MasterPlace>,
     pub master_host: Option<String>,
     pub master_port: Option<u16>,
     pub tracking_url: Option<String>,
@@ -215,6 +243,8 @@ pub struct NodeReport {
     pub id: NodeId,
     /// `host:port`.
     pub http: String,
+    #[serde(default)]
+    pub version: String,
     pub rack: String,
     pub label: Option<String>,
     pub state: NodeState,
@@ -245,8 +275,20 @@ pub struct ClusterMetrics {
     pub shutdown: u32,
 }
 
+impl AddAssign<&Self> for ClusterMetrics {
+    fn add_assign(&mut self, more: &Self) {
+        self.active += more.active;
+        self.unhealthy += more.unhealthy;
+        self.decommissioning += more.decommissioning;
+        self.decommissioned += more.decommissioned;
+        self.lost += more.lost;
+        self.rebooted += more.rebooted;
+        self.shutdown += more.shutdown;
+    }
+}
+
 /// One queue. Shares are fractions of the unlabelled part of the cluster.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct QueueReport {
     pub path: String,
     pub leaf: bool,
@@ -273,7 +315,7 @@ pub struct QueueReport {
 }
 
 /// What holds an app back.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Explanation {
     /// A stable kebab-case name for the limit, from a small fixed set.
     pub reason: String,

@@ -3,12 +3,15 @@ use std::fmt;
 use std::ops::{AddAssign, SubAssign};
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::Mebibytes;
 
 /// An amount of memory, cores and countable things such as `yarn.io/gpu`.
 /// Arithmetic saturates.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
+)]
 pub struct Resource {
     pub memory_mb: u64,
     pub vcores: u64,

@@ -6,8 +6,8 @@ use creel_model::{
     Allocation, AppFilter, AppId, AppReport, AttemptId, AttemptReport, Blob, ClusterMetrics,
     ContainerId, ContainerReport, ContainerStatus, Decommission, Heartbeat, HeartbeatReply,
     LaunchContext, MasterExit, MasterRegistration, MasterWelcome, NewApp, NewSize, NodeId,
-    NodeRegistration, NodeReport, NodeState, NodeWelcome, QueueReport, Relabelling, Resource,
-    SignalCommand, Submission, Time, Token, YarnError,
+    NodeRegistration, NodeReport, NodeState, NodeWelcome, QueueReport, QueueTotals, Relabelling,
+    Resource, SignalCommand, Submission, Time, Token, YarnError,
 };
 
 use crate::Body;
@@ -35,6 +35,7 @@ pub struct QueueQuery {
 #[derive(Clone, Debug, PartialEq)]
 pub struct QueueInfo {
     pub report: QueueReport,
+    pub totals: QueueTotals,
     pub children: Vec<QueueInfo>,
     pub apps: Vec<AppReport>,
 }

@@ -57,6 +57,18 @@ impl Credentials {
         self.tokens.insert(Bytes::copy_from_slice(alias.as_bytes()), token);
     }
 
+    /// As [`add_token`](Self::add_token), from the bytes that Hadoop writes for one token.
+    pub fn add_written_token(&mut self, alias: &str, written: &Blob) -> Result<()> {
+        let refusal =
+            || ErrorKind::Refused.because(format!("the token {alias:?} is cut short or damaged"));
+        self.add_token(alias, take_token(&mut written.0.clone()).ok_or_else(refusal)?);
+        Ok(())
+    }
+
+    pub fn add_secret(&mut self, alias: &str, secret: Blob) {
+        self.secrets.insert(Bytes::copy_from_slice(alias.as_bytes()), secret);
+    }
+
     pub fn token_of_kind(&self, kind: &str) -> Option<&Token> {
         self.tokens.values().find(|token| token.kind == kind)
     }

@@ -27,5 +27,6 @@ pub use method::{Body, NATIVE_PROTOCOL};
 pub use secret::{MASTER_TOKEN_KIND, Secret};
 pub use shuffle::{JobKey, shuffle_header};
 pub use tokens::{ContainerTokenId, NodeTokenId};
+pub use wire::timestamp::{format_expiry, parse_expiry};
 
 type Result<T, E = creel_model::YarnError> = std::result::Result<T, E>;

@@ -20,8 +20,9 @@ pub use hadoop::{Hosts, Properties, is_scheduler_property, read_hosts};
 pub use load::{FileKind, Imported, Loaded, QueueSettings, load_file, load_text};
 pub use model::{
     Acl, Amount, Amounts, AppCounts, AppLimit, AutoCreation, Calculator, CapacityPreemption,
-    Ceiling, CreationStyle, Dialect, Entitlement, FairPreemption, FixedShares, Locality, Order,
-    Partition, Preemption, PriorityAcl, Queue, QueueConfig, SchedulerKind, Starvation, State,
+    Ceiling, CreationStyle, Dialect, Entitlement, FairPreemption, FixedShares, Lane, LiveQueue,
+    LiveQueues, LiveUser, Locality, Order, Partition, Preemption, PriorityAcl, Queue, QueueConfig,
+    SchedulerKind, Starvation, State,
 };
 pub use placement::{Action, Applicant, Fallback, Matcher, Placed, QueueView, Rule};
 pub use settings::Setting;

@@ -4,15 +4,19 @@ use creel_model::{Blob, Time};
 use creel_plugin_host::Kind;
 use creel_policy::PluginConfig;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{Scope, Stage, Standing};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Deployment {
     pub name: String,
+    /// In Base64.
+    #[schema(value_type = String)]
     pub component: Blob,
     #[serde(default)]
+    #[schema(value_type = Object)]
     pub config: PluginConfig,
     #[serde(default)]
     pub scope: Scope,
@@ -21,7 +25,7 @@ pub struct Deployment {
 }
 
 /// Picks out releases, to promote, roll back or remove.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Selector {
     pub kind: Kind,
@@ -31,7 +35,8 @@ pub struct Selector {
 }
 
 /// One line of the history.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = PluginEvent)]
 pub struct Event {
     pub at: Time,
     /// The name that the holder of the admin token stated. `None` if Creel acted by itself.
@@ -47,7 +52,7 @@ pub struct Event {
     pub cause: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
     Deploy,
@@ -57,7 +62,7 @@ pub enum Action {
 }
 
 /// A change that is stored.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Outcome {
     #[serde(flatten)]
     pub event: Event,
@@ -66,7 +71,7 @@ pub struct Outcome {
 }
 
 /// A router, or a subcluster's manager.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Place {
     pub place: String,
     /// Why it may not be running the latest releases.

@@ -8,6 +8,7 @@ use creel_policy::Fault;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
+use utoipa::ToSchema;
 
 use crate::{Release, Stage};
 
@@ -18,14 +19,16 @@ const LARGEST_TRACE: usize = 64 << 10;
 const LARGEST_PART: usize = 24 << 10;
 
 /// One question to one plugin.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Step {
     pub at: Time,
     pub kind: Kind,
     pub name: String,
     pub release: Option<u64>,
     pub stage: Stage,
+    #[schema(value_type = Value)]
     pub told: Box<RawValue>,
+    #[schema(value_type = Value)]
     pub answered: Box<RawValue>,
 }
 
@@ -61,7 +64,7 @@ fn part(value: &impl Serialize) -> Box<RawValue> {
     to_raw_value(&abridge(whole.get().into(), LARGEST_PART / 2)).unwrap_or_default()
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Trace {
     pub app: AppId,
     pub steps: Vec<Step>,

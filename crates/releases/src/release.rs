@@ -6,6 +6,7 @@ use std::time::Duration;
 use creel_plugin_host::Kind;
 use creel_policy::PluginConfig;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Release {
@@ -20,14 +21,14 @@ pub struct Release {
 }
 
 /// Narrows a scheduling plugin to one subcluster, or to one queue and those below it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scope {
     pub subcluster: Option<String>,
     pub queue: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
     #[default]
@@ -40,12 +41,13 @@ pub enum Stage {
 }
 
 /// A release that decides for one subcluster, for as long as it keeps within a limit.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Canary {
     pub subcluster: String,
     /// For scheduling: the longest that an app or a queue may go unserved.
     #[serde(with = "humantime_serde")]
+    #[schema(value_type = String)]
     pub max_wait: Duration,
     /// For the other kinds: the submissions that it may turn away.
     pub max_denials: u64,

@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 
 use creel_plugin_host::Kind;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{Scope, Stage};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Standing {
     pub kind: Kind,
     pub name: String,
@@ -23,7 +24,7 @@ pub struct Standing {
 }
 
 /// Counted by one daemon, since it loaded the plugin.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Tally {
     pub faults: u64,
@@ -35,5 +36,6 @@ pub struct Tally {
     pub compared: u64,
     pub differed: u64,
     /// The latest, oldest first.
+    #[schema(value_type = Vec<String>)]
     pub differences: VecDeque<String>,
 }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
 use wasmparser::{Parser, Payload};
 
 use crate::{LoadError, MAX_COMPONENT_BYTES};
@@ -13,7 +14,9 @@ use crate::{LoadError, MAX_COMPONENT_BYTES};
 /// The version of `creel:plugin` that this host serves.
 pub(crate) const VERSION: &str = "1.0.0";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Scheduling,

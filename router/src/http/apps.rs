@@ -1,22 +1,65 @@
 //! Listing, explaining and killing apps.
 
 use axum::Json;
+use creel_api::listings::{AppDetail, Attempt, Container, ContainerPage, CostedApp};
 use creel_api::member::Explain;
+use creel_api::search::FindContainers;
 use creel_api::views::{App, Why};
-use creel_model::{AppFilter, AppId, ErrorKind, Explanation, YarnError};
+use creel_model::{AppFilter, AppId, AppReport, ContainerId, ErrorKind, Explanation};
 use creel_protocol::{Caller, Kill};
+use serde::Deserialize;
+use utoipa::IntoParams;
 
 use super::identity::Identified;
-use super::{Named, Reply, State};
-use crate::Router;
+use super::search::page_size;
+use super::{Asked, Named, Reply, State};
 
 pub(super) async fn list(web: State) -> Json<Vec<App>> {
     let apps = web.router.apps(&Caller::Daemon, AppFilter::default()).await;
     Json(apps.into_iter().map(|(subcluster, report)| App::new(&subcluster, report)).collect())
 }
 
-pub(super) async fn one(web: State, Named(id): Named<AppId>) -> Reply<App> {
-    Ok(Json(best_known(&web.router, id).await?))
+pub(super) async fn one(web: State, Named(id): Named<AppId>) -> Reply<AppDetail> {
+    let (subcluster, report) = web.router.best_known(id).await?;
+    let attempts = web.router.attempts(id).await?.into_iter();
+    Ok(Json(AppDetail {
+        launched: report.launched,
+        expires: report.expires,
+        tracking_url: report.tracking_url.clone(),
+        unmanaged: report.unmanaged,
+        label: report.label.clone(),
+        attempts: attempts.map(|(subcluster, attempt)| Attempt::new(subcluster, attempt)).collect(),
+        app: CostedApp::new(&subcluster, report, creel_daemon::now()),
+    }))
+}
+
+#[derive(Deserialize, IntoParams)]
+pub(super) struct Paging {
+    /// 50 by default, and at most 1000.
+    limit: Option<usize>,
+    /// The `next` of the page before.
+    #[param(value_type = Option<String>)]
+    after: Option<ContainerId>,
+}
+
+pub(super) async fn containers(
+    web: State,
+    Named(id): Named<AppId>,
+    Asked(paging, _): Asked<Paging>,
+) -> Reply<ContainerPage> {
+    let (limit, (subcluster, app)) = (page_size(paging.limit)?, web.router.best_known(id).await?);
+    let asking = async {
+        web.router.member(&subcluster)?.call::<FindContainers>((id, paging.after, limit + 1)).await
+    };
+    let mut reports = match asking.await {
+        Err(error) if error.kind == ErrorKind::AppNotFound || app.state.is_final() => Vec::new(),
+        answer => answer?,
+    };
+    let next = (reports.len() > limit).then(|| reports[limit - 1].id);
+    reports.truncate(limit);
+    let master = app.master_place.map(|place| place.container);
+    let containers = reports.into_iter().map(|report| Container::new(report, master)).collect();
+    Ok(Json(ContainerPage { containers, next }))
 }
 
 pub(super) async fn kill(
@@ -25,11 +68,13 @@ pub(super) async fn kill(
     Named(id): Named<AppId>,
 ) -> Reply<App> {
     web.router.kill(&caller, Kill { app: id, diagnostics: None }).await?;
-    Ok(Json(best_known(&web.router, id).await?))
+    let (subcluster, report) = web.router.best_known(id).await?;
+    Ok(Json(App::new(&subcluster, report)))
 }
 
 pub(super) async fn why(web: State, Named(id): Named<AppId>) -> Reply<Why> {
-    let App { subcluster, queue, state, diagnostics, .. } = best_known(&web.router, id).await?;
+    let (subcluster, AppReport { queue, state, diagnostics, .. }) =
+        web.router.best_known(id).await?;
     let plain = |reason: &str, message: String| Explanation {
         reason: reason.into(),
         message,
@@ -59,13 +104,4 @@ pub(super) async fn why(web: State, Named(id): Named<AppId>) -> Reply<Why> {
         }
     };
     Ok(Json(Why { id, subcluster, queue, state, waiting, explanation }))
-}
-
-/// People are better served by the last state known than by an error.
-async fn best_known(router: &Router, id: AppId) -> Result<App, YarnError> {
-    match (router.report(&Caller::Daemon, id).await, router.homes.cached(&id.to_string())) {
-        (Ok((subcluster, report)), _) => Ok(App::new(&subcluster, report)),
-        (Err(_), Some(home)) => Ok(App::new(&home.value.subcluster, home.value.last_report())),
-        (Err(error), None) => Err(error),
-    }
 }

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
-use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use creel_api::USER_HEADER;
 use creel_protocol::Caller;
-use subtle::ConstantTimeEq;
 
+use super::described::{Operation, Part};
 use super::{Problem, Web};
 
 const LONGEST_AUTHOR: usize = 64;
@@ -21,27 +20,28 @@ impl FromRequestParts<Arc<Web>> for Identified {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, web: &Arc<Web>) -> Result<Self, Problem> {
-        let refuse = |message: String| Err(Problem(StatusCode::UNAUTHORIZED, message));
-        if let Some(credential) = parts.headers.get(AUTHORIZATION) {
-            let expected = format!("Bearer {}", web.admin_token);
-            return match credential.as_bytes().ct_eq(expected.as_bytes()).into() {
-                true => Ok(Self(Caller::Daemon)),
-                false => refuse("that is not this router's admin token".into()),
-            };
-        }
-        let user =
-            parts.headers.get(USER_HEADER).and_then(|name| str::from_utf8(name.as_bytes()).ok());
-        match user.filter(|name| !name.is_empty()) {
-            Some(name) => Ok(Self(Caller::User(name.into()))),
-            None => refuse(format!(
-                "state your name in the {USER_HEADER} header, or send the admin token"
-            )),
-        }
+        let refuse = |message: String| Problem(StatusCode::UNAUTHORIZED, message);
+        let caller = creel_rest::identify(&parts.headers, Some(&web.admin_token));
+        caller.map_err(|bad| refuse(bad.into()))?.map(Self).ok_or_else(|| {
+            refuse(format!("state your name in the {USER_HEADER} header, or send the admin token"))
+        })
+    }
+}
+
+impl Part for Identified {
+    fn describe(operation: &mut Operation) {
+        operation.needs(&["user", "token"]);
     }
 }
 
 /// The holder of the admin token. A stated name is never enough.
 pub(super) struct Administrator;
+
+impl Part for Administrator {
+    fn describe(operation: &mut Operation) {
+        operation.needs(&["token"]);
+    }
+}
 
 impl FromRequestParts<Arc<Web>> for Administrator {
     type Rejection = Problem;
@@ -59,6 +59,12 @@ impl FromRequestParts<Arc<Web>> for Administrator {
 
 /// The administrator, under the name that they state.
 pub(super) struct Author(pub String);
+
+impl Part for Author {
+    fn describe(operation: &mut Operation) {
+        Administrator::describe(operation);
+    }
+}
 
 impl FromRequestParts<Arc<Web>> for Author {
     type Rejection = Problem;

@@ -6,9 +6,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::Query;
-use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
 use creel_api::USER_HEADER;
 use creel_api::member::GetLogNodes;
 use creel_api::views::{ContainerLogs, Logs};
@@ -17,8 +15,9 @@ use creel_model::{AppId, ContainerId, ErrorKind, YarnError};
 use futures_util::{StreamExt, stream};
 use reqwest::Url;
 use serde::Deserialize;
+use utoipa::IntoParams;
 
-use super::{Named, Problem, Reply, State, Web, aggregated};
+use super::{Named, PlainText, Problem, Reply, State, Web, aggregated};
 use crate::home::Stage;
 
 const NODES_AT_ONCE: usize = 64;
@@ -44,10 +43,11 @@ pub(super) async fn list(web: State, Named(app): Named<AppId>, headers: HeaderMa
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
 pub(super) struct Source {
     node: String,
     #[serde(default)]
+    #[param(required = false)]
     offset: u64,
 }
 
@@ -56,16 +56,14 @@ pub(super) async fn file(
     Named((container, file)): Named<(ContainerId, String)>,
     Query(Source { node, offset }): Query<Source>,
     headers: HeaderMap,
-) -> Result<Response, Problem> {
+) -> Result<PlainText, Problem> {
     let body = match web.archive_for(container.app(), &headers) {
         Some((archive, user)) if aggregated::names_a_file(&node) => {
             aggregated::read(archive, &user, &node, (container, &file), offset).await?
         }
         _ => web.read_on(&node, (container, &file), offset).await?,
     };
-    let headers =
-        [(CONTENT_TYPE, "text/plain; charset=utf-8"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
-    Ok((headers, body).into_response())
+    Ok(PlainText(body))
 }
 
 impl Web {

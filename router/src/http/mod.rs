@@ -1,30 +1,35 @@
-//! Creel's own API, under `/api/v1`.
+//! The router's HTTP port: Creel's own API under `/api/v1`, and YARN's beside it.
 
 mod aggregated;
 mod apps;
 mod cluster;
 pub(crate) mod console;
 mod controls;
+mod described;
+mod extractors;
 mod history;
 mod identity;
 mod logs;
 mod monitoring;
 mod plugins;
 mod proxy;
+mod search;
 mod timeline;
+mod top;
+mod yarn;
 
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
-use axum::http::request::Parts;
+use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
 use creel_api::views::Failure;
-use creel_model::{ErrorKind, YarnError};
-use serde::de::DeserializeOwned;
+use creel_model::YarnError;
+use creel_rest::{RemoteException, Settings};
 
+use self::described::{Operation, Part, Routes};
+use self::extractors::{Asked, Body, Named};
 pub(crate) use self::proxy::Proxy;
 use crate::Router;
 use crate::directory::Directory;
@@ -46,50 +51,59 @@ pub(crate) fn routes(
     directory: Arc<Directory>,
     rpc_port: u16,
     admin_token: String,
+    takes_submissions: bool,
 ) -> anyhow::Result<axum::Router> {
+    let settings =
+        Settings { role: "router", takes_submissions, admin_token: Some(admin_token.clone()) };
+    let yarn = creel_rest::routes(yarn::Federation(router.clone()), settings);
     let web = Web { router, directory, rpc_port, admin_token, client: creel_api::http_client()? };
-    let api = axum::Router::new()
-        .route("/info", get(cluster::info))
-        .route("/subclusters", get(cluster::subclusters))
-        .route("/subclusters/{name}", post(controls::change_subcluster))
-        .route("/subclusters/{name}/evacuation", get(controls::evacuation))
-        .route("/subclusters/{name}/history", get(history::page))
-        .route("/subclusters/{name}/handover", post(controls::hand_over))
-        .route("/failover", get(controls::hold).post(controls::set_hold))
-        .route("/timeline", get(timeline::list))
-        .nest("/plugins", plugins::routes())
-        .route("/targets", get(monitoring::targets))
-        .route("/diagnoses", get(monitoring::diagnoses))
-        .route("/nodes", get(cluster::nodes))
-        .route("/queues", get(cluster::queues))
-        .route("/apps", get(apps::list))
-        .route("/apps/{app}", get(apps::one))
-        .route("/apps/{app}/why", get(apps::why))
-        .route("/apps/{app}/kill", post(apps::kill))
-        .route("/apps/{app}/logs", get(logs::list))
-        .route("/containers/{container}/logs/{file}", get(logs::file));
     let unknown = async || {
         Problem(
             StatusCode::NOT_FOUND,
-            "this router serves a console at /, /api/v1, /metrics and /healthz".into(),
+            "this router serves a console at /, /api/v1, /ws/v1/cluster, /jmx, /metrics and /healthz".into(),
         )
     };
-    Ok(axum::Router::new().nest("/api/v1", api).fallback(unknown).with_state(Arc::new(web)))
+    Ok(api().into_router().fallback(unknown).with_state(Arc::new(web)).merge(yarn))
+}
+
+/// Each of these also has a row in `docs/http-api.md`.
+fn api() -> Routes {
+    Routes::default()
+        .get("/openapi.json", async || Json(api().document()), "This description")
+        .get("/info", cluster::info, "The router's version and RPC port")
+        .get("/subclusters", cluster::subclusters, "Every subcluster")
+        .post("/subclusters/{name}", controls::change_subcluster, "Change its service or its limit")
+        .get("/subclusters/{name}/evacuation", controls::evacuation, "What would move, and where")
+        .get("/subclusters/{name}/history", history::page, "A page of what its apps ran")
+        .post("/subclusters/{name}/handover", controls::hand_over, "Let a standby manager lead")
+        .get("/failover", controls::hold, "Whether failover is held")
+        .post("/failover", controls::set_hold, "Hold or resume failover")
+        .get("/timeline", timeline::list, "Failovers and changes, newest first")
+        .merge(plugins::routes())
+        .get("/targets", monitoring::targets, "Every daemon, for Prometheus's discovery")
+        .get("/diagnoses", monitoring::diagnoses, "Routers' and managers' settings and logs")
+        .get("/nodes", cluster::nodes, "Every node")
+        .get("/queues", cluster::queues, "Each subcluster's queues")
+        .get("/search/nodes", search::nodes, "A page of nodes")
+        .get("/search/apps", search::apps, "A page of apps")
+        .get("/top", top::apps, "The largest apps, with what they reserved and used")
+        .get("/usage", top::usage, "Usage by user and queue")
+        .get("/usage.csv", top::usage_csv, "Usage by user and queue, for a spreadsheet")
+        .get("/apps", apps::list, "Every app")
+        .get("/apps/{app}", apps::one, "One app, with its cost and attempts")
+        .get("/apps/{app}/containers", apps::containers, "A page of its live containers")
+        .get("/apps/{app}/why", apps::why, "What holds it back")
+        .post("/apps/{app}/kill", apps::kill, "Kill it")
+        .get("/apps/{app}/logs", logs::list, "Its containers' log files")
+        .get("/containers/{container}/logs/{file}", logs::file, "One log file")
 }
 
 struct Problem(StatusCode, String);
 
 impl From<YarnError> for Problem {
     fn from(error: YarnError) -> Self {
-        let status = match error.kind {
-            ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-            ErrorKind::AccessDenied | ErrorKind::InvalidToken => StatusCode::FORBIDDEN,
-            ErrorKind::AppNotFound | ErrorKind::AttemptNotFound | ErrorKind::ContainerNotFound => {
-                StatusCode::NOT_FOUND
-            }
-            _ => StatusCode::BAD_REQUEST,
-        };
-        Self(status, error.message)
+        let RemoteException(status, message) = error.into();
+        Self(status, message)
     }
 }
 
@@ -99,26 +113,19 @@ impl IntoResponse for Problem {
     }
 }
 
-/// A route's parameters. A malformed one is refused in the API's own shape.
-struct Named<T>(T);
+/// Users' text, which a browser must not take for a page.
+struct PlainText(axum::body::Body);
 
-impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Named<T> {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        let path = Path::from_request_parts(parts, state).await;
-        path.map(|Path(named)| Self(named)).map_err(|bad| Problem(bad.status(), bad.body_text()))
+impl IntoResponse for PlainText {
+    fn into_response(self) -> Response {
+        let headers =
+            [(CONTENT_TYPE, "text/plain; charset=utf-8"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+        (headers, self.0).into_response()
     }
 }
 
-/// A request's JSON, likewise.
-struct Body<T>(T);
-
-impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
-    type Rejection = Problem;
-
-    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
-        let json = Json::from_request(request, state).await;
-        json.map(|Json(body)| Self(body)).map_err(|bad| Problem(bad.status(), bad.body_text()))
+impl Part for PlainText {
+    fn describe(operation: &mut Operation) {
+        operation.answers_with_text("text/plain");
     }
 }

@@ -1,30 +1,28 @@
 //! Plugin releases, for the administrator alone.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::DefaultBodyLimit;
-use axum::routing::{get, post};
 use creel_model::AppId;
 use creel_plugin_host::MAX_COMPONENT_BYTES;
 use creel_releases::Trace;
 use creel_releases::api::{Deployment, Event, Outcome, Place, Selector};
 
+use super::described::Routes;
 use super::identity::{Administrator, Author};
-use super::{Body, Named, Reply, State, Web};
+use super::{Body, Named, Reply, State};
 
 /// The largest component in Base64, and its settings.
 const LARGEST_DEPLOYMENT: usize = MAX_COMPONENT_BYTES / 2 * 3;
 
-pub(super) fn routes() -> axum::Router<Arc<Web>> {
-    axum::Router::new()
-        .route("/", get(list))
-        .route("/history", get(history))
-        .route("/explain/{app}", get(explain))
-        .route("/deploy", post(deploy).layer(DefaultBodyLimit::max(LARGEST_DEPLOYMENT)))
-        .route("/promote", post(promote))
-        .route("/rollback", post(roll_back))
-        .route("/remove", post(remove))
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .post("/plugins/deploy", deploy, "Release a plugin")
+        .accepting(LARGEST_DEPLOYMENT)
+        .get("/plugins", list, "What each router and manager runs")
+        .get("/plugins/history", history, "Every change of plugins")
+        .get("/plugins/explain/{app}", explain, "What plugins were asked about an app")
+        .post("/plugins/promote", promote, "Make a shadow or a canary live")
+        .post("/plugins/rollback", roll_back, "Go back to the release before")
+        .post("/plugins/remove", remove, "Remove a plugin")
 }
 
 async fn list(web: State, _: Administrator) -> Reply<Vec<Place>> {

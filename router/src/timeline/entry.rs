@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use creel_model::{AppId, Time};
 use creel_store::Record;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// With the lengths below, the record always fits a store.
 pub(super) const MOST_ENTRIES: usize = 400;
@@ -13,7 +14,8 @@ const LONGEST_MESSAGE: usize = 300;
 const LONGEST_NAME: usize = 64;
 
 /// One failover or change.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = TimelineEntry)]
 pub(crate) struct Entry {
     pub at: Time,
     /// Such as `lost` or `drained`. Later releases may add more.

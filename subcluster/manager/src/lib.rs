@@ -98,7 +98,7 @@ async fn lead(
             async { Ok(()) }
         })
     };
-    let _serving = ports.serve(public, service.tracker_calls(), axum::Router::new(), metrics)?;
+    let _serving = ports.serve(public, service.tracker_calls(), service.rest_routes(), metrics)?;
     tracing::info!(rpc = %settings.rpc, tracker = %settings.tracker, http = %settings.http, "manager ready");
     shell.run().await
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use creel_api::member::Delivery;
 use creel_config::ManagerSettings;
 use creel_model::{
-    AppState, AttemptState, ContainerId, FinalStatus, MasterKey, NodeId, ResourceUrl, Time,
+    AppState, AttemptState, ContainerId, FinalStatus, MasterKey, MasterPlace, NodeId, Preemptions,
+    Resource, ResourceUrl, Time,
 };
 use creel_store::{Record, Write};
 use serde::{Deserialize, Serialize};
@@ -67,6 +68,8 @@ pub(crate) struct AppRecord {
     pub preempted: Spent,
     #[serde(default)]
     pub measured: Measured,
+    #[serde(default)]
+    pub preemptions: Preemptions,
     /// The HTTP addresses of the nodes that hold its logs.
     pub log_nodes: Arc<BTreeSet<String>>,
     /// Kept from its outcome until the janitor has been told.
@@ -124,6 +127,17 @@ pub(crate) struct MasterContainer {
     pub id: ContainerId,
     pub node: NodeId,
     pub granted: Time,
+    #[serde(default)]
+    pub node_http: String,
+    #[serde(default)]
+    pub size: Resource,
+}
+
+impl AttemptRecord {
+    pub fn master_place(&self) -> Option<MasterPlace> {
+        let MasterContainer { id, node, granted, node_http, size } = self.master.clone()?;
+        Some(MasterPlace { container: id, node, node_http, size, granted })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,6 +8,7 @@ use creel_model::{
     AppFilter, AppId, AppReport, AttemptId, AttemptReport, ClusterMetrics, ContainerId,
     ContainerReport, ErrorKind, NodeId, NodeReport, NodeState, YarnError,
 };
+use creel_queues::LiveQueues;
 use imbl::OrdMap;
 
 use crate::lifecycle::Census;
@@ -19,6 +20,7 @@ pub(crate) struct Snapshot {
     /// Live ones only.
     pub containers: OrdMap<ContainerId, Arc<ContainerReport>>,
     pub status: Arc<Status>,
+    pub live_queues: Arc<LiveQueues>,
     pub census: Arc<Census>,
     node_counts: BTreeMap<NodeState, u32>,
 }

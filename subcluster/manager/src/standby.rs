@@ -59,7 +59,7 @@ async fn stand_by(store: &Arc<dyn Store>, ports: &Ports, pause: Duration) -> Res
     let calls = || {
         Dispatcher::new(Arc::new(())).reporting(ServiceState::Standby).otherwise(refusal.clone())
     };
-    let _serving = ports.serve(calls, calls(), axum::Router::new(), metrics(false))?;
+    let _serving = ports.serve(calls, calls(), creel_rest::standby_routes(), metrics(false))?;
     tracing::info!("standing by");
     tokio::time::sleep(pause).await;
     Ok(store.clone().lead(POST).await?)

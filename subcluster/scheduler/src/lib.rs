@@ -16,6 +16,7 @@ mod api;
 mod audit;
 mod intake;
 mod limits;
+mod live;
 mod placement;
 mod preemption;
 mod report;

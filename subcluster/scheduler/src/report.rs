@@ -83,7 +83,7 @@ impl Scheduler {
         self.app_usage(id).wanted as u64
     }
 
-    fn app_usage(&self, id: AppId) -> Usage {
+    pub(crate) fn app_usage(&self, id: AppId) -> Usage {
         self.app(id).iter().flat_map(|app| app.lanes.iter()).map(|(_, lane)| lane.usage).sum()
     }
 

@@ -18,7 +18,7 @@ pub(crate) mod queue;
 pub(crate) mod report;
 pub(crate) mod resource;
 pub(crate) mod submission;
-mod timestamp;
+pub(crate) mod timestamp;
 pub(crate) mod tracker;
 pub(crate) mod update;
 mod usage;

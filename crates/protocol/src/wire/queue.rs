@@ -1,6 +1,6 @@
 //! Queues. YARN's message holds less than a [`QueueReport`], so the report rides along whole.
 
-use creel_model::QueueReport;
+use creel_model::{QueueReport, QueueTotals};
 
 use super::pack;
 use super::report::AppReportProto;
@@ -19,7 +19,8 @@ mirror! {
         6 => children: Vec<QueueInfoProto>,
         7 => apps: Vec<AppReportProto>,
         1000 => report: QueueReportProto,
-    } + |QueueInfo { report, .. }| {
+        1001 => totals: QueueTotalsProto,
+    } + |QueueInfo { report, totals, .. }| {
         1 => name: String = report.path.rsplit('.').next().unwrap_or_default().into(),
         2 => capacity: f32 = report.guaranteed_share as f32,
         3 => maximum_capacity: f32 = report.maximum_share as f32,
@@ -27,10 +28,23 @@ mirror! {
         5 => state: i32 = pack(report.state),
         8 => labels: Vec<String> = pack(report.labels.clone()),
         9 => default_label: Option<String> = report.default_label.clone(),
-        10 => statistics: StatisticsProto = statistics(report),
+        10 => statistics: StatisticsProto = statistics(report, totals),
         11 => preemption_disabled: bool = !report.preemptable,
         14 => weight: f32 = report.weight.unwrap_or(-1.0) as f32,
         15 => path: String = report.path.clone(),
+    }
+
+    QueueTotalsProto for QueueTotals {
+        1 => apps_submitted: i64,
+        2 => apps_launched: i64,
+        3 => apps_completed: i64,
+        4 => apps_failed: i64,
+        5 => apps_killed: i64,
+        6 => containers_allocated: i64,
+        7 => containers_released: i64,
+        8 => containers_preempted: i64,
+        9 => memory_mb_preempted: i64,
+        10 => vcores_preempted: i64,
     }
 
     QueueReportProto for QueueReport {
@@ -60,8 +74,12 @@ mirror! {
 
 message! {
     StatisticsProto {
+        1 => submitted_apps: i64,
         2 => running_apps: i64,
         3 => pending_apps: i64,
+        4 => completed_apps: i64,
+        5 => killed_apps: i64,
+        6 => failed_apps: i64,
         7 => active_users: i64,
         8 => available_mb: i64,
         9 => used_mb: i64,
@@ -83,10 +101,14 @@ fn used_of_guarantee(queue: &QueueReport) -> f32 {
     guaranteed.map(|(name, amount)| queue.used.get(name) as f32 / amount as f32).fold(0.0, f32::max)
 }
 
-fn statistics(queue: &QueueReport) -> StatisticsProto {
+fn statistics(queue: &QueueReport, totals: &QueueTotals) -> StatisticsProto {
     let mut available = queue.maximum.clone();
     available -= &queue.used;
     StatisticsProto {
+        submitted_apps: pack(totals.apps_submitted),
+        completed_apps: pack(totals.apps_completed),
+        killed_apps: pack(totals.apps_killed),
+        failed_apps: pack(totals.apps_failed),
         running_apps: queue.running_apps.into(),
         pending_apps: queue.pending_apps.into(),
         active_users: queue.active_users.into(),

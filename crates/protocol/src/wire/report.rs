@@ -3,8 +3,8 @@
 use std::time::SystemTime;
 
 use creel_model::{
-    AppReport, AppUsage, AttemptId, AttemptReport, ClusterMetrics, ContainerReport, NodeReport,
-    NodeState, Time,
+    AppReport, AppUsage, AttemptId, AttemptReport, ClusterMetrics, ContainerReport, MasterPlace,
+    NodeReport, NodeState, Preemptions, Time,
 };
 
 use super::container::TokenProto;
@@ -51,6 +51,7 @@ mirror! {
         25 => master_label: String = "<DEFAULT_PARTITION>" as Or("<DEFAULT_PARTITION>"),
         26 => expires: TimeoutEntryProto,
         27 => launched: i64 as NotYet,
+        1010 => master_place: Option<MasterPlaceProto>,
     } + |app| {
         21 => log_aggregation: i32 = LOG_AGGREGATION_DISABLED,
         28 => submit_time: i64 = pack(app.submitted),
@@ -61,6 +62,8 @@ mirror! {
         2 => reserved_containers: i32 as AtLeastZero,
         3 => used: ResourceProto as AtLeastZero,
         4 => reserved: ResourceProto as AtLeastZero,
+        1010 => pending: ResourceProto,
+        1011 => preemptions: PreemptionsProto,
         6 => memory_mb_seconds: i64 as AtLeastZero,
         7 => vcore_seconds: i64 as AtLeastZero,
         10 => preempted_memory_mb_seconds: i64 as AtLeastZero,
@@ -88,8 +91,23 @@ mirror! {
         6 => state: i32,
         7 => master_container: Option<ContainerIdProto>,
         8 => tracking_url: String = "N/A" as UNKNOWN,
+        1010 => master_place: Option<MasterPlaceProto>,
         9 => started: i64,
         10 => finished: i64 as NotYet,
+    }
+
+    PreemptionsProto for Preemptions {
+        1 => masters: i64,
+        2 => tasks: i64,
+        3 => size: ResourceProto,
+    }
+
+    MasterPlaceProto for MasterPlace {
+        1 => container: ContainerIdProto,
+        2 => node: NodeIdProto,
+        3 => node_http: String,
+        4 => size: ResourceProto,
+        5 => granted: i64,
     }
 
     ContainerReportProto for ContainerReport {
@@ -109,6 +127,7 @@ mirror! {
     NodeReportProto for NodeReport {
         1 => id: NodeIdProto,
         2 => http: String,
+        1010 => version: String,
         3 => rack: String,
         4 => used: ResourceProto as AtLeastZero,
         5 => capacity: ResourceProto,

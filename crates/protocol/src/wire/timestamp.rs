@@ -12,16 +12,24 @@ const LATEST: Time = Time(253_402_300_799_999);
 
 impl Wire<Time> for String {
     fn pack(time: Time) -> String {
-        let time = UNIX_EPOCH + (time.min(LATEST) - Time(0));
-        humantime::format_rfc3339_millis(time).to_string().replace('Z', "+0000")
+        format_expiry(time)
     }
 
     fn unpack(self) -> Result<Time> {
-        parse(&self).ok_or_else(|| {
-            let example = "2030-01-31T12:00:00.000+0100";
-            ErrorKind::Refused.because(format!("{self:?} is not a time such as {example}"))
-        })
+        parse_expiry(&self)
     }
+}
+
+pub fn format_expiry(time: Time) -> String {
+    let time = UNIX_EPOCH + (time.min(LATEST) - Time(0));
+    humantime::format_rfc3339_millis(time).to_string().replace('Z', "+0000")
+}
+
+pub fn parse_expiry(text: &str) -> Result<Time> {
+    parse(text).ok_or_else(|| {
+        let example = "2030-01-31T12:00:00.000+0100";
+        ErrorKind::Refused.because(format!("{text:?} is not a time such as {example}"))
+    })
 }
 
 fn parse(text: &str) -> Option<Time> {

@@ -142,24 +142,31 @@ records! { |rng|
     NewApp { id, maximum_allocation }
     Kill { app, diagnostics }
     AppFilter { states, app_types, users, queues, tags, name, submitted, finished, limit, own }
+    Preemptions { masters, tasks, size }
+    MasterPlace { container, node, node_http, size, granted }
+    QueueTotals {
+        apps_submitted, apps_launched, apps_completed, apps_failed, apps_killed, containers_allocated,
+        containers_released, containers_preempted, memory_mb_preempted, vcores_preempted
+    }
     AppUsage {
         containers, used, reserved_containers, reserved, memory_mb_seconds, vcore_seconds,
         preempted_memory_mb_seconds, preempted_vcore_seconds, measured_memory_mb_seconds,
-        measured_cpu_millis, peak_memory_mb, peak_millicores, largest_container, granted_containers
+        measured_cpu_millis, peak_memory_mb, peak_millicores, largest_container, granted_containers,
+        pending, preemptions
     }
     AppReport {
         id, name, app_type, user, queue, priority, tags, state, final_status, diagnostics, progress,
         submitted, launched, finished, expires, attempt, unmanaged, master_host, master_port,
-        tracking_url, tracking_link, label, master_label, usage, master_token
+        tracking_url, tracking_link, label, master_label, usage, master_token, master_place
     }
     AttemptReport {
         id, state, master_container, master_host, master_port, tracking_url, tracking_link,
-        diagnostics, started, finished
+        diagnostics, started, finished, master_place
     }
     ContainerReport { id, node, node_http, size, priority, state, exit, diagnostics, log_url, created, finished }
     NodeReport {
         id, http, rack, label, state, capacity, used, containers, health_report, health_checked,
-        utilisation, machine_utilisation, decommission_timeout: pick(rng, &LIMITS)
+        version, utilisation, machine_utilisation, decommission_timeout: pick(rng, &LIMITS)
     }
     NewSize { capacity, fit_within: pick(rng, &LIMITS) }
     Relabelling { labels, known_nodes_only }
@@ -168,7 +175,7 @@ records! { |rng|
     NodeUsage { containers, machine, consumed }
     ClusterMetrics { active, unhealthy, decommissioning, decommissioned, lost, rebooted, shutdown }
     QueueQuery { name, apps, children, recursive }
-    QueueInfo { report, apps, children: Vec::from_iter(any::<Option<_>>(rng)) }
+    QueueInfo { report, totals, apps, children: Vec::from_iter(any::<Option<_>>(rng)) }
     QueueReport {
         path, leaf, state, guaranteed_share, maximum_share, weight, guaranteed, maximum,
         maximum_allocation, used, reserved, pending, containers, reserved_containers,

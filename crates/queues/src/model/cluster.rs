@@ -52,10 +52,11 @@ pub enum SchedulerKind {
     Fifo,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Calculator {
     /// Only memory is compared and fitted, and every container has one vcore.
+    #[default]
     Memory,
     /// Every resource is fitted, and amounts compare by their largest share of the cluster.
     Dominant,

@@ -4,6 +4,7 @@ mod access;
 mod amounts;
 mod cluster;
 mod entitlement;
+mod live;
 mod queue;
 
 pub use access::{Acl, PriorityAcl};
@@ -13,6 +14,7 @@ pub use cluster::{
     SchedulerKind,
 };
 pub use entitlement::{Entitlement, FixedShares};
+pub use live::{Lane, LiveQueue, LiveQueues, LiveUser};
 pub use queue::{
     AppCounts, AppLimit, AutoCreation, CreationStyle, Order, Partition, Queue, Starvation, State,
 };

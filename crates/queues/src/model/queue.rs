@@ -116,7 +116,7 @@ pub enum AppLimit {
 }
 
 /// How many apps, running and waiting, a leaf admits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AppCounts {
     pub queue: u32,
     pub per_user: u32,

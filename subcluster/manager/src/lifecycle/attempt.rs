@@ -168,8 +168,11 @@ impl Manager {
             );
         }
         let app = self.apps.get_mut(&id.app()).expect("a live attempt has an app");
-        let node = self.containers[&id].grant.node.clone();
-        app.last_attempt().master = Some(MasterContainer { id, node: node.clone(), granted: now });
+        let grant = &self.containers[&id].grant;
+        let (node, size) = (grant.node.clone(), grant.size.clone());
+        let node_http = self.nodes.get(&node).map(|node| node.http.clone()).unwrap_or_default();
+        app.last_attempt().master =
+            Some(MasterContainer { id, node, granted: now, node_http, size });
 
         self.save(id.app());
     }

@@ -165,6 +165,9 @@ impl Manager {
             && let Some(app) = self.apps.get_mut(&id.app())
         {
             app.record.preempted.add(&container.grant.size, now - container.created);
+            let taken = &mut app.record.preemptions;
+            *(if container.grant.is_master { &mut taken.masters } else { &mut taken.tasks }) += 1;
+            taken.size += &container.grant.size;
             app.record.history.forget(id);
             let totals = self.counts.totals_of(&app.record.queue);
             totals.containers_preempted += 1;

@@ -47,6 +47,7 @@ impl Manager {
             spent: Spent::default(),
             preempted: Spent::default(),
             measured: Default::default(),
+            preemptions: Default::default(),
             log_nodes: Default::default(),
             staging_folder: None,
         };

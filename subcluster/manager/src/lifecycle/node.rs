@@ -24,6 +24,7 @@ pub(super) struct Node {
     /// With an operator's changes.
     pub spec: NodeSpec,
     pub http: String,
+    pub version: String,
     pub standing: Standing,
     /// The time that it was given to leave, if that is limited.
     pub timeout: Option<Duration>,
@@ -86,6 +87,7 @@ impl Node {
             offered: spec.clone(),
             spec,
             http: String::new(),
+            version: String::new(),
             standing: Standing::Joining,
             timeout: None,
             health: NodeHealth { healthy: true, report: String::new(), checked: now },
@@ -134,6 +136,7 @@ impl Node {
         NodeReport {
             id,
             http: self.http.clone(),
+            version: self.version.clone(),
             rack,
             label,
             state: self.standing.reported(),

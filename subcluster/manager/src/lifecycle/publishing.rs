@@ -15,6 +15,8 @@ use crate::snapshot::{AppView, Snapshot};
 
 /// Changes of state show at once. Usage may be this stale.
 const USAGE_DELAY: Duration = Duration::from_millis(100);
+/// Queues' limits and users take a walk over every app.
+const LIVE_QUEUES_DELAY: Duration = Duration::from_secs(1);
 /// Time alone changes an app's charges and its reason for waiting, so apps take turns.
 const APPS_REFRESHED_PER_SWEEP: usize = 1000;
 
@@ -24,6 +26,7 @@ pub(super) struct Publisher {
     at_once: Changes,
     soon: Changes,
     last_usage: Time,
+    live_queues_due: Time,
     last_refreshed: Option<AppId>,
 }
 
@@ -54,6 +57,7 @@ impl Publisher {
 
     pub fn cluster_changed_state(&mut self) {
         self.at_once.cluster = true;
+        self.live_queues_due = Time::default();
     }
 
     pub fn app_changed(&mut self, id: AppId) {
@@ -121,6 +125,10 @@ impl Manager {
                 None => self.publisher.snapshot.containers.remove(&id),
             };
         }
+        if changes.cluster && self.publisher.live_queues_due <= now {
+            self.publisher.live_queues_due = now + LIVE_QUEUES_DELAY;
+            self.publisher.snapshot.live_queues = Arc::new(self.scheduler.live_queues());
+        }
         if changes.cluster {
             self.publisher.snapshot.census = Arc::new(self.census(now));
             let mut status = self.status(now);
@@ -141,8 +149,11 @@ impl Manager {
         let app = &self.apps[&id];
         let wait = self.wait_of(app, now);
         self.counts.note_app(id, Some(app), wait.as_ref(), now);
+        let mut report =
+            app.report(app.public_outcome(), wait.as_ref(), self.scheduler.reserved(id));
+        report.usage.pending = self.scheduler.pending(id);
         let view = AppView {
-            report: app.report(app.public_outcome(), wait.as_ref(), self.scheduler.reserved(id)),
+            report,
             attempts: app.attempt_reports(),
             log_nodes: app.record.log_nodes.clone(),
         };

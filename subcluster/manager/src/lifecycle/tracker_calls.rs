@@ -16,6 +16,7 @@ use crate::record::LONGEST_HOST;
 
 pub(super) const MOST_NODES: usize = 200_000;
 const LONGEST_HEALTH_REPORT: usize = 1024;
+const LONGEST_VERSION: usize = 64;
 pub(super) const DEFAULT_RACK: &str = "/default-rack";
 
 impl Manager {
@@ -39,7 +40,15 @@ impl Manager {
 
     fn enrol(&mut self, registration: NodeRegistration, now: Time) -> Result<(), YarnError> {
         let NodeRegistration {
-            node: id, http_port, capacity, label, rack, containers, apps, ..
+            node: id,
+            http_port,
+            version,
+            capacity,
+            label,
+            rack,
+            containers,
+            apps,
+            ..
         } = registration;
         check_length("node's host name", &id.host, LONGEST_HOST)?;
         self.check_not_dismissed(&id)?;
@@ -56,6 +65,7 @@ impl Manager {
         };
         let node = self.nodes.entry(id.clone()).or_insert_with(|| Node::new(spec.clone(), now));
         node.http = format!("{}:{http_port}", id.host);
+        node.version = abridge(version, LONGEST_VERSION);
         (node.last_heard, node.last_reply) = (now, HeartbeatReply::default());
         self.evictions.node_restarted(&node.http);
         self.respecify(spec, now)?;

@@ -16,11 +16,15 @@ use crate::lifecycle::{Actor, Manager};
 pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
     calls
         .on::<GetNewApplication, _>(async |service, _, ()| service.new_app())
-        .on::<SubmitApplication, _>(Service::submit)
+        .on::<SubmitApplication, _>(async |service, call, submission| {
+            service.submit(call.caller.user()?, submission).await
+        })
         .on::<Deliver, _>(async |service, _, delivery| {
             service.take_in(Arc::unwrap_or_clone(delivery)).await
         })
-        .on::<ForceKillApplication, _>(Service::kill)
+        .on::<ForceKillApplication, _>(async |service, call, kill| {
+            service.kill(service.actor(call).await?, kill).await
+        })
         .on::<Holds, _>(async |service, _, app| {
             service.core.ask_durably(move |manager, _| manager.holds(app)).await
         })
@@ -50,14 +54,14 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
 }
 
 impl Service {
-    fn new_app(&self) -> Result<NewApp, YarnError> {
+    pub(super) fn new_app(&self) -> Result<NewApp, YarnError> {
         self.gate()?;
         let maximum_allocation = self.core.snapshot().status.maximum_allocation.clone();
         Ok(NewApp { id: self.ids.next()?, maximum_allocation })
     }
 
-    async fn submit(self: Arc<Self>, call: Call, submission: Submission) -> Result<(), YarnError> {
-        let (gate, user) = (self.gate()?, call.caller.user()?.to_owned());
+    pub(super) async fn submit(&self, user: &str, submission: Submission) -> Result<(), YarnError> {
+        let (gate, user) = (self.gate()?, user.to_owned());
         // A client's retry is not put to the plugins again.
         if self.core.snapshot().app(submission.id).is_ok_and(|app| app.report.user == user) {
             return Ok(());
@@ -71,12 +75,11 @@ impl Service {
         }
     }
 
-    async fn kill(
-        self: Arc<Self>,
-        call: Call,
+    pub(super) async fn kill(
+        &self,
+        actor: Actor,
         Kill { app, diagnostics }: Kill,
     ) -> Result<bool, YarnError> {
-        let actor = self.actor(call).await?;
         self.core.change(move |manager, now| manager.kill(app, &actor, diagnostics, now)).await?;
         Ok(self.core.shows_outcome(app).await)
     }

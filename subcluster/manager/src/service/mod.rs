@@ -6,6 +6,8 @@ mod masters;
 mod membership;
 mod plugins;
 mod reads;
+mod rest;
+mod search;
 mod tracker;
 
 use std::sync::Arc;
@@ -44,8 +46,15 @@ impl Service {
 
     /// For clients, ApplicationMasters and routers.
     pub fn public_calls(self: &Arc<Self>) -> Dispatcher<Self> {
-        let parts =
-            [history::add, reads::add, changes::add, masters::add, membership::add, plugins::add];
+        let parts = [
+            history::add,
+            reads::add,
+            search::add,
+            changes::add,
+            masters::add,
+            membership::add,
+            plugins::add,
+        ];
         parts.into_iter().fold(Dispatcher::new(self.clone()), |calls, add| add(calls))
     }
 
@@ -62,13 +71,18 @@ impl Service {
     }
 
     async fn actor(&self, call: Call) -> Result<Actor, YarnError> {
-        if call.caller == Caller::Daemon {
+        self.actor_of(call.caller, call.groups).await
+    }
+
+    /// In a federation, the only groups that count are those `stated` by a router.
+    async fn actor_of(&self, caller: Caller, stated: Vec<String>) -> Result<Actor, YarnError> {
+        if caller == Caller::Daemon {
             return Ok(Actor::Administrator);
         }
-        let name = call.caller.user()?.to_owned();
+        let name = caller.user()?.to_owned();
         let groups = match &self.plugins.gate {
             Some(gate) => gate.groups_or_none(&name).await,
-            None => call.groups,
+            None => stated,
         };
         Ok(Actor::User { name, groups })
     }

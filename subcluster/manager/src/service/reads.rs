@@ -24,7 +24,7 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
         .read::<GetResourceTypeInfo>(|seen, ()| Ok(seen.status.resource_names.clone()))
         .read::<GetQueueInfo>(|seen, query| {
             let apps = query.apps.then(|| seen.apps(&AppFilter::live()));
-            Ok(queue_info(&seen.status.queues, apps.unwrap_or_default(), &query))
+            Ok(queue_info(&seen.status, apps.unwrap_or_default(), &query))
         })
         .on::<GetStatus, _>(async |service, _, ()| Ok(service.status()))
         .read::<GetLogNodes>(|seen, app| Ok(seen.app(app)?.log_nodes.as_ref().clone()))
@@ -39,7 +39,7 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
 }
 
 impl Service {
-    fn status(&self) -> Status {
+    pub(super) fn status(&self) -> Status {
         let status = Status::clone(&self.core.snapshot().status);
         Status {
             full: self.overload().or(status.full.clone()),

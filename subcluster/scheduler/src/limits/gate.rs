@@ -136,40 +136,58 @@ impl Scheduler {
         share: f64,
     ) -> Option<MasterBar> {
         let master = app.profile.master.as_ref()?;
-        let (at, queue) = (master.partition, &self.tree.queues[app.queue]);
-        let calculator = &self.cluster.calculator;
-        let step = if self.is_fair() { Quantity::ZERO } else { calculator.minimum };
+        let (leaf, at) = (app.queue, master.partition);
         let bar = |per_user, held, base: Quantity| {
-            let limit = (base * share).round_up(step);
-            let fits = calculator.fits(held + master.size, limit);
+            let limit = self.master_limit(base, share);
+            let fits = self.cluster.calculator.fits(held + master.size, limit);
             (!fits).then_some(MasterBar { per_user, held, base, limit })
         };
-        let lane = &queue.lanes[at];
+        let charge = self.tree.queues[leaf].lanes[at].master_charge;
         match self.config.scheduler {
             SchedulerKind::Fifo => None,
-            SchedulerKind::Fair => {
-                let stand_in = self.unallocated(at).min_each(lane.ceiling);
-                let base = lane.fair_share.zip(stand_in, |it, or| if it > 0.0 { it } else { or });
-                bar(false, lane.master_charge, base)
-            }
+            SchedulerKind::Fair => bar(false, charge, self.master_base(leaf, at)),
             // The first ApplicationMaster always starts.
-            SchedulerKind::Capacity if lane.master_charge == Quantity::ZERO => None,
+            SchedulerKind::Capacity if charge == Quantity::ZERO => None,
             SchedulerKind::Capacity => {
-                let reach = self.master_reach(app.queue, at).round_down(step);
-                let elastic =
-                    at == PartitionIx::UNLABELLED && calculator.fits(lane.guaranteed, reach);
-                let base = if elastic { reach } else { lane.guaranteed };
-                bar(false, lane.master_charge, base).or_else(|| {
+                bar(false, charge, self.master_base(leaf, at)).or_else(|| {
                     let user = &self.tree.users[app.user];
-                    let even = (contenders.max(1) as f64).recip();
-                    let part = even.max(queue.spec.minimum_user_limit_percent / 100.0);
-                    let factor = queue.spec.user_limit_factor;
-                    let factor = factor.map_or(1.0, |it| it * (part * user.weight).min(1.0));
-                    let held = user.lanes[at].master_charge;
-                    bar(true, held, lane.guaranteed * factor)
+                    let base = self.user_master_base(leaf, at, user.weight, contenders);
+                    bar(true, user.lanes[at].master_charge, base)
                 })
             }
         }
+    }
+
+    pub(crate) fn master_limit(&self, base: Quantity, share: f64) -> Quantity {
+        let step = if self.is_fair() { Quantity::ZERO } else { self.cluster.calculator.minimum };
+        (base * share).round_up(step)
+    }
+
+    /// What a leaf's AM share is a share of.
+    pub(crate) fn master_base(&self, leaf: QueueIx, at: PartitionIx) -> Quantity {
+        let (lane, calculator) = (&self.tree.queues[leaf].lanes[at], &self.cluster.calculator);
+        if self.is_fair() {
+            let stand_in = self.unallocated(at).min_each(lane.ceiling);
+            return lane.fair_share.zip(stand_in, |it, or| if it > 0.0 { it } else { or });
+        }
+        let reach = self.master_reach(leaf, at).round_down(calculator.minimum);
+        let elastic = at == PartitionIx::UNLABELLED && calculator.fits(lane.guaranteed, reach);
+        if elastic { reach } else { lane.guaranteed }
+    }
+
+    /// The same for one user of a capacity leaf.
+    pub(crate) fn user_master_base(
+        &self,
+        leaf: QueueIx,
+        at: PartitionIx,
+        weight: f64,
+        contenders: usize,
+    ) -> Quantity {
+        let queue = &self.tree.queues[leaf];
+        let even = (contenders.max(1) as f64).recip();
+        let part = even.max(queue.spec.minimum_user_limit_percent / 100.0);
+        let factor = queue.spec.user_limit_factor.map_or(1.0, |it| it * (part * weight).min(1.0));
+        queue.lanes[at].guaranteed * factor
     }
 
     /// What others borrow while a leaf takes nothing does not cut its allowance for

@@ -22,8 +22,8 @@ use tokio::sync::Notify;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use super::master;
 use crate::harness::Federation;
-use crate::master;
 
 /// Containers that fit on a node.
 const SLOTS: u64 = 220;
@@ -56,20 +56,30 @@ impl Site {
     ) -> Arc<Self> {
         let routers = federation.roles.routers.iter().map(|router| router.rpc.clone()).collect();
         let site = Arc::new(Self { routers, workers_per_app, ..Self::default() });
-        let managers = federation.roles.subclusters[subcluster].managers.iter();
-        let trackers: Vec<_> =
-            managers.map(|role| Config::load(&role.config).unwrap().manager.tracker).collect();
+        let trackers = trackers(federation, subcluster);
         for _ in 0..nodes {
             let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-            let id =
-                NodeId { host: "127.0.0.1".into(), port: listener.local_addr().unwrap().port() };
+            let port = listener.local_addr().unwrap().port();
             tokio::spawn(serve(listener, site.calls(), site.clone(), site.stop.clone()));
-            let (first, second) = (trackers[0].to_string(), trackers[1].to_string());
-            let managers = Client::any_of(first, vec![second], Identity::User("yarn".into()));
-            let tracking = site.clone().track(id, managers);
-            tokio::spawn(site.stop.clone().run_until_cancelled_owned(tracking));
+            site.add_node(NodeId { host: "127.0.0.1".into(), port }, &trackers);
         }
         site
+    }
+
+    /// Nodes that only call out, and so take half the sockets. No master can be started on one.
+    pub fn without_ports(federation: &Federation, subcluster: &str, nodes: usize) -> Arc<Self> {
+        let (site, trackers) = (Arc::new(Self::default()), trackers(federation, subcluster));
+        for number in 0..nodes {
+            let host = format!("127.1.{}.{}", number / 256, number % 256).into();
+            site.add_node(NodeId { host, port: 1 }, &trackers);
+        }
+        site
+    }
+
+    fn add_node(self: &Arc<Self>, id: NodeId, trackers: &[String]) {
+        let (first, others) = (trackers[0].clone(), trackers[1..].to_vec());
+        let managers = Client::any_of(first, others, Identity::User("yarn".into()));
+        tokio::spawn(self.stop.clone().run_until_cancelled_owned(self.clone().track(id, managers)));
     }
 
     pub fn containers(&self) -> usize {
@@ -166,6 +176,11 @@ impl Site {
         sleep(reply.next_heartbeat).await;
         Ok(Some(reply.response_id))
     }
+}
+
+fn trackers(federation: &Federation, subcluster: &str) -> Vec<String> {
+    let managers = federation.roles.subclusters[subcluster].managers.iter();
+    managers.map(|role| Config::load(&role.config).unwrap().manager.tracker.to_string()).collect()
 }
 
 impl Authenticator for Site {

@@ -8,8 +8,7 @@ use creel_protocol::calls::{self, RegisterApplicationMaster};
 use creel_protocol::{Client, Credentials, Identity, MASTER_TOKEN_KIND};
 use tokio::time::timeout;
 
-use crate::node::Site;
-use crate::{POLL, container_size};
+use super::{POLL, Site, container_size};
 
 /// Spark's.
 const HEARTBEAT: Duration = Duration::from_secs(3);

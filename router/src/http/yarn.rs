@@ -1,0 +1,107 @@
+//! The federation behind YARN's REST API, as one cluster.
+
+use std::sync::Arc;
+
+use creel_api::member::Status;
+use creel_api::overview::{GetLiveQueues, GetOverview, Overview};
+use creel_api::search::{Findings, NodeSearch, Survey};
+use creel_model::{
+    AppId, AppReport, AttemptId, AttemptReport, ContainerId, ContainerReport, NewApp, NodeReport,
+    Submission, Time, YarnError,
+};
+use creel_protocol::calls::{
+    GetContainerReport, GetContainers, MoveApplicationAcrossQueues, UpdateApplicationPriority,
+    UpdateApplicationTimeouts,
+};
+use creel_protocol::{Caller, Kill, Method};
+use creel_queues::LiveQueues;
+use creel_rest::Cluster;
+
+use crate::Router;
+use crate::search::Partial;
+
+type Result<T> = std::result::Result<T, YarnError>;
+
+pub(super) struct Federation(pub Arc<Router>);
+
+impl Federation {
+    async fn at_home<M: Method>(
+        &self,
+        caller: Caller,
+        id: AppId,
+        request: M::Request,
+    ) -> Result<M::Response> {
+        let groups = self.0.groups_of(&caller).await;
+        self.0.relay_home::<M>(&caller, groups, id, request).await
+    }
+}
+
+impl Cluster for Federation {
+    /// A subcluster that is away keeps its part in the counters, so that they do not fall.
+    async fn overviews(&self) -> Result<Vec<Overview>> {
+        let Partial { found, missing } = self.0.ask::<GetOverview>(None, ()).await?;
+        let counters = missing.iter().map(|name| {
+            let queue_totals = self.0.members[name].contact().status.queue_totals.clone();
+            Overview { status: Status { queue_totals, ..Status::default() }, ..Overview::default() }
+        });
+        Ok(found.into_values().chain(counters).collect())
+    }
+
+    async fn live_queues(&self) -> Result<Vec<Arc<LiveQueues>>> {
+        Ok(self.0.ask::<GetLiveQueues>(None, ()).await?.found.into_values().collect())
+    }
+
+    async fn nodes(&self, search: NodeSearch) -> Result<Vec<NodeReport>> {
+        let nodes = self.0.find_nodes(search, None).await?.found.page;
+        Ok(nodes.into_values().map(|(_, node)| node).collect())
+    }
+
+    async fn survey(&self, survey: Survey) -> Result<Findings<AppReport>> {
+        let Findings { page, sums } = self.0.survey(survey, None).await?.found;
+        Ok(Findings { page: page.map(|(_, app)| app), sums })
+    }
+
+    async fn app(&self, id: AppId) -> Result<AppReport> {
+        Ok(self.0.best_known(id).await?.1)
+    }
+
+    async fn attempts(&self, id: AppId) -> Result<Vec<AttemptReport>> {
+        Ok(self.0.attempts(id).await?.into_iter().map(|(_, attempt)| attempt).collect())
+    }
+
+    async fn containers(&self, attempt: AttemptId) -> Result<Vec<ContainerReport>> {
+        self.at_home::<GetContainers>(Caller::Daemon, attempt.app, attempt).await
+    }
+
+    async fn container(&self, id: ContainerId) -> Result<ContainerReport> {
+        self.at_home::<GetContainerReport>(Caller::Daemon, id.app(), id).await
+    }
+
+    fn tracking_url(&self, id: AppId, _: Option<&str>) -> Option<String> {
+        Some(self.0.tracking_link(id))
+    }
+
+    async fn new_app(&self) -> Result<NewApp> {
+        self.0.new_app()
+    }
+
+    async fn submit(&self, user: &str, submission: Submission) -> Result<()> {
+        self.0.submit(user, None, submission).await
+    }
+
+    async fn kill(&self, by: Caller, kill: Kill) -> Result<bool> {
+        self.0.kill(&by, kill).await
+    }
+
+    async fn move_app(&self, by: Caller, id: AppId, queue: String) -> Result<()> {
+        self.at_home::<MoveApplicationAcrossQueues>(by, id, (id, queue)).await
+    }
+
+    async fn set_priority(&self, by: Caller, id: AppId, priority: i32) -> Result<i32> {
+        self.at_home::<UpdateApplicationPriority>(by, id, (id, priority)).await
+    }
+
+    async fn set_expiry(&self, by: Caller, id: AppId, end: Time) -> Result<Time> {
+        self.at_home::<UpdateApplicationTimeouts>(by, id, (id, end)).await
+    }
+}

@@ -1,0 +1,108 @@
+//! The manager behind YARN's REST API.
+
+use std::sync::Arc;
+
+use axum::middleware::from_fn;
+use axum::response::Redirect;
+use axum::routing::get;
+use creel_api::overview::Overview;
+use creel_api::search::{Findings, NodeSearch, Survey};
+use creel_model::{
+    AppId, AppReport, AttemptId, AttemptReport, ContainerId, ContainerReport, NewApp, NodeReport,
+    Submission, Time, YarnError,
+};
+use creel_protocol::{Caller, Kill};
+use creel_queues::LiveQueues;
+use creel_rest::{Cluster, Settings};
+
+use super::Service;
+use crate::lifecycle::Actor;
+
+type Result<T> = std::result::Result<T, YarnError>;
+
+struct Subcluster(Arc<Service>);
+
+impl Service {
+    pub fn rest_routes(self: &Arc<Self>) -> axum::Router {
+        let takes_submissions = self.config.manager.rest_submission;
+        let settings = Settings { role: "manager", takes_submissions, admin_token: None };
+        // Clients find the active manager by whether this page is there.
+        let front_page = get(async || Redirect::temporary("/ws/v1/cluster/info"));
+        let front_page = front_page.layer(from_fn(creel_rest::remember_name));
+        creel_rest::routes(Subcluster(self.clone()), settings).route("/cluster", front_page)
+    }
+}
+
+impl Subcluster {
+    async fn actor(&self, caller: Caller) -> Result<Actor> {
+        self.0.actor_of(caller, Vec::new()).await
+    }
+}
+
+impl Cluster for Subcluster {
+    async fn overviews(&self) -> Result<Vec<Overview>> {
+        Ok(vec![self.0.overview().await])
+    }
+
+    async fn live_queues(&self) -> Result<Vec<Arc<LiveQueues>>> {
+        Ok(vec![self.0.core.snapshot().live_queues.clone()])
+    }
+
+    async fn nodes(&self, search: NodeSearch) -> Result<Vec<NodeReport>> {
+        Ok(self.0.find_nodes(search).await?.page.into_values().collect())
+    }
+
+    async fn survey(&self, survey: Survey) -> Result<Findings<AppReport>> {
+        self.0.survey(survey, None).await
+    }
+
+    async fn app(&self, id: AppId) -> Result<AppReport> {
+        Ok(self.0.core.snapshot().app(id)?.report.clone())
+    }
+
+    async fn attempts(&self, id: AppId) -> Result<Vec<AttemptReport>> {
+        Ok(self.0.core.snapshot().app(id)?.attempts.clone())
+    }
+
+    async fn containers(&self, attempt: AttemptId) -> Result<Vec<ContainerReport>> {
+        self.0.core.snapshot().containers_of(attempt)
+    }
+
+    async fn container(&self, id: ContainerId) -> Result<ContainerReport> {
+        self.0.core.snapshot().container(id).cloned()
+    }
+
+    fn tracking_url(&self, _: AppId, own: Option<&str>) -> Option<String> {
+        own.map(String::from)
+    }
+
+    async fn new_app(&self) -> Result<NewApp> {
+        self.0.new_app()
+    }
+
+    async fn submit(&self, user: &str, submission: Submission) -> Result<()> {
+        self.0.submit(user, submission).await
+    }
+
+    async fn kill(&self, by: Caller, kill: Kill) -> Result<bool> {
+        self.0.kill(self.actor(by).await?, kill).await
+    }
+
+    async fn move_app(&self, by: Caller, id: AppId, queue: String) -> Result<()> {
+        let actor = self.actor(by).await?;
+        self.0.core.change(move |manager, now| manager.move_app(id, &queue, &actor, now)).await
+    }
+
+    async fn set_priority(&self, by: Caller, id: AppId, priority: i32) -> Result<i32> {
+        let actor = self.actor(by).await?;
+        self.0
+            .core
+            .change(move |manager, now| manager.set_priority(id, priority, &actor, now))
+            .await
+    }
+
+    async fn set_expiry(&self, by: Caller, id: AppId, end: Time) -> Result<Time> {
+        let actor = self.actor(by).await?;
+        self.0.core.change(move |manager, now| manager.set_expiry(id, end, &actor, now)).await
+    }
+}

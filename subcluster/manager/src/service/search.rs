@@ -1,0 +1,106 @@
+//! Calls that walk the snapshot, off the core.
+
+use std::collections::BTreeMap;
+use std::ops::Bound::{Excluded, Included};
+use std::ops::Range;
+
+use creel_api::overview::{AGE_BUCKET_MINUTES, GetLiveQueues, GetOverview, Overview};
+use creel_api::search::{
+    FindContainers, FindNodes, Findings, FoundNodes, NodeSearch, Survey, SurveyApps,
+};
+use creel_daemon::{now, scan};
+use creel_model::{
+    AppId, AppReport, AppState, ContainerId, ContainerReport, NodeState, Time, Utilisation,
+    YarnError,
+};
+use creel_protocol::Dispatcher;
+
+use super::Service;
+use crate::lifecycle::lineage;
+use crate::snapshot::Snapshot;
+
+pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
+    calls
+        .on::<SurveyApps, _>(async |service, _, (survey, skipped)| {
+            service.survey(survey, skipped).await
+        })
+        .on::<FindNodes, _>(async |service, _, search| service.find_nodes(search).await)
+        .on::<FindContainers, _>(async |service, _, (app, after, limit)| {
+            containers_after(&service.core.snapshot(), app, after, limit)
+        })
+        .on::<GetOverview, _>(async |service, _, ()| Ok(service.overview().await))
+        .on::<GetLiveQueues, _>(async |service, _, ()| {
+            Ok(service.core.snapshot().live_queues.clone())
+        })
+}
+
+impl Service {
+    /// Leaves out the apps that ended in the `skipped` span.
+    pub(super) async fn survey(
+        &self,
+        survey: Survey,
+        skipped: Option<Range<Time>>,
+    ) -> Result<Findings<AppReport>, YarnError> {
+        let (seen, skipped) = (self.core.snapshot(), skipped.unwrap_or_default());
+        let walk = move || {
+            let mut surveyor = survey.begin()?;
+            for app in seen.apps.values().map(|app| &app.report) {
+                if app.finished.is_none_or(|end| !skipped.contains(&end)) {
+                    surveyor.add(app, app);
+                }
+            }
+            let Findings { page, sums } = surveyor.finish([]);
+            Ok(Findings { page: page.map(AppReport::clone), sums })
+        };
+        scan(walk).await
+    }
+
+    pub(super) async fn find_nodes(&self, search: NodeSearch) -> Result<FoundNodes, YarnError> {
+        let seen = self.core.snapshot();
+        scan(move || search.run(seen.nodes.values().map(AsRef::as_ref))).await
+    }
+
+    pub(super) async fn overview(&self) -> Overview {
+        let (seen, status, backlog) = (self.core.snapshot(), self.status(), self.core.backlog());
+        let walk = move || {
+            let mut utilisation = Utilisation::default();
+            for node in seen.nodes.values().filter(|node| node.state == NodeState::Running) {
+                utilisation.memory_mb += node.machine_utilisation.memory_mb;
+                utilisation.millicores += node.machine_utilisation.millicores;
+            }
+            Overview {
+                status,
+                nodes: seen.cluster_metrics(),
+                utilisation,
+                backlog,
+                ages: ages(&seen, now()),
+            }
+        };
+        scan(walk).await
+    }
+}
+
+fn containers_after(
+    seen: &Snapshot,
+    app: AppId,
+    after: Option<ContainerId>,
+    limit: usize,
+) -> Result<Vec<ContainerReport>, YarnError> {
+    seen.app(app)?;
+    let end = |attempt, id| ContainerId { attempt: app.attempt(attempt), id };
+    let start = after.filter(|after| after.app() == app).map_or(Included(end(0, 0)), Excluded);
+    let later = seen.containers.range((start, Included(end(u32::MAX, u64::MAX))));
+    Ok(later.take(limit).map(|(_, report)| ContainerReport::clone(report)).collect())
+}
+
+fn ages(seen: &Snapshot, now: Time) -> BTreeMap<String, [u32; 4]> {
+    let mut ages = BTreeMap::<&str, [u32; 4]>::new();
+    for app in
+        seen.apps.values().map(|app| &app.report).filter(|app| app.state == AppState::Running)
+    {
+        let minutes = (now - app.launched.unwrap_or(app.submitted)).as_secs() / 60;
+        let bucket = AGE_BUCKET_MINUTES.partition_point(|least| *least <= minutes) - 1;
+        lineage(&app.queue).for_each(|queue| ages.entry(queue).or_default()[bucket] += 1);
+    }
+    ages.into_iter().map(|(queue, counts)| (queue.into(), counts)).collect()
+}
