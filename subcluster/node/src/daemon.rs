@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,14 +10,14 @@ use creel_config::{Config, NodeSettings};
 use creel_daemon::{DataDir, Metrics, http, listen, now};
 use creel_files::FileSystems;
 use creel_logs::LogArchive;
-use creel_model::{ContainerStatus, NodeId, NodeRegistration};
+use creel_model::{NodeId, NodeRegistration};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
-use tracing::warn;
 
 use crate::access::Access;
 use crate::accounts::Accounts;
 use crate::folders::Folders;
+use crate::health::Health;
 use crate::launch::{Launcher, Surroundings};
 use crate::lifecycle::Node;
 use crate::localise::Localiser;
@@ -26,12 +25,13 @@ use crate::metrics::NodeMetrics;
 use crate::rpc::Service;
 use crate::services::Services;
 use crate::shell::{Handle, Shell};
-use crate::supervisor::{Link, Reports, stop_containers};
+use crate::supervision::Supervision;
+use crate::supervisor::{Limits, stop_containers};
 use crate::tracker::Tracker;
-use crate::{ledger, logs};
+use crate::{ledger, logs, scratch};
 
 const TIDY_INTERVAL: Duration = Duration::from_mins(1);
-/// Between tries at replacing a supervisor, and the least between two tidyings.
+/// The least between two tidyings.
 const PAUSE: Duration = Duration::from_secs(1);
 
 /// Runs a node until `stop`, which leaves its containers running, or until its manager orders a
@@ -52,6 +52,8 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let metrics = NodeMetrics::new(&registry);
     let (services, service_routes) =
         Services::start(&settings, *http_port, &folders, &registry, &stop).await?;
+    let limits = Limits::settle(&settings, folders.root())?;
+    let cgroup = limits.cgroup.clone();
     let inherit = &settings.inherited_environment;
     let files = FileSystems::new(&config.file_systems);
     let launcher = Launcher {
@@ -60,12 +62,17 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         surroundings: Surroundings::new(&folders, id, *http_port, &program, inherit)?,
         folders: folders.clone(),
         accounts,
+        limits,
     };
     let restored = Node::restore(folders.local_apps(), ledger::read_all(&folders)?);
+    let restored = restored.with_gpus(settings.gpu_indices());
     let node = Shell::spawn(restored, launcher, metrics.clone(), &registry);
     let archive = LogArchive::new(&config.log_aggregation, &files);
     let aggregator = logs::Aggregator::new(archive, &folders, &node, (id, *http_port), &registry);
-    let supervision = Supervision { folders: &folders, program: &program, node: &node };
+    let health = Health::watch(&settings, &folders, node.news.clone(), &registry);
+    let unread = registry.line("supervisor");
+    let supervision =
+        Supervision { folders: &folders, program: &program, cgroup, node: &node, unread };
     let reports = supervision.connect().await?;
 
     let access = Arc::new(Access::new(id.clone()));
@@ -78,14 +85,21 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         registry,
         stop.clone(),
     ));
-    let mut tracker =
-        Tracker::new(&settings.managers, introduction, access, node.clone(), metrics.clone());
+    let mut tracker = Tracker::new(
+        &settings.managers,
+        introduction,
+        access,
+        node.clone(),
+        health,
+        metrics.clone(),
+    );
 
     let shutdown_reason = tokio::select! {
         () = stop.cancelled() => None,
         reason = tracker.run() => Some(reason?),
         Err(error) = supervision.follow(reports, &metrics) => return Err(error),
         Err(error) = aggregator.run() => return Err(error),
+        Err(error) = scratch::enforce(&settings.isolation, &folders, &node) => return Err(error),
         Err(error) = tidy(&node, settings.log_retention) => return Err(error),
     };
     if let Some(reason) = shutdown_reason {
@@ -120,49 +134,10 @@ fn introduce(
     })
 }
 
-/// Carries the supervisor's news to the lifecycle.
-struct Supervision<'a> {
-    folders: &'a Folders,
-    program: &'a Path,
-    node: &'a Handle,
-}
-
-impl Supervision<'_> {
-    async fn connect(&self) -> Result<Reports> {
-        let Link { containers, orders, reports } =
-            Link::establish(self.folders, self.program).await?;
-        self.node.attach(orders, self.diagnose(containers).await?).await?;
-        Ok(reports)
-    }
-
-    async fn follow(&self, mut reports: Reports, metrics: &NodeMetrics) -> Result<Infallible> {
-        loop {
-            while let Some(status) = reports.next().await {
-                let statuses = self.diagnose(vec![status]).await?;
-                self.node.with(|node| statuses.into_iter().for_each(|s| node.exited(s))).await?;
-            }
-            warn!("the supervisor has gone; starting another");
-            metrics.supervisor_losses.inc();
-            reports = loop {
-                match self.connect().await {
-                    Ok(reports) => break reports,
-                    Err(error) => warn!("{error:#}"),
-                }
-                sleep(PAUSE).await;
-            };
-        }
-    }
-
-    async fn diagnose(&self, statuses: Vec<ContainerStatus>) -> Result<Vec<ContainerStatus>> {
-        let folders = self.folders.clone();
-        let diagnosed = statuses.into_iter().map(move |status| logs::diagnose(&folders, status));
-        Ok(tokio::task::spawn_blocking(|| diagnosed.collect()).await?)
-    }
-}
-
 async fn tidy(node: &Handle, log_retention: Duration) -> Result<Infallible> {
     loop {
         node.with(|node| node.expire(now())).await?;
+        node.with(Node::sweep).await?;
         node.clerk.assign(move |at| logs::remove_expired(at, log_retention)).await.await?;
         sleep(log_retention.clamp(PAUSE, TIDY_INTERVAL)).await;
     }

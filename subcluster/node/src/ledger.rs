@@ -30,6 +30,9 @@ pub(crate) struct Record {
     pub fenced: bool,
     /// The manager has learnt how it ended.
     pub forgotten: bool,
+    /// The indices of its GPUs, on a node that offers any.
+    #[serde(default)]
+    pub gpus: Option<Vec<u32>>,
 }
 
 #[derive(Serialize, Deserialize)]

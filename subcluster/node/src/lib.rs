@@ -4,20 +4,25 @@
 
 mod access;
 mod accounts;
+mod cgroup;
 mod clerk;
 mod daemon;
 #[doc(hidden)]
 pub mod fence;
 mod folders;
+mod health;
 mod launch;
 mod ledger;
 mod lifecycle;
 mod localise;
 mod logs;
+mod machine;
 mod metrics;
 mod rpc;
+mod scratch;
 mod services;
 mod shell;
+mod supervision;
 mod supervisor;
 mod tracker;
 

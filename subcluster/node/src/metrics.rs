@@ -10,6 +10,9 @@ pub(crate) struct NodeMetrics {
     containers: GaugeVec,
     allocated: GaugeVec,
     ended: IntCounterVec,
+    limit_kills: IntCounterVec,
+    used_bytes: Gauge,
+    used_cores: Gauge,
     lease_seconds: Gauge,
     pub preparation_seconds: Histogram,
     pub supervisor_losses: IntCounter,
@@ -25,13 +28,21 @@ pub(crate) struct CacheMetrics {
     pub line: Line,
 }
 
+const LIMITS: [(ExitStatus, &str); 2] =
+    [(ExitStatus::OVER_MEMORY, "memory"), (ExitStatus::OVER_DISK, "disk")];
 const NO_LABELS: &[&str] = &[];
 
 impl NodeMetrics {
     pub fn new(metrics: &Metrics) -> Self {
         let gauge = |name, help| metrics.gauge(name, help, &[]).with_label_values(NO_LABELS);
         let counter = |name, help| metrics.counter(name, help, &[]).with_label_values(NO_LABELS);
+        let help = "Containers killed for going over a limit.";
+        let limit_kills = metrics.counter("creel_node_limit_kills_total", help, &["limit"]);
+        LIMITS.iter().for_each(|(_, limit)| limit_kills.with_label_values(&[limit]).reset());
         Self {
+            limit_kills,
+            used_bytes: gauge("creel_node_measured_memory_bytes", "What containers really use."),
+            used_cores: gauge("creel_node_measured_cpu_cores", "What containers really use."),
             containers: metrics.gauge("creel_node_containers", "Containers held.", &["phase"]),
             allocated: metrics.gauge(
                 "creel_node_allocated",
@@ -73,6 +84,9 @@ impl NodeMetrics {
 
     pub fn observe(&self, node: &Node) {
         self.lease_seconds.set((node.lease() - since_boot()).as_secs_f64());
+        let used = node.utilisation();
+        self.used_bytes.set((used.memory_mb << 20) as f64);
+        self.used_cores.set(used.millicores as f64 / 1000.0);
         for name in Phase::NAMES {
             let count = node.containers().filter(|(_, phase)| phase.name() == name).count();
             self.containers.with_label_values(&[name]).set(count as f64);
@@ -88,10 +102,17 @@ impl NodeMetrics {
     pub fn count_end(&self, exit: ExitStatus) {
         let outcome = match exit {
             ExitStatus::SUCCESS => "succeeded",
-            ExitStatus::ABORTED => "aborted",
-            ExitStatus::UNKNOWN | ExitStatus::FILES_UNREACHABLE | ExitStatus(1..) => "failed",
+            ExitStatus::ABORTED | ExitStatus::DISKS_FAILED => "aborted",
+            ExitStatus::UNKNOWN
+            | ExitStatus::FILES_UNREACHABLE
+            | ExitStatus::OVER_MEMORY
+            | ExitStatus::OVER_DISK
+            | ExitStatus(1..) => "failed",
             _ => "stopped",
         };
         self.ended.with_label_values(&[outcome]).inc();
+        if let Some((_, limit)) = LIMITS.iter().find(|(status, _)| *status == exit) {
+            self.limit_kills.with_label_values(&[limit]).inc();
+        }
     }
 }

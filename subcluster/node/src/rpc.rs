@@ -77,6 +77,7 @@ impl Service {
             expires: grant.expires,
             fenced: grant.fenced,
             forgotten: false,
+            gpus: None,
         };
         let started = self.node.with(move |node| match freshness {
             // A retry succeeds even if its token has gone stale since the first try.

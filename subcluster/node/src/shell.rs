@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::io::ErrorKind::{ReadOnlyFilesystem, StorageFull};
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -12,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
 use crate::clerk::Clerk;
-use crate::folders::Folders;
+use crate::folders::{Folders, NoGoodDisk};
 use crate::launch::Launcher;
 use crate::ledger::{self, Record};
 use crate::lifecycle::{Effect, MAX_CONTAINERS, Node};
@@ -127,6 +128,13 @@ impl Shell {
             Effect::Expunge(id) => {
                 self.tidy("update the ledger", move |at| ledger::remove(at, id)).await;
             }
+            Effect::Sweep(live) => {
+                let sweep = move |at: &Folders| {
+                    let ended = at.local_apps().into_iter().filter(|app| !live.contains(app));
+                    ended.flat_map(|app| at.app_folders(app)).for_each(|it| at.discard(&it));
+                };
+                self.handle.clerk.assign(sweep).await;
+            }
             Effect::RemoveApp(app) => {
                 let cache = self.launcher.localiser.cache.clone();
                 self.launcher.services.app_ended(app);
@@ -162,11 +170,7 @@ impl Shell {
                 let record = admitted.await?.context("cannot write to the node's data folder")?;
                 launcher.prepare(record, context, cancel).await
             };
-            let outcome = prepared.await.map_err(|error| {
-                let exit = outage_in(&error)
-                    .map_or(ExitStatus::UNKNOWN, |_| ExitStatus::FILES_UNREACHABLE);
-                (exit, format!("{error:#}"))
-            });
+            let outcome = prepared.await.map_err(|error| (exit_for(&error), format!("{error:#}")));
             timer.observe_duration();
             handle.with(move |node| node.prepared(id, outcome)).await
         });
@@ -189,6 +193,18 @@ impl Shell {
         let logged =
             move |at: &Folders| chore(at).map_err(|error| warn!(%error, "cannot {purpose}"));
         self.handle.clerk.assign(logged).await;
+    }
+}
+
+/// How a container that could not be prepared ends.
+fn exit_for(error: &anyhow::Error) -> ExitStatus {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    let is_disk = error.is::<NoGoodDisk>()
+        || causes.any(|cause| matches!(cause.kind(), StorageFull | ReadOnlyFilesystem));
+    match outage_in(error) {
+        Some(_) => ExitStatus::FILES_UNREACHABLE,
+        None if is_disk => ExitStatus::DISKS_FAILED,
+        None => ExitStatus::UNKNOWN,
     }
 }
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 use creel_config::Address;
 use creel_daemon::now;
 use creel_model::{
-    Heartbeat, HeartbeatReply, NodeAction, NodeHealth, NodeRegistration, RecoveredContainer, Time,
-    YarnError,
+    Container, Heartbeat, HeartbeatReply, NodeAction, NodeRegistration, NodeUsage,
+    RecoveredContainer, Time, YarnError,
 };
 use creel_protocol::calls::{NodeHeartbeat, RegisterNodeManager, UnRegisterNodeManager};
 use creel_protocol::{Client, Identity, Method};
@@ -17,7 +17,9 @@ use tracing::{info, warn};
 
 use crate::access::Access;
 use crate::fence;
+use crate::health::Health;
 use crate::lifecycle::Node;
+use crate::machine::Machine;
 use crate::metrics::NodeMetrics;
 use crate::shell::Handle;
 use crate::supervisor::since_boot;
@@ -38,6 +40,8 @@ pub(crate) struct Tracker {
     introduction: NodeRegistration,
     access: Arc<Access>,
     node: Handle,
+    health: Health,
+    machine: Machine,
     metrics: NodeMetrics,
     /// Calls that have failed in a row.
     failures: usize,
@@ -53,6 +57,7 @@ impl Tracker {
         introduction: NodeRegistration,
         access: Arc<Access>,
         node: Handle,
+        health: Health,
         metrics: NodeMetrics,
     ) -> Self {
         let managers = addresses.iter().map(|address| {
@@ -60,7 +65,18 @@ impl Tracker {
             (address.to_string(), client.with_timeout(CALL_PATIENCE))
         });
         let (managers, asked, response_id) = (managers.collect(), None, None);
-        Self { managers, introduction, access, node, metrics, failures: 0, asked, response_id }
+        Self {
+            managers,
+            introduction,
+            access,
+            node,
+            health,
+            machine: Machine::default(),
+            metrics,
+            failures: 0,
+            asked,
+            response_id,
+        }
     }
 
     /// Runs until the manager orders a shutdown, and returns its reason.
@@ -116,16 +132,18 @@ impl Tracker {
     }
 
     async fn heartbeat(&mut self, response_id: i32) -> Result<ControlFlow<String>, YarnError> {
-        let containers = self.survey(|node| {
-            node.containers().map(|(record, phase)| phase.status(record.id)).collect()
+        let surveyed = self.survey(|node| {
+            let statuses = node.containers().map(|(record, phase)| phase.status(record.id));
+            (statuses.collect(), node.usage())
         });
+        let (containers, usage) = surveyed.await?;
         let (container_key_id, node_key_id) = self.access.key_ids();
         let heartbeat = Heartbeat {
             node: self.introduction.node.clone(),
             response_id,
-            containers: containers.await?,
-            health: NodeHealth { healthy: true, report: String::new(), checked: now() },
-            usage: Default::default(),
+            containers,
+            health: self.health.current(),
+            usage: NodeUsage { machine: self.machine.utilisation(), ..usage },
             container_key_id,
             node_key_id,
         };
@@ -173,6 +191,13 @@ impl Tracker {
             reply.moved.into_iter().for_each(|attempt| node.evict(attempt, now()));
             reply.containers_to_stop.into_iter().for_each(|id| node.revoke(id, now()));
             reply.containers_to_forget.into_iter().for_each(|id| node.forget(id));
+            // A container may have ended since the manager was asked to do these.
+            for Container { id, size, version, .. } in reply.containers_to_update {
+                node.resize(id, size, version).ok();
+            }
+            for (id, command) in reply.containers_to_signal {
+                node.signal(id, command).ok();
+            }
             reply.ended_apps.into_iter().for_each(|id| node.end_app(id, now()));
             if let Some(lease) = reply.lease {
                 node.extend_lease(fence::deadline(asked, lease));

@@ -26,7 +26,8 @@ pub use job::{Job, Output, Run};
 pub use network::on_its_own_network;
 pub use object_server::ObjectServer;
 pub use processes::{
-    is_alive, is_frozen, is_named, parent_of, peak_mib, private_mib, resident_mib, signal,
+    cgroup_text, cgroups_of, is_alive, is_frozen, is_named, parent_of, peak_mib, private_mib,
+    resident_mib, signal,
 };
 pub use relay::Relay;
 pub use resources::{resource_at, resource_of};

@@ -1,4 +1,5 @@
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -21,8 +22,34 @@ pub fn is_alive(pid: u32) -> bool {
         || status(pid, "Threads").is_some_and(|threads| threads != "0" && threads != "1")
 }
 
+/// By a signal, or by a cgroup's freezer.
 pub fn is_frozen(pid: u32) -> bool {
     status(pid, "State").is_some_and(|state| state == "T")
+        || cgroup_text(pid, &["freezer.state", "cgroup.events"])
+            .lines()
+            .any(|line| line == "FROZEN" || line == "frozen 1")
+}
+
+/// The folders of the cgroups that a node made for a container's process.
+pub fn cgroups_of(pid: u32) -> Vec<PathBuf> {
+    let memberships = fs::read_to_string(format!("/proc/{pid}/cgroup")).unwrap_or_default();
+    let paths = memberships.lines().filter_map(|line| line.split_once(":/"));
+    let top = Path::new("/sys/fs/cgroup");
+    let own =
+        paths.filter(|(_, path)| path.contains("container_")).flat_map(|(hierarchy, path)| {
+            let controllers = hierarchy.split_once(':').unwrap().1;
+            let mounts =
+                if controllers.is_empty() { vec!["", "unified"] } else { vec![controllers] };
+            mounts.into_iter().map(move |mount| top.join(mount).join(path))
+        });
+    own.filter(|folder| folder.exists()).collect()
+}
+
+/// Whichever of these files its cgroups have, one after another.
+pub fn cgroup_text(pid: u32, names: &[&str]) -> String {
+    let files =
+        cgroups_of(pid).into_iter().flat_map(|it| names.iter().map(move |name| it.join(name)));
+    files.flat_map(fs::read_to_string).collect()
 }
 
 pub fn is_named(pid: u32, name: &str) -> bool {

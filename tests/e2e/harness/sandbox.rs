@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use tempfile::TempDir;
+use tokio::runtime::Builder;
 use walkdir::WalkDir;
 
 use super::job::excerpt;
@@ -74,6 +75,19 @@ impl Sandbox {
         })
     }
 
+    /// Nodes whose every process was killed have left them behind.
+    fn remove_cgroups(&self) {
+        let entries = WalkDir::new(&self.root).max_depth(4).into_iter().flatten();
+        let ledgers = entries.filter(|entry| entry.file_name() == "ledger");
+        let nodes: Vec<_> = ledgers.map(|ledger| ledger.path().with_file_name("")).collect();
+        // The caller may be inside a runtime already.
+        let remove = move || {
+            let runtime = Builder::new_current_thread().enable_all().build().unwrap();
+            nodes.iter().for_each(|node| drop(runtime.block_on(creel_node::stop_containers(node))));
+        };
+        std::thread::spawn(remove).join().ok();
+    }
+
     fn show_logs(&self) {
         for file in WalkDir::new(&self.root).sort_by_file_name().into_iter().flatten() {
             let name = file.file_name().to_string_lossy();
@@ -101,5 +115,6 @@ impl Drop for Sandbox {
                 left.is_empty().then_some(())
             });
         }
+        self.remove_cgroups();
     }
 }

@@ -5,7 +5,7 @@ use creel_protocol::ContainerTokenId;
 use nix::sys::signal::Signal::{SIGCONT, SIGKILL, SIGSTOP};
 
 use super::{APP, Node, command};
-use crate::harness::{assert_mentions, is_alive, is_frozen, signal, wait_until};
+use crate::harness::{assert_mentions, is_alive, is_frozen, parent_of, signal, wait_until};
 
 const BRIEF: Option<Duration> = Some(Duration::from_millis(800));
 const AMPLE: Option<Duration> = Some(Duration::from_hours(1));
@@ -17,15 +17,15 @@ const WITNESS: &str = r#"
 "#;
 
 fn launch_fenced(node: &Node, attempt: u32, script: &str) -> ContainerId {
-    let mut grant = ContainerTokenId { fenced: true, ..node.grant(APP) };
-    grant.container.attempt.number = attempt;
-    node.try_start(APP, node.sign(&grant), node.script(script)).unwrap();
-    grant.container
+    let fence = |grant: &mut ContainerTokenId| {
+        (grant.fenced, grant.container.attempt.number) = (true, attempt);
+    };
+    node.launch_with(fence, node.script(script))
 }
 
 /// A node with one fenced container, running under leases that soon lapse unless renewed.
-fn leased() -> (Node, ContainerId, [u32; 2]) {
-    let node = Node::start();
+fn leased(cgroups: &str) -> (Node, ContainerId, [u32; 2]) {
+    let node = Node::with_cgroups(cgroups, "");
     node.manager.state().lease = BRIEF;
     let id = launch_fenced(&node, 1, WITNESS);
     let pids = node.pids_of(id);
@@ -50,7 +50,11 @@ fn let_heartbeats_pass(node: &Node) {
 
 #[test]
 fn only_fenced_containers_freeze_while_the_manager_is_away() {
-    let (node, _, fenced) = leased();
+    check_who_freezes("off");
+}
+
+pub(super) fn check_who_freezes(cgroups: &str) {
+    let (node, _, fenced) = leased(cgroups);
     let (_, free) = node.launch_for_pids::<2>(WITNESS);
     node.manager.state().is_away = true;
     wait_for_frost(&fenced);
@@ -66,7 +70,7 @@ fn only_fenced_containers_freeze_while_the_manager_is_away() {
 #[test]
 fn the_supervisor_freezes_without_its_daemon() {
     for with in [SIGSTOP, SIGKILL] {
-        let (mut node, _, pids) = leased();
+        let (mut node, _, pids) = leased("auto");
         signal(node.daemon.pid(), with);
         wait_for_frost(&pids);
         node.restart_daemon();
@@ -76,7 +80,11 @@ fn the_supervisor_freezes_without_its_daemon() {
 
 #[test]
 fn a_container_that_forks_without_rest_is_frozen_whole() {
-    let (node, ..) = leased();
+    check_restless_forks("off");
+}
+
+pub(super) fn check_restless_forks(cgroups: &str) {
+    let (node, ..) = leased(cgroups);
     let script = "echo $$; for _ in 1 2 3; do while :; do setsid sleep 0.01; done & done; wait";
     let id = launch_fenced(&node, 1, script);
     let [_] = node.pids_of(id);
@@ -119,7 +127,7 @@ fn a_start_without_a_lease_asks_for_one_at_once_and_it_is_renewed_in_time() {
 
 #[test]
 fn a_shorter_lease_does_not_cut_a_longer_one() {
-    let (node, _, pids) = leased();
+    let (node, _, pids) = leased("auto");
     for lease in [AMPLE, Some(Duration::from_millis(1))] {
         node.manager.state().lease = lease;
         let_heartbeats_pass(&node);
@@ -130,8 +138,12 @@ fn a_shorter_lease_does_not_cut_a_longer_one() {
 
 #[test]
 fn a_frozen_container_dies_without_waking_though_the_same_reply_brings_a_lease() {
+    check_death_while_frozen("off");
+}
+
+pub(super) fn check_death_while_frozen(cgroups: &str) {
     for is_moved in [true, false] {
-        let (node, id, pids) = leased();
+        let (node, id, pids) = leased(cgroups);
         node.manager.state().lease = None;
         let_heartbeats_pass(&node);
         wait_for_frost(&pids);
@@ -147,6 +159,17 @@ fn a_frozen_container_dies_without_waking_though_the_same_reply_brings_a_lease()
         node.end_of(id);
         assert_eq!((node.log(id, "stdout"), pids.map(is_alive)), (last_words, [false; 2]));
     }
+}
+
+pub(super) fn check_supervisor_lost_while_frozen(cgroups: &str) {
+    let (node, id, pids) = leased(cgroups);
+    node.manager.state().lease = None;
+    let_heartbeats_pass(&node);
+    wait_for_frost(&pids);
+    let last_words = node.log(id, "stdout");
+    signal(parent_of(parent_of(pids[0])), SIGKILL);
+    node.end_of(id);
+    assert_eq!((node.log(id, "stdout"), pids.map(is_alive)), (last_words, [false; 2]));
 }
 
 #[test]

@@ -2,16 +2,23 @@
 
 mod access;
 mod aggregation;
+mod disks;
 mod fence;
+mod gpus;
+mod health;
 mod launch;
+mod limits;
 mod localise;
 mod logs;
 mod manager;
+mod privileged;
 mod remote;
 mod services;
 mod shuffle;
+mod signals;
 mod supervisor;
 mod tracker;
+mod upgrade;
 
 use std::cell::Cell;
 use std::path::PathBuf;
@@ -41,6 +48,8 @@ struct Node {
     http: String,
     data: PathBuf,
     sequence: Cell<u64>,
+    /// Whose containers it starts.
+    user: Cell<&'static str>,
     runtime: Runtime,
     sandbox: Sandbox,
 }
@@ -48,6 +57,12 @@ struct Node {
 impl Node {
     fn start() -> Self {
         Self::with("data", "")
+    }
+
+    /// `settings` are more lines for `[node.isolation]`.
+    fn with_cgroups(mode: &str, settings: &str) -> Self {
+        let isolation = format!("cgroups = '{mode}'\nmeasure-interval = '50ms'\n{settings}");
+        Self::with("data", &format!("[node.isolation]\n{isolation}"))
     }
 
     /// `settings` are more lines for `[node]`.
@@ -70,7 +85,7 @@ impl Node {
         let (id, http) =
             (registration.node, format!("http://127.0.0.1:{}", registration.http_port));
         let (data, sequence) = (sandbox.path(data_dir), Cell::new(0));
-        Self { daemon, manager, id, http, data, sequence, runtime, sandbox }
+        Self { daemon, manager, id, http, data, sequence, user: USER.into(), runtime, sandbox }
     }
 
     fn restart_daemon(&mut self) {
@@ -84,7 +99,7 @@ impl Node {
         ContainerTokenId {
             container: app.attempt(1).container(0, self.sequence.get()),
             node: self.id.clone(),
-            user: USER.into(),
+            user: self.user.get().into(),
             size: Resource::new(256, 2),
             expires: now() + Duration::from_mins(10),
             manager_identifier: self.manager.state().identifier,
@@ -104,8 +119,11 @@ impl Node {
 
     /// Calls the node as the ApplicationMaster of `app`.
     fn call<M: Method>(&self, app: AppId, request: M::Request) -> Result<M::Response, YarnError> {
-        let claim =
-            NodeTokenId { attempt: app.attempt(1), node: self.id.clone(), user: USER.into() };
+        let claim = NodeTokenId {
+            attempt: app.attempt(1),
+            node: self.id.clone(),
+            user: self.user.get().into(),
+        };
         let token = claim.sign(&self.manager.state().key("node"));
         self.call_as::<M>(Identity::Token(token), request)
     }
@@ -126,8 +144,17 @@ impl Node {
     }
 
     fn launch(&self, launch: LaunchContext) -> ContainerId {
-        let grant = self.grant(APP);
-        self.try_start(APP, self.sign(&grant), launch).unwrap();
+        self.launch_with(|_| (), launch)
+    }
+
+    fn launch_with(
+        &self,
+        adjust: impl FnOnce(&mut ContainerTokenId),
+        launch: LaunchContext,
+    ) -> ContainerId {
+        let mut grant = self.grant(APP);
+        adjust(&mut grant);
+        self.try_start(grant.container.app(), self.sign(&grant), launch).unwrap();
         grant.container
     }
 

@@ -14,7 +14,7 @@ const BROOD: &str = r#"
 const PATIENT: &str = "trap 'exit 7' USR1; echo $$; sleep 600 & wait";
 
 /// The command's own process comes last.
-fn launch_brood(node: &Node) -> (ContainerId, [u32; 4]) {
+pub(super) fn launch_brood(node: &Node) -> (ContainerId, [u32; 4]) {
     let wait_for_three = "until (($(wc -l < $LOG_DIRS/stdout) == 3)); do sleep 0.01; done";
     node.launch_for_pids(&format!("{BROOD}\n{wait_for_three}\n{PATIENT}"))
 }

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use creel_config::NodeSettings;
+
 use super::removal::remove_in_background;
 use super::{PASSAGE, PRIVATE};
 
@@ -18,6 +20,13 @@ pub(crate) enum Purpose {
 
 impl Purpose {
     pub const ALL: [Self; 2] = [Self::Scratch, Self::Logs];
+
+    pub fn folders_in(self, settings: &NodeSettings) -> &[PathBuf] {
+        match self {
+            Self::Scratch => &settings.local_dirs,
+            Self::Logs => &settings.log_dirs,
+        }
+    }
 
     /// The setting that lists the folders for it.
     pub fn setting(self) -> &'static str {
@@ -50,6 +59,11 @@ impl Disk {
     /// If not, whoever touches it may hang.
     pub fn answers(&self) -> bool {
         self.answers.load(Relaxed)
+    }
+
+    pub fn set_condition(&self, is_good: bool, answers: bool) {
+        self.good.store(is_good, Relaxed);
+        self.answers.store(answers, Relaxed);
     }
 
     pub(super) fn area(&self, purpose: Purpose) -> PathBuf {

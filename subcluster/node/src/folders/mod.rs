@@ -16,7 +16,7 @@ use creel_model::{AppId, ContainerId};
 
 pub(crate) use self::disk::{Disk, Purpose};
 pub(crate) use self::paths::{ids_in, is_plain, open_own, path_of, stays_inside};
-pub(crate) use self::placement::Placement;
+pub(crate) use self::placement::{NoGoodDisk, Placement};
 
 const PRIVATE: u32 = 0o700;
 /// Others may pass through to what is theirs, and may not list it.
@@ -136,8 +136,8 @@ impl Folders {
 
 fn list_disks(data_dir: &Path, settings: &NodeSettings, mode: u32) -> Vec<Disk> {
     let mut disks = vec![Disk::new(data_dir.into(), Vec::new(), mode)];
-    let lists = [(Purpose::Scratch, &settings.local_dirs), (Purpose::Logs, &settings.log_dirs)];
-    for (purpose, listed) in lists {
+    for purpose in Purpose::ALL {
+        let listed = purpose.folders_in(settings);
         disks[0].purposes.extend(listed.is_empty().then_some(purpose));
         for folder in listed {
             let folder = folder.canonicalize().unwrap_or_else(|_| folder.clone());

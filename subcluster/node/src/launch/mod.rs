@@ -25,7 +25,7 @@ use crate::folders::{Folders, Placement, stays_inside};
 use crate::ledger::Record;
 use crate::localise::{Localiser, Want};
 use crate::services::Services;
-use crate::supervisor::Launch;
+use crate::supervisor::{Launch, Limits};
 
 /// YARN's clients quote their commands for this shell.
 pub(crate) const SHELL: &str = "/bin/bash";
@@ -38,6 +38,7 @@ pub(crate) struct Launcher {
     pub folders: Folders,
     pub accounts: Accounts,
     pub localiser: Localiser,
+    pub limits: Limits,
     pub surroundings: Surroundings,
     pub services: Services,
 }
@@ -73,6 +74,9 @@ impl Launcher {
             stdout: logs.join("stdout"),
             stderr: logs.join("stderr"),
             fenced: record.fenced,
+            account: account.clone(),
+            size: record.size.clone(),
+            limits: self.limits.clone(),
         };
         let furnish = move || {
             write_own_files(&work, &script, &credentials)

@@ -16,6 +16,7 @@ use crate::ledger::Record;
 
 /// The data folder by another name: the script's parent is a keeper, which works there.
 const DATA_FOLDER_ALIAS: &str = "/proc/$PPID/cwd";
+const GPU_VARIABLES: [&str; 2] = ["CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"];
 
 /// What is the same for every container on a node.
 pub(crate) struct Surroundings {
@@ -110,6 +111,12 @@ impl Surroundings {
             ("LOG_DIRS", expanding(self.as_told(logs))),
             ("HADOOP_TOKEN_FILE_LOCATION", expanding(self.as_told(&work.join(TOKEN_FILE)))),
         ];
+        if let Some(gpus) = &record.gpus {
+            let indices = literal(&gpus.iter().map(u32::to_string).collect::<Vec<_>>().join(","));
+            variables.extend(GPU_VARIABLES.map(|name| (name, indices.clone())));
+            // So that CUDA counts them as `nvidia-smi` does.
+            variables.push(("CUDA_DEVICE_ORDER", "PCI_BUS_ID".into()));
+        }
         variables.extend(self.facts.iter().map(|(name, value)| (*name, literal(value))));
         variables
     }

@@ -2,10 +2,11 @@
 
 mod orders;
 mod phase;
+mod resources;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use creel_model::{
     AppId, AttemptId, ContainerId, ContainerState, ContainerStatus, ErrorKind, ExitStatus,
@@ -14,7 +15,7 @@ use creel_model::{
 
 pub(crate) use self::phase::Phase;
 use crate::ledger::Record;
-use crate::supervisor::{Launch, Order, Stop};
+use crate::supervisor::{Launch, Order, Reading, Stop};
 
 /// Running ones, and ended ones that the manager has yet to acknowledge.
 pub(crate) const MAX_CONTAINERS: usize = 10_000;
@@ -36,6 +37,8 @@ pub(crate) enum Effect {
     Save(Record),
     Expunge(ContainerId),
     RemoveApp(AppId),
+    /// Remove the scratch space of every app but these.
+    Sweep(BTreeSet<AppId>),
 }
 
 struct Spent {
@@ -61,6 +64,9 @@ pub(crate) struct Node {
     barred: BTreeMap<AttemptId, Time>,
     /// The latest deadline of the fence, on its own clock.
     lease: Time,
+    /// The indices on offer.
+    gpus: BTreeSet<u32>,
+    readings: BTreeMap<ContainerId, Reading>,
     effects: Vec<Effect>,
 }
 
@@ -122,9 +128,17 @@ impl Node {
                  lately ended; try again shortly"
             )));
         }
+        let record = Record { gpus: self.choose_gpus(&record.size)?, ..record };
         self.effects.push(Effect::Prepare(record.clone(), launch.into()));
         self.hold(record, Phase::Preparing);
         Ok(())
+    }
+
+    fn live_mut(&mut self, id: ContainerId) -> Result<&mut (Record, Phase), YarnError> {
+        let live = self.held.get_mut(&id).filter(|(_, phase)| !matches!(phase, Phase::Ended(_)));
+        live.ok_or_else(|| {
+            ErrorKind::ContainerNotFound.because(format!("{id} is not running here"))
+        })
     }
 
     fn hold(&mut self, record: Record, phase: Phase) {
@@ -135,11 +149,13 @@ impl Node {
     }
 
     pub fn prepared(&mut self, id: ContainerId, outcome: Result<Launch, (ExitStatus, String)>) {
-        let Some((_, phase)) = self.held.get_mut(&id) else { return };
+        let Some((record, phase)) = self.held.get_mut(&id) else { return };
         match (phase.clone(), outcome) {
             (Phase::Preparing, Ok(launch)) => {
                 *phase = Phase::Running;
-                self.effects.push(Effect::Tell(Order::Launch(launch)));
+                // It may have been resized meanwhile.
+                let launch = Launch { size: record.size.clone(), ..launch };
+                self.effects.push(Effect::Tell(Order::Launch(launch.into())));
             }
             (Phase::Preparing, Err((exit, why))) => {
                 self.end(ContainerStatus::complete(id, exit, why));
@@ -187,13 +203,16 @@ impl Node {
     pub fn reconcile(&mut self, supervised: Vec<ContainerStatus>) {
         let mut supervised: BTreeMap<_, _> = supervised.into_iter().map(|s| (s.id, s)).collect();
         let lost = |id, why| ContainerStatus::complete(id, ExitStatus::ABORTED, why);
-        let phases = self.held.iter().map(|(id, (_, phase))| (*id, phase.clone()));
-        for (id, phase) in phases.collect::<Vec<_>>() {
+        let phases = self.held.values().map(|(it, phase)| (it.id, it.size.clone(), phase.clone()));
+        for (id, size, phase) in phases.collect::<Vec<_>>() {
             match (phase, supervised.remove(&id)) {
                 (_, Some(status)) if status.state == ContainerState::Complete => {
                     self.exited(status)
                 }
                 (Phase::Running, None) => self.end(lost(id, LOST)),
+                (Phase::Running, Some(_)) => {
+                    self.effects.push(Effect::Tell(Order::Resize(id, size)))
+                }
                 (Phase::Stopping(stop), None) => self.end(stop.verdict),
                 (Phase::Stopping(stop), Some(_)) => {
                     self.effects.push(Effect::Tell(Order::Stop(stop)));
@@ -214,6 +233,7 @@ impl Node {
         let id = status.id;
         if let Some((_, phase)) = self.held.get_mut(&id) {
             *phase = Phase::Ended(status.clone());
+            self.readings.entry(id).and_modify(|reading| reading.now = Default::default());
             self.effects.push(Effect::Release(status));
             self.remove_app_if_over(id.app());
         }
@@ -231,6 +251,11 @@ impl Node {
         let from_first = self.held.range(app.attempt(0).container(0, 0)..);
         let of_app = from_first.take_while(move |(id, _)| id.app() == app);
         of_app.filter(|(_, (_, phase))| !matches!(phase, Phase::Ended(_))).map(|(id, _)| *id)
+    }
+
+    /// A disk that was away when an app ended still has its files.
+    pub fn sweep(&mut self) {
+        self.effects.push(Effect::Sweep(self.apps().collect()));
     }
 
     /// Drops what was kept only to refuse tokens that have now expired.

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use creel_model::{AppId, AttemptId, ContainerId, ContainerStatus, ExitStatus, Time};
+use creel_model::{
+    AppId, AttemptId, ContainerId, ContainerStatus, ErrorKind, ExitStatus, SignalCommand, Time,
+    YarnError,
+};
 
 use super::{Effect, MAX_SPENT, Node, Phase, Spent};
 use crate::ledger::Record;
@@ -21,10 +24,20 @@ impl Node {
         self.stop(ContainerStatus::complete(id, ExitStatus::KILLED_BY_MANAGER, why));
     }
 
+    /// If the signal ends the container, it ends with its command's exit code.
+    pub fn signal(&mut self, id: ContainerId, command: SignalCommand) -> Result<(), YarnError> {
+        if matches!(self.live_mut(id)?, (_, Phase::Preparing | Phase::Cancelling(_))) {
+            return Err(ErrorKind::Refused.because(format!("{id} has no process to signal yet")));
+        }
+        self.effects.push(Effect::Tell(Order::Signal(id, command)));
+        Ok(())
+    }
+
     /// The manager has learnt how a container ended.
     pub fn forget(&mut self, id: ContainerId) {
         let has_ended = |_: &_, (_, phase): &mut _| matches!(phase, Phase::Ended(_));
         if let Some((_, (record, _))) = self.held.extract_if(id..=id, has_ended).next() {
+            self.readings.remove(&id);
             self.spent.insert(id, Spent { until: record.expires, started: true });
             self.effects.push(Effect::Save(Record { forgotten: true, ..record }));
             self.effects.push(Effect::Tell(Order::Forget(id)));

@@ -27,6 +27,7 @@ fn record(id: ContainerId) -> Record {
         resources: Vec::new(),
         fenced: false,
         forgotten: false,
+        gpus: None,
     }
 }
 
@@ -36,6 +37,9 @@ fn launch(id: ContainerId) -> Launch {
         script: "script".into(),
         stdout: "out".into(),
         stderr: "err".into(),
+        account: Default::default(),
+        size: Resource::default(),
+        limits: Default::default(),
         fenced: false,
     }
 }
@@ -112,6 +116,21 @@ fn a_full_node_asks_for_a_retry() {
     assert_eq!(start(&mut node, id(0)).unwrap_err().kind, ErrorKind::Unavailable);
 }
 
+#[test]
+fn a_resize_reaches_the_supervisor_whenever_it_comes() {
+    let (mut node, larger) = (Node::default(), Resource::new(512, 2));
+    start(&mut node, id(1)).unwrap();
+    node.resize(id(1), larger.clone(), 2).unwrap();
+    node.resize(id(1), Resource::new(1, 1), 1).unwrap();
+    node.prepared(id(1), Ok(launch(id(1))));
+    let launched = Order::Launch(Launch { size: larger.clone(), ..launch(id(1)) }.into());
+    assert_eq!(node.take_effects().pop(), Some(Effect::Tell(launched)));
+    node.reconcile(vec![ContainerStatus::running(id(1))]);
+    assert!(node.take_effects().contains(&Effect::Tell(Order::Resize(id(1), larger.clone()))));
+    node.exited(ended(id(1), 0));
+    assert_eq!(node.resize(id(1), larger, 3).unwrap_err().kind, ErrorKind::ContainerNotFound);
+}
+
 /// What the effects have done to the world around the node.
 #[derive(Default)]
 struct World {
@@ -129,8 +148,8 @@ impl World {
                     assert!(self.started.insert(id), "{id} started twice");
                     self.preparing.insert(id);
                 }
-                Effect::Tell(Order::Launch(Launch { id, .. })) => {
-                    assert!(!self.released.contains(&id) && self.running.insert(id));
+                Effect::Tell(Order::Launch(launch)) => {
+                    assert!(!self.released.contains(&launch.id) && self.running.insert(launch.id));
                 }
                 Effect::Release(ContainerStatus { id, .. }) => {
                     assert!(!self.preparing.contains(&id) && !self.running.contains(&id));

@@ -12,11 +12,12 @@ use std::time::{Duration, Instant};
 
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal};
-use nix::unistd::{Pid, getpid, getppid, setsid};
+use nix::unistd::{Pid, chdir, getpid, getppid, setsid};
 
 use super::signals::Signals;
 use super::tree::{self, Census, Death, Reaped};
 use super::wire::Launch;
+use crate::cgroup::Cgroup;
 use crate::launch::SHELL;
 
 /// From SIGTERM to SIGKILL, as in YARN.
@@ -29,22 +30,27 @@ const CANNOT_RUN: i32 = 126;
 
 pub(super) struct Keeper {
     pub launch: Launch,
+    /// The command goes in it. The keeper stays out, safe from its freezer and its limits.
+    pub cgroup: Option<Cgroup>,
     pub supervisor: Pid,
 }
 
 impl Keeper {
     /// Runs the container, and returns its exit code as a shell would give it.
     pub fn keep(self) -> i32 {
-        self.start().and_then(|(command, signals)| watch(command, &signals)).unwrap_or_else(
-            |error| {
-                let message = format!("cannot run {SHELL} for {}: {error}", self.launch.id);
-                let logged = append(&self.launch.stderr).and_then(|mut f| writeln!(f, "{message}"));
-                if logged.is_err() {
-                    eprintln!("{message}");
-                }
-                CANNOT_RUN
-            },
-        )
+        let watched = self.start().and_then(|(command, signals)| self.watch(command, &signals));
+        if getppid() != self.supervisor {
+            self.cgroup.iter().for_each(|own| _ = own.destroy());
+            self.launch.limits.cgroup.iter().for_each(Cgroup::remove_if_unused);
+        }
+        watched.unwrap_or_else(|error| {
+            let message = format!("cannot run {SHELL} for {}: {error}", self.launch.id);
+            let log = self.append(&self.launch.stderr);
+            if log.and_then(|mut log| writeln!(log, "{message}")).is_err() {
+                eprintln!("{message}");
+            }
+            CANNOT_RUN
+        })
     }
 
     #[expect(unsafe_code, reason = "std has no other way to a new session and signal mask")]
@@ -56,46 +62,55 @@ impl Keeper {
         if getppid() != self.supervisor {
             return Err(io::Error::other("the supervisor has died"));
         }
-        let Launch { script, stdout, stderr, .. } = &self.launch;
+        let Launch { script, stdout, stderr, account, .. } = &self.launch;
         let mut command = Command::new(SHELL);
-        command.arg(script).current_dir(script.with_file_name("")).env_clear();
-        command.stdin(Stdio::null()).stdout(append(stdout)?).stderr(append(stderr)?);
-        // SAFETY: the closure makes only system calls, which are safe between fork and exec.
+        command.arg(script).env_clear();
+        command.stdin(Stdio::null()).stdout(self.append(stdout)?).stderr(self.append(stderr)?);
+        let (cgroup, account, work) =
+            (self.cgroup.clone(), account.clone(), script.with_file_name(""));
+        // SAFETY: the keeper has one thread, so the child finds no lock held.
         unsafe {
-            command.pre_exec(|| {
+            command.pre_exec(move || {
                 setsid()?;
+                cgroup.iter().try_for_each(Cgroup::join)?;
+                account.assume()?;
+                chdir(&work)?;
+                // A change of account clears this, so it comes after.
                 prctl::set_pdeathsig(Signal::SIGKILL)?;
                 Ok(SigSet::empty().thread_set_mask()?)
             });
         }
         Ok((Pid::from_raw(command.spawn()?.id() as i32), signals))
     }
-}
 
-fn append(path: &Path) -> io::Result<File> {
-    OpenOptions::new().create(true).append(true).open(path)
-}
+    fn append(&self, log: &Path) -> io::Result<File> {
+        self.launch.account.act(|| OpenOptions::new().create(true).append(true).open(log))
+    }
 
-fn watch(command: Pid, signals: &Signals) -> io::Result<i32> {
-    let mut exit_code = None;
-    let mut kill_at: Option<Instant> = None;
-    loop {
-        signals.wait([], kill_at.map(|at| at.saturating_duration_since(Instant::now())))?;
-        let requests = signals.requests_to_end();
+    fn watch(&self, command: Pid, signals: &Signals) -> io::Result<i32> {
+        let mut exit_code = None;
+        let mut kill_at: Option<Instant> = None;
         loop {
-            match tree::reap() {
-                Reaped::Child(pid, death) if pid == command => exit_code = Some(shell_code(death)),
-                Reaped::Child(..) => {}
-                Reaped::OthersLive => break,
-                Reaped::NoChildren => return Ok(exit_code.unwrap_or(CANNOT_RUN)),
+            signals.wait([], kill_at.map(|at| at.saturating_duration_since(Instant::now())))?;
+            let requests = signals.requests_to_end();
+            loop {
+                match tree::reap() {
+                    Reaped::Child(pid, death, _) if pid == command => {
+                        exit_code = Some(shell_code(death))
+                    }
+                    Reaped::Child(..) => {}
+                    Reaped::OthersLive => break,
+                    Reaped::NoChildren => return Ok(exit_code.unwrap_or(CANNOT_RUN)),
+                }
             }
-        }
-        if requests.contains(&KILL_NOW) || kill_at.is_some_and(|at| at <= Instant::now()) {
-            signal_tree(Signal::SIGKILL);
-            kill_at = Some(Instant::now() + KILL_INTERVAL);
-        } else if kill_at.is_none() && (exit_code.is_some() || !requests.is_empty()) {
-            signal_tree(Signal::SIGTERM);
-            kill_at = Some(Instant::now() + GRACE);
+            if requests.contains(&KILL_NOW) || kill_at.is_some_and(|at| at <= Instant::now()) {
+                signal_tree(Signal::SIGKILL);
+                self.cgroup.iter().for_each(Cgroup::kill);
+                kill_at = Some(Instant::now() + KILL_INTERVAL);
+            } else if kill_at.is_none() && (exit_code.is_some() || !requests.is_empty()) {
+                signal_tree(Signal::SIGTERM);
+                kill_at = Some(Instant::now() + GRACE);
+            }
         }
     }
 }

@@ -8,20 +8,26 @@
 
 mod clock;
 mod containers;
+mod enclosure;
 mod keeper;
+mod limits;
 mod link;
+mod meter;
 mod peer;
 mod server;
 mod signals;
+mod succession;
 mod tree;
 mod wire;
 
 use std::path::Path;
 
 pub(crate) use clock::since_boot;
+pub(crate) use limits::Limits;
 pub use link::stop_containers;
 pub(crate) use link::{Link, Reports};
-pub(crate) use wire::{Launch, Order, Stop};
+pub(crate) use meter::Reading;
+pub(crate) use wire::{Launch, Order, Report, Stop};
 
 /// Supervises the containers of the node whose data folder is `dir`, until nothing needs it.
 ///

@@ -29,7 +29,7 @@ const MAX_PEERS: usize = 16;
 pub(super) enum Outcome {
     Done,
     /// This process is the new fork, and has closed the supervisor's files.
-    Forked(Keeper),
+    Forked(Box<Keeper>),
 }
 
 pub(super) struct Supervisor {
@@ -90,10 +90,10 @@ impl Supervisor {
                 self.containers.obey(order);
             }
             if let Some(keeper) = self.containers.tend() {
-                return Ok(Outcome::Forked(keeper));
+                return Ok(Outcome::Forked(keeper.into()));
             }
-            for status in self.containers.take_news() {
-                self.peers.iter_mut().for_each(|peer| peer.send(&status));
+            for report in self.containers.take_news() {
+                self.peers.iter_mut().for_each(|peer| peer.send(&report));
             }
             newcomer.into_iter().for_each(|peer| self.greet(peer));
             self.peers.iter_mut().for_each(Peer::flush);
@@ -116,6 +116,7 @@ impl Supervisor {
 
     fn greet(&mut self, mut peer: Peer) {
         peer.send(&Greeting::new(self.containers.statuses()));
+        peer.send(&self.containers.readings());
         if self.peers.len() < MAX_PEERS {
             self.peers.push(peer);
         }

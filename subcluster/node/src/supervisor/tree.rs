@@ -5,9 +5,12 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
+use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, getpgrp};
+
+use super::meter::Sample;
 
 /// How a child ended.
 #[derive(Clone, Copy)]
@@ -17,7 +20,8 @@ pub(super) enum Death {
 }
 
 pub(super) enum Reaped {
-    Child(Pid, Death),
+    /// With the CPU time of it and all that it reaped, and the peak memory of the largest of them.
+    Child(Pid, Death, Sample),
     OthersLive,
     NoChildren,
 }
@@ -26,15 +30,21 @@ pub(super) enum Reaped {
 #[expect(unsafe_code, reason = "nix's waitpid drops a child that a real-time signal killed")]
 pub(super) fn reap() -> Reaped {
     let mut status = 0;
-    // SAFETY: `status` is valid for the one write.
-    match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
-        ..0 => Reaped::NoChildren,
-        0 => Reaped::OthersLive,
-        pid if libc::WIFSIGNALED(status) => {
-            Reaped::Child(Pid::from_raw(pid), Death::Signalled(libc::WTERMSIG(status)))
-        }
-        pid => Reaped::Child(Pid::from_raw(pid), Death::Exited(libc::WEXITSTATUS(status))),
-    }
+    // SAFETY: all zeros is a valid `rusage`, and both it and `status` are valid for a write.
+    let (pid, usage) = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (libc::wait4(-1, &mut status, libc::WNOHANG, &mut usage), usage)
+    };
+    let death = match pid {
+        ..0 => return Reaped::NoChildren,
+        0 => return Reaped::OthersLive,
+        _ if libc::WIFSIGNALED(status) => Death::Signalled(libc::WTERMSIG(status)),
+        _ => Death::Exited(libc::WEXITSTATUS(status)),
+    };
+    let span = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+    let cpu_time = span(usage.ru_utime) + span(usage.ru_stime);
+    let used = Sample { memory_bytes: usage.ru_maxrss as u64 * 1024, cpu_time };
+    Reaped::Child(Pid::from_raw(pid), death, used)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -104,6 +114,39 @@ pub(super) fn signal_all(mut tree: Vec<Process>, signal: Signal) {
             false => kill(process.pid, signal).ok(),
         };
     }
+}
+
+/// Signals only the processes that have a handler for it, since it would kill the others.
+pub(super) fn signal_handlers(tree: Vec<Process>, signal: Signal) {
+    for Process { pid, .. } in tree {
+        let stat = inspect(pid).and_then(|process| process.stat());
+        if stat.is_ok_and(|stat| stat.sigcatch & (1 << (signal as i32 - 1)) != 0) {
+            kill(pid, signal).ok();
+        }
+    }
+}
+
+/// What a keeper's tree uses, leaving out memory that maps files.
+pub(super) fn poll(keeper: Pid, tree: &[Process]) -> Sample {
+    let (mut pages, mut ticks) = (0, 0);
+    for pid in [keeper].into_iter().chain(tree.iter().map(|process| process.pid)) {
+        let Ok(process) = inspect(pid) else { continue };
+        let (Ok(stat), Ok(memory)) = (process.stat(), process.statm()) else { continue };
+        // The time of a process that has ended is counted in its parent.
+        ticks += (stat.cutime + stat.cstime) as u64;
+        if pid != keeper {
+            ticks += stat.utime + stat.stime;
+            pages += memory.resident.saturating_sub(memory.shared);
+        }
+    }
+    Sample {
+        memory_bytes: pages * procfs::page_size(),
+        cpu_time: Duration::from_millis(ticks * 1000 / procfs::ticks_per_second()),
+    }
+}
+
+fn inspect(pid: Pid) -> procfs::ProcResult<procfs::process::Process> {
+    procfs::process::Process::new(pid.as_raw())
 }
 
 #[cfg(test)]

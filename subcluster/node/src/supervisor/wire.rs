@@ -1,20 +1,23 @@
 //! What the daemon and the supervisor say to each other: one JSON value a line.
 //!
-//! The supervisor sends a [`Greeting`], and then a [`ContainerStatus`] whenever a container ends.
-//! The daemon sends [`Order`]s. An upgraded daemon meets the old supervisor, so a change to any of
-//! these needs a new [`VERSION`].
+//! The supervisor sends a [`Greeting`], and then [`Report`]s. The daemon sends [`Order`]s. An
+//! upgraded daemon meets the old supervisor, so a change to any of these needs a new [`VERSION`],
+//! and must leave alone what `succession` sends to an old one.
 
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use creel_model::{ContainerId, ContainerStatus, Time};
+use creel_daemon::Account;
+use creel_model::{ContainerId, ContainerStatus, Resource, SignalCommand, Time};
 use serde::{Deserialize, Serialize};
 
+use super::limits::Limits;
+use super::meter::Reading;
 use crate::folders::path_of;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// Far more than the greeting of a full node.
 pub(super) const MAX_MESSAGE_BYTES: usize = 16 << 20;
@@ -30,6 +33,10 @@ impl Greeting {
         Self { version: VERSION, containers }
     }
 
+    pub fn is_outdated(&self) -> bool {
+        self.version < VERSION
+    }
+
     pub fn parse(line: &str) -> anyhow::Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
@@ -37,7 +44,7 @@ impl Greeting {
         }
         let Versioned { version } = serde_json::from_str(line)?;
         ensure!(
-            version == VERSION,
+            version <= VERSION,
             "the running supervisor speaks version {version} of its protocol, and this release \
              speaks version {VERSION}; run the release that started it, or send the supervisor \
              SIGTERM, which ends its containers"
@@ -46,11 +53,22 @@ impl Greeting {
     }
 }
 
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Report {
+    /// All of the container's processes have gone.
+    Ended(ContainerStatus),
+    /// A container's last reading comes before its end.
+    Measured(Vec<(ContainerId, Reading)>),
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Order {
-    Launch(Launch),
+    Launch(Box<Launch>),
     Stop(Stop),
+    Signal(ContainerId, SignalCommand),
+    Resize(ContainerId, Resource),
     /// Fenced containers may run until this many milliseconds after boot.
     Lease(Time),
     /// Drop an ended container's status.
@@ -68,6 +86,9 @@ pub(crate) struct Launch {
     pub stderr: PathBuf,
     /// It runs only under a lease.
     pub fenced: bool,
+    pub account: Account,
+    pub size: Resource,
+    pub limits: Limits,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,21 +125,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn version_1_keeps_its_spelling() {
+    fn what_version_1_still_says_and_hears_keeps_its_spelling() {
         let id = "container_1_0001_01_000001".parse().unwrap();
         let status = ContainerStatus::complete(id, ExitStatus(3), "why");
         let spelt = r#"{"id":"container_1_0001_01_000001","state":"COMPLETE","exit":3,"diagnostics":"why"}"#;
         let greeting = Greeting::parse(&format!(r#"{{"version":1,"containers":[{spelt}]}}"#));
         assert_eq!(greeting.unwrap().containers, std::slice::from_ref(&status));
+        assert_eq!(serde_json::from_str::<Report>(spelt).unwrap(), Report::Ended(status.clone()));
 
-        let [script, stdout, stderr] = ["s", "o", "e"].map(PathBuf::from);
-        let launch = Launch { id, script, stdout, stderr, fenced: true };
-        let paths = r#""script":"s","stdout":"o","stderr":"e""#;
         for (order, spelling) in [
-            (
-                Order::Launch(launch),
-                format!(r#"{{"launch":{{"id":"{id}",{paths},"fenced":true}}}}"#),
-            ),
             (
                 Order::Stop(Stop { verdict: status, grace: true }),
                 format!(r#"{{"stop":{{"verdict":{spelt},"grace":true}}}}"#),
@@ -133,7 +148,7 @@ mod tests {
 
     #[test]
     fn a_newer_supervisor_is_refused_by_its_version() {
-        let error = Greeting::parse(r#"{"version":2,"containers":"anything"}"#).unwrap_err();
-        assert!(error.to_string().contains("speaks version 2"), "{error}");
+        let error = Greeting::parse(r#"{"version":3,"containers":"anything"}"#).unwrap_err();
+        assert!(error.to_string().contains("speaks version 3"), "{error}");
     }
 }
