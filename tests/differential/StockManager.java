@@ -43,6 +43,7 @@ public final class StockManager extends ResourceManager {
     YarnConfiguration.RM_SCHEDULER_ADDRESS,
     YarnConfiguration.RM_RESOURCE_TRACKER_ADDRESS,
     YarnConfiguration.RM_ADMIN_ADDRESS,
+    YarnConfiguration.RM_WEBAPP_ADDRESS,
   };
 
   private static final String[] THREAD_POOLS = {
@@ -56,7 +57,6 @@ public final class StockManager extends ResourceManager {
 
   private final Semaphore drained = new Semaphore(0);
   private int corrections;
-  private boolean servesWeb;
 
   public static void main(String[] args) {
     DefaultMetricsSystem.setMiniClusterMode(true);
@@ -92,13 +92,14 @@ public final class StockManager extends ResourceManager {
     Thread.currentThread().setContextClassLoader(files);
     var settings = new YarnConfiguration();
     boolean servesWeb = settings.get(YarnConfiguration.RM_WEBAPP_ADDRESS).startsWith("127.0.0.1");
+    // This makes it note the port that its web server gets.
+    settings.setBoolean(YarnConfiguration.IS_MINI_YARN_CLUSTER, servesWeb);
     for (String address : ADDRESSES) {
       settings.set(address, "127.0.0.1:0");
     }
     for (String pool : THREAD_POOLS) {
       settings.setInt(pool, 1);
     }
-    settings.set(YarnConfiguration.RM_WEBAPP_ADDRESS, "127.0.0.1:0");
     var store = Files.createTempDirectory(folder, "attributes").toUri();
     settings.set(YarnConfiguration.FS_NODE_ATTRIBUTE_STORE_ROOT_DIR, store.toString());
     settings.setInt(CapacitySchedulerConfiguration.PREEMPTION_MONITORING_INTERVAL, NEVER);
@@ -106,7 +107,6 @@ public final class StockManager extends ResourceManager {
     // By default a thread of its own places containers, at moments that no caller can wait for.
     settings.setBoolean(CapacitySchedulerConfiguration.SCHEDULE_ASYNCHRONOUSLY_ENABLE, false);
     var manager = new StockManager();
-    manager.servesWeb = servesWeb;
     manager.init(settings);
     manager.events().register(Marker.class, event -> manager.reached(event));
     manager.start();
@@ -115,7 +115,7 @@ public final class StockManager extends ResourceManager {
 
   @Override
   protected void startWepApp() {
-    if (servesWeb) {
+    if (getConfig().getBoolean(YarnConfiguration.IS_MINI_YARN_CLUSTER, false)) {
       super.startWepApp();
     }
   }
@@ -211,6 +211,6 @@ public final class StockManager extends ResourceManager {
     for (String address : ADDRESSES) {
       ports.append(getConfig().getSocketAddr(address, null, 0).getPort()).append(' ');
     }
-    return ports.append(servesWeb ? getWebapp().port() : 0).toString();
+    return ports.toString();
   }
 }
