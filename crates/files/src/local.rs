@@ -10,6 +10,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use creel_daemon::Account;
 use futures_util::{StreamExt, stream};
+use nix::fcntl::OFlag;
 use tokio::sync::Semaphore;
 
 use crate::backend::{
@@ -103,7 +104,9 @@ impl Backend for Disk {
                 return Ok(());
             }
             DirBuilder::new().recursive(true).mode(mode & 0o775).create(path)?;
-            fs::set_permissions(path, Permissions::from_mode(mode))
+            let flags = (OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW).bits();
+            let folder = OpenOptions::new().read(true).custom_flags(flags).open(path)?;
+            folder.set_permissions(Permissions::from_mode(mode))
         })
         .await
     }

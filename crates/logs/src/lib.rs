@@ -42,7 +42,11 @@ impl LogArchive {
 
     /// As that user sees it.
     async fn user_folder(&self, user: &str) -> io::Result<Location> {
-        self.files.locate(&self.root.join(plain_name(user)?), &Actor::named(user).await?).await
+        self.own_folder(&Actor::named(user).await?).await
+    }
+
+    async fn own_folder(&self, actor: &Actor) -> io::Result<Location> {
+        self.files.locate(&self.root.join(plain_name(&actor.user)?), actor).await
     }
 
     fn buckets_in(&self, user_folder: &Location) -> Location {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use creel_config::LogAggregation;
-use creel_files::FileSystems;
+use creel_files::{Actor, FileSystems};
 use creel_model::{AppId, ContainerId, Mebibytes, NodeId, Time};
 use futures_util::TryStreamExt;
 use proptest::prelude::*;
@@ -42,7 +42,7 @@ impl Rig {
         };
         let upload = Upload {
             app: APP,
-            user: "ada".into(),
+            owner: Actor { user: "ada".into(), account: Default::default() },
             view_acl: None,
             node: NodeId { host: "n".into(), port: 1 },
             node_http: "n:2".into(),

@@ -25,7 +25,7 @@ const CHUNK_BYTES: usize = 1 << 20;
 
 pub struct Upload {
     pub app: AppId,
-    pub user: String,
+    pub owner: Actor,
     pub view_acl: Option<String>,
     pub node: NodeId,
     pub node_http: String,
@@ -55,7 +55,7 @@ impl LogArchive {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {}
             made => made?,
         }
-        let user_folder = self.user_folder(&upload.user).await?;
+        let user_folder = self.own_folder(&upload.owner).await?;
         let folder = self.app_in(&user_folder, upload.app);
         user_folder.make_folder(FOLDER_MODE).await?;
         folder.make_folder(FOLDER_MODE).await?;
@@ -72,7 +72,7 @@ fn lay_out(upload: &Upload, container_bytes: u64) -> Vec<Piece<Tail>> {
     let mut layout = Layout::new();
     layout.record("VERSION", vec![ready(FORMAT_VERSION.to_be_bytes().into())]);
     layout.record("APPLICATION_ACL", vec![ready(acl.flat_map(java_utf).collect())]);
-    layout.record("APPLICATION_OWNER", vec![ready(java_utf(&upload.user))]);
+    layout.record("APPLICATION_OWNER", vec![ready(java_utf(&upload.owner.user))]);
     let add = |(id, logs): (&ContainerId, &Vec<LocalLog>)| {
         add_container(&mut layout, *id, logs, container_bytes)
     };

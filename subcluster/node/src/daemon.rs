@@ -28,7 +28,7 @@ use crate::shell::{Handle, Shell};
 use crate::supervision::Supervision;
 use crate::supervisor::{Limits, stop_containers};
 use crate::tracker::Tracker;
-use crate::{ledger, logs, scratch};
+use crate::{ledger, logs, rest, scratch};
 
 const TIDY_INTERVAL: Duration = Duration::from_mins(1);
 /// The least between two tidyings.
@@ -61,14 +61,14 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         services: services.clone(),
         surroundings: Surroundings::new(&folders, id, *http_port, &program, inherit)?,
         folders: folders.clone(),
-        accounts,
+        accounts: accounts.clone(),
         limits,
     };
     let restored = Node::restore(folders.local_apps(), ledger::read_all(&folders)?);
     let restored = restored.with_gpus(settings.gpu_indices());
     let node = Shell::spawn(restored, launcher, metrics.clone(), &registry);
     let archive = LogArchive::new(&config.log_aggregation, &files);
-    let aggregator = logs::Aggregator::new(archive, &folders, &node, (id, *http_port), &registry);
+    let aggregator = logs::Aggregator::new(archive, &folders, accounts, &node, (id, *http_port), &registry);
     let health = Health::watch(&settings, &folders, node.news.clone(), &registry);
     let unread = registry.line("supervisor");
     let supervision =
@@ -79,12 +79,9 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let service = Service { access: access.clone(), node: node.clone(), services };
     let calls = service.dispatcher().observed(registry.rpc_observer());
     tokio::spawn(creel_protocol::serve(rpc, calls, access.clone(), stop.clone()));
-    tokio::spawn(http::serve(
-        web,
-        logs::http::routes(folders.clone()).merge(service_routes),
-        registry,
-        stop.clone(),
-    ));
+    let rest = rest::routes(&introduction, &node, &health, &folders);
+    let routes = logs::http::routes(folders.clone()).merge(rest).merge(service_routes);
+    tokio::spawn(http::serve(web, routes, registry, stop.clone()));
     let mut tracker = Tracker::new(
         &settings.managers,
         introduction,

@@ -18,6 +18,7 @@ mod localise;
 mod logs;
 mod machine;
 mod metrics;
+mod rest;
 mod rpc;
 mod scratch;
 mod services;

@@ -13,6 +13,7 @@ mod logs;
 mod manager;
 mod privileged;
 mod remote;
+mod rest;
 mod services;
 mod shuffle;
 mod signals;

@@ -6,7 +6,7 @@ use creel_model::{AppId, AppState, LocalResource, ResourceKind, Visibility};
 
 use super::{kill, staging_folders, submit, wait_for_output, wait_for_uploads};
 use crate::harness::{
-    Federation, Hdfs, Run, assert_mentions, eventually, heavy_turn, resource_at, wait_until,
+    Federation, Hdfs, Run, assert_mentions, eventually, heavy_turn, metric, resource_at, wait_until,
 };
 
 struct Site {
@@ -115,13 +115,14 @@ impl Site {
 
         let [killed, foreign] = [(); 2].map(|()| self.staged_job());
         other.chown(&staging(foreign), "bob");
+        other.pause();
         for app in [killed, foreign] {
             kill(federation, app);
         }
         let manager = &federation.roles.subclusters["east"].managers[0];
-        other.pause();
         federation.kill(manager);
         federation.restart("manager", manager);
+        wait_until("it to lead", || metric(&manager.http, "creel_manager_active") == 1.0);
         other.resume();
         wait_until("a folder to be refused", || staging_folders(&manager.http, "abandoned") == 1.0);
         wait_until("the killed job's folder to go", || !other.exists(&staging(killed)));

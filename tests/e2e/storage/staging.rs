@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
 use creel_model::{AppId, AppState};
+use walkdir::WalkDir;
 
 use super::{kill, staging_folders, submit, wait_for_output};
-use crate::harness::{Federation, resource_of, wait_until};
+use crate::harness::{Federation, Run, Spark, resource_of, wait_until};
 
 /// A running MapReduce job, as far as its staging folder shows.
 fn staged_job(federation: &Federation, settings: &str) -> (AppId, PathBuf) {
@@ -41,4 +42,25 @@ fn the_router_removes_the_folder_of_a_job_that_was_killed_in_a_lost_subcluster()
     kill(&federation, app);
     federation.app_when(app, AppState::Killed);
     wait_until("its folder to go", || !folder.exists());
+}
+
+#[test]
+fn a_killed_spark_jobs_folder_goes_unless_it_asked_to_keep_it() {
+    let federation = Federation::with_config("staging.grace = '0s'");
+    let (clients, job) = (federation.clients(), federation.sandbox.write("job.py", "import time; time.sleep(600)"));
+    let apps = [false, true].map(|preserve| {
+        let mut submit = clients.spark_submit(Spark::V4, "cluster");
+        submit.arg("--conf=spark.yarn.submit.waitAppCompletion=false");
+        submit.arg(format!("--conf=spark.yarn.preserve.staging.files={preserve}"));
+        submit.arg(&job).run().success();
+        let app = federation.apps().iter().map(|app| app.id).max().unwrap();
+        kill(&federation, app);
+        app
+    });
+    let managers = federation.roles.subclusters.values().map(|it| &it.managers[0].http);
+    let count = |outcome| managers.clone().map(|it| staging_folders(it, outcome)).sum::<f64>();
+    wait_until("both to be dealt with", || count("removed") + count("gone") + count("kept") == 2.0);
+    let staged = WalkDir::new(federation.sandbox.path("staging")).into_iter().flatten();
+    let left: Vec<AppId> = staged.filter_map(|it| it.file_name().to_str()?.parse().ok()).collect();
+    assert_eq!(left, apps[1..]);
 }

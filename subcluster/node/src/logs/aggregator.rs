@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use creel_daemon::{Line, Metrics};
-use creel_files::is_outage;
+use creel_files::{Actor, is_outage};
 use creel_logs::{LocalLog, LogArchive, Upload};
 use creel_model::{AppId, ContainerId, NodeId};
 use futures_util::{StreamExt, stream};
@@ -18,6 +18,7 @@ use tokio::time::timeout;
 use tracing::{info, warn};
 
 use super::owners::{self, Owner};
+use crate::accounts::Accounts;
 use crate::folders::Folders;
 use crate::shell::Handle;
 
@@ -32,6 +33,7 @@ const LAST_CHANCE: Duration = Duration::from_mins(2);
 pub(crate) struct Aggregator {
     archive: Option<LogArchive>,
     folders: Folders,
+    accounts: Accounts,
     node: Handle,
     id: NodeId,
     http_port: u16,
@@ -43,6 +45,7 @@ impl Aggregator {
     pub fn new(
         archive: Option<LogArchive>,
         folders: &Folders,
+        accounts: Accounts,
         node: &Handle,
         (id, http_port): (&NodeId, u16),
         metrics: &Metrics,
@@ -53,7 +56,7 @@ impl Aggregator {
             outcomes.with_label_values(&[outcome]);
         }
         let (folders, node, id) = (folders.clone(), node.clone(), id.clone());
-        Self { archive, folders, node, id, http_port, outcomes, line: metrics.line("log-uploads") }
+        Self { archive, folders, accounts, node, id, http_port, outcomes, line: metrics.line("log-uploads") }
     }
 
     pub async fn run(&self) -> Result<Infallible> {
@@ -119,23 +122,35 @@ impl Aggregator {
 
     async fn upload(&self, archive: &LogArchive, app: AppId, owner: Owner) -> io::Result<()> {
         let folders = self.folders.clone();
+        let containers = spawn_blocking(move || survey(&folders, app)).await?;
+        if containers.values().all(Vec::is_empty) {
+            return Ok(());
+        }
         let upload = Upload {
             app,
-            user: owner.user,
+            owner: self.actor(owner.user).await?,
             view_acl: owner.view_acl,
             node: self.id.clone(),
             node_http: format!("{}:{}", self.id.host, self.http_port),
-            containers: spawn_blocking(move || survey(&folders, app)).await?,
+            containers,
         };
-        if upload.containers.values().all(Vec::is_empty) {
-            return Ok(());
-        }
         let folders = self.folders.clone();
         let open = move |id, name: &str| super::open(&folders, id, name).map(|(file, _)| file);
         archive.upload(&upload, Arc::new(open)).await?;
         info!(%app, containers = upload.containers.len(), "uploaded logs");
         self.outcomes.with_label_values(&["succeeded"]).inc();
         Ok(())
+    }
+
+    /// Users can plant links in a `file:` folder, so root writes there only if containers are root.
+    async fn actor(&self, user: String) -> io::Result<Actor> {
+        let actor = Actor::named(&user).await?;
+        if actor.account.uid().is_some_and(|uid| uid != 0) {
+            return Ok(actor);
+        }
+        let accounts = self.accounts.clone();
+        let account = spawn_blocking(move || accounts.of(&user)).await?.map_err(io::Error::other)?;
+        Ok(Actor { account, ..actor })
     }
 }
 

@@ -15,7 +15,7 @@ use creel_model::{AppId, ContainerId};
 
 pub(crate) use self::aggregator::Aggregator;
 pub(crate) use self::diagnosis::diagnose;
-pub(crate) use self::owners::Owner;
+pub(crate) use self::owners::{Owner, read as owner_of};
 use crate::folders::{Folders, open_own, path_of};
 
 const MAX_LISTED_FILES: usize = 1000;
