@@ -37,6 +37,7 @@ use serde_json::Value;
 pub use crate::error::RemoteException;
 pub use crate::identity::{identify, remember_name};
 pub use crate::request::answer_options;
+pub use crate::summary::HADOOP_VERSION;
 
 pub trait Answer<T>: Future<Output = Result<T, YarnError>> + Send {}
 

@@ -9,7 +9,7 @@ use crate::shapes::{less, percent, resource};
 use crate::{Cluster, Reply, State};
 
 /// Clients choose what to ask by this, so it names the release whose API is served.
-const HADOOP_VERSION: &str = "3.5.0";
+pub const HADOOP_VERSION: &str = "3.5.0";
 
 pub(crate) async fn info<C: Cluster>(rest: State<C>) -> Json<Value> {
     cluster_info(rest.started, "ACTIVE")

@@ -68,7 +68,8 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let restored = restored.with_gpus(settings.gpu_indices());
     let node = Shell::spawn(restored, launcher, metrics.clone(), &registry);
     let archive = LogArchive::new(&config.log_aggregation, &files);
-    let aggregator = logs::Aggregator::new(archive, &folders, accounts, &node, (id, *http_port), &registry);
+    let aggregator =
+        logs::Aggregator::new(archive, &folders, accounts, &node, (id, *http_port), &registry);
     let health = Health::watch(&settings, &folders, node.news.clone(), &registry);
     let unread = registry.line("supervisor");
     let supervision =

@@ -47,7 +47,8 @@ fn the_router_removes_the_folder_of_a_job_that_was_killed_in_a_lost_subcluster()
 #[test]
 fn a_killed_spark_jobs_folder_goes_unless_it_asked_to_keep_it() {
     let federation = Federation::with_config("staging.grace = '0s'");
-    let (clients, job) = (federation.clients(), federation.sandbox.write("job.py", "import time; time.sleep(600)"));
+    let (clients, job) =
+        (federation.clients(), federation.sandbox.write("job.py", "import time; time.sleep(600)"));
     let apps = [false, true].map(|preserve| {
         let mut submit = clients.spark_submit(Spark::V4, "cluster");
         submit.arg("--conf=spark.yarn.submit.waitAppCompletion=false");

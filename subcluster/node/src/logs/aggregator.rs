@@ -56,7 +56,16 @@ impl Aggregator {
             outcomes.with_label_values(&[outcome]);
         }
         let (folders, node, id) = (folders.clone(), node.clone(), id.clone());
-        Self { archive, folders, accounts, node, id, http_port, outcomes, line: metrics.line("log-uploads") }
+        Self {
+            archive,
+            folders,
+            accounts,
+            node,
+            id,
+            http_port,
+            outcomes,
+            line: metrics.line("log-uploads"),
+        }
     }
 
     pub async fn run(&self) -> Result<Infallible> {
@@ -149,7 +158,8 @@ impl Aggregator {
             return Ok(actor);
         }
         let accounts = self.accounts.clone();
-        let account = spawn_blocking(move || accounts.of(&user)).await?.map_err(io::Error::other)?;
+        let account =
+            spawn_blocking(move || accounts.of(&user)).await?.map_err(io::Error::other)?;
         Ok(Actor { account, ..actor })
     }
 }

@@ -50,7 +50,9 @@ pub(super) async fn file(
     let id: ContainerId = parse(&id)?;
     let size: i64 = match &*size {
         "" => i64::MAX,
-        text => text.parse().map_err(|_| refusal(format!("size={text:?} is not a whole number")))?,
+        text => {
+            text.parse().map_err(|_| refusal(format!("size={text:?} is not a whole number")))?
+        }
     };
     let (folders, wanted) = (rest.folders.clone(), name.clone());
     let opening = from_disk(move || {
@@ -59,10 +61,12 @@ pub(super) async fn file(
         file.seek(SeekFrom::Start(if size < 0 { length - shown } else { 0 }))?;
         io::Result::Ok((file.metadata()?, tokio::fs::File::from_std(file).take(shown)))
     });
-    let (metadata, content) = opening.await?.map_err(|_| absent(format!("log {name:?} of {id}")))?;
+    let (metadata, content) =
+        opening.await?.map_err(|_| absent(format!("log {name:?} of {id}")))?;
     let status = rest.node.with(move |node| node.status(id)).await?;
     let is_live = status.is_some_and(|status| status.state != ContainerState::Complete);
-    let heading = heading(&format!("Container: {id} on {}", rest.introduction.node), &name, &metadata);
+    let heading =
+        heading(&format!("Container: {id} on {}", rest.introduction.node), &name, &metadata);
     let text = Cursor::new(heading).chain(content).chain(Cursor::new(ending(&name, is_live)));
     Ok(logs::http::plain_text(text))
 }

@@ -31,7 +31,12 @@ struct Rest {
 type State = axum::extract::State<Arc<Rest>>;
 type Reply<T = Json<Value>> = Result<T, RemoteException>;
 
-pub(crate) fn routes(introduction: &NodeRegistration, node: &Handle, health: &Health, folders: &Folders) -> Router {
+pub(crate) fn routes(
+    introduction: &NodeRegistration,
+    node: &Handle,
+    health: &Health,
+    folders: &Folders,
+) -> Router {
     let rest = Rest {
         introduction: introduction.clone(),
         started: creel_daemon::now(),
@@ -76,12 +81,15 @@ impl Rest {
             wanted.cloned().collect::<Vec<_>>()
         });
         let (held, folders, node) = (held.await?, self.folders.clone(), self.introduction.clone());
-        from_disk(move || held.into_iter().map(|it| Container::new(it, &node, &folders)).collect()).await
+        from_disk(move || held.into_iter().map(|it| Container::new(it, &node, &folders)).collect())
+            .await
     }
 }
 
 async fn info(rest: State) -> Json<Value> {
-    Json(json!({"nodeInfo": NodeInfo::new(&rest.introduction, rest.health.current(), rest.started)}))
+    Json(
+        json!({"nodeInfo": NodeInfo::new(&rest.introduction, rest.health.current(), rest.started)}),
+    )
 }
 
 #[derive(Deserialize)]

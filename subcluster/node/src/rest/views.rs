@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use creel_model::{AppId, ContainerId, ExitStatus, NodeHealth, NodeRegistration, Time};
+use creel_rest::HADOOP_VERSION;
 use serde::Serialize;
 
 use crate::folders::Folders;
 use crate::ledger::Record;
 use crate::lifecycle::{Node, Phase};
 
-/// The release whose shapes these are.
-const HADOOP_VERSION: &str = "3.5.0";
 pub(super) const APP_STATES: [&str; 6] = [
     "NEW",
     "INITING",
