@@ -26,6 +26,7 @@ use self::simulated::{Site, until};
 const APPS: usize = 100_000;
 const LIVE_APPS: usize = 10_000;
 const NODES: usize = 10_000;
+const QUEUES: usize = 1000;
 /// Masters that keep the scheduler busy.
 const CHURNERS: usize = 20;
 const SETTINGS: &str = "
@@ -48,19 +49,22 @@ fn main() {
         true => Scale { divisor: 1, samples: 25, spells: 12, spell: Duration::from_secs(3) },
         false => Scale { divisor: 200, samples: 1, spells: 1, spell: Duration::from_millis(300) },
     };
-    let federation = Federation::with_config(SETTINGS);
+    let queues =
+        (0..QUEUES / scale.divisor).map(|it| format!("queues.root.q{it}.capacity = '1w'\n"));
+    let federation = Federation::with_config(&(SETTINGS.to_owned() + &String::from_iter(queues)));
     tokio::runtime::Runtime::new().unwrap().block_on(measure(&federation, &scale));
 }
 
 async fn measure(federation: &Federation, scale: &Scale) {
-    let [apps, live, nodes] = [APPS, LIVE_APPS, NODES].map(|count| count / scale.divisor);
+    let [apps, live, nodes, queues] =
+        [APPS, LIVE_APPS, NODES, QUEUES].map(|count| count / scale.divisor);
     let (router, manager) =
         (&federation.roles.routers[0], &federation.roles.subclusters["east"].managers[0]);
     let http = &creel_api::http_client().unwrap();
     let fetch = async |url: &str| http.get(url).send().await.unwrap().error_for_status().unwrap();
     let at_router = |path: &str| format!("{}{path}", router.http);
 
-    workload::submit(router, apps, live).await;
+    workload::submit(router, apps, live, queues).await;
     let _site = Site::without_ports(federation, "east", nodes);
     until(async || {
         let found: NodePage = fetch(&at_router("/api/v1/search/nodes")).await.json().await.unwrap();
@@ -68,7 +72,7 @@ async fn measure(federation: &Federation, scale: &Scale) {
         (found.counts.values().sum(), listed.counts.values().sum()) == (nodes as u64, apps as u64)
     })
     .await;
-    println!("{apps} apps, of which {live} are live, and {nodes} nodes");
+    println!("{apps} apps, of which {live} are live, {nodes} nodes and {queues} queues");
 
     let polled = [
         at_router("/api/v1/search/apps"),
@@ -77,7 +81,6 @@ async fn measure(federation: &Federation, scale: &Scale) {
         format!("{}/metrics", manager.http),
         at_router("/jmx"),
         at_router("/ws/v1/cluster/metrics"),
-        at_router("/ws/v1/cluster/scheduler"),
     ];
     let others = [
         "/api/v1/search/apps?text=no-such-name",
@@ -86,6 +89,7 @@ async fn measure(federation: &Federation, scale: &Scale) {
         "/ws/v1/cluster/apps?states=ACCEPTED&limit=50",
         "/api/v1/top",
         "/api/v1/usage",
+        "/ws/v1/cluster/scheduler",
     ];
     let time = async |url: &String| {
         let began = Instant::now();
@@ -106,8 +110,8 @@ async fn measure(federation: &Federation, scale: &Scale) {
     }
 
     let granted = Arc::new(AtomicU64::new(0));
-    for _ in 0..CHURNERS {
-        tokio::spawn(workload::churn(router.rpc.clone(), granted.clone()));
+    for number in 0..CHURNERS {
+        tokio::spawn(workload::churn(router.rpc.clone(), number % queues, granted.clone()));
     }
     sleep(scale.spell).await;
     let rate = async |urls: &[String]| {
@@ -130,7 +134,7 @@ fn report(pairs: &[(f64, f64)], spell: Duration) {
     let cost = costs().sum::<f64>() / count;
     let variance = costs().map(|one| (one - cost).powi(2)).sum::<f64>() / (count - 1.0).max(1.0);
     println!(
-        "{quiet:.0} grants a second; polling the first seven every {spell:?} costs {cost:.1}% of that, \
+        "{quiet:.0} grants a second; polling the first six every {spell:?} costs {cost:.1}% of that, \
          with a standard error of {:.1}",
         (variance / count).sqrt()
     );

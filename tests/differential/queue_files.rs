@@ -130,7 +130,7 @@ fn element(name: &str, body: impl std::fmt::Display) -> String {
 }
 
 /// `root.default` and `root.etl.nightly` under a scheduler such as `fair.Fair`, with a web server.
-pub fn fixed(scheduler: &str) -> [(&'static str, String); 3] {
+pub fn fixed(scheduler: &str) -> [(&'static str, String); 4] {
     let (mut site, mut capacity) = (Properties::default(), Properties::default());
     site.set("yarn.resourcemanager.scheduler.class", format!("{SCHEDULERS}.{scheduler}Scheduler"));
     site.set("yarn.scheduler.fair.user-as-default-queue", false);
@@ -150,5 +150,7 @@ pub fn fixed(scheduler: &str) -> [(&'static str, String); 3] {
         ("yarn-site.xml", site.into_xml()),
         ("capacity-scheduler.xml", capacity.into_xml()),
         ("fair-scheduler.xml", element("allocations", fair)),
+        // Seconds for which a bean's figures are kept.
+        ("hadoop-metrics2.properties", "*.period=1".into()),
     ]
 }

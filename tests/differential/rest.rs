@@ -83,7 +83,6 @@ async fn visit(manager: &mut impl Manager, whole: bool) -> Result<Leaves> {
     let source = "/jmx?qry=Hadoop:service=ResourceManager,name=";
     let queue_bean = format!("{source}QueueMetrics,q0=root,q1=default");
     // Both managers renew these figures from time to time.
-    web.wait_for(&queue_bean, "/beans/0/ActiveApplications", 0.into()).await?;
     web.wait_for(&queue_bean, "/beans/0/AllocatedContainers", 3.into()).await?;
     if whole {
         let user = "/scheduler/schedulerInfo/queues/queue/0/users/user/0/resourcesUsed/memory";
@@ -175,7 +174,9 @@ impl Web {
         let holds = async || {
             Ok(self.send(Method::GET, path, &Value::Null).await?.1.pointer(pointer) == Some(&value))
         };
-        until(holds).await.with_context(|| format!("{pointer} of {path} is never {value}"))
+        let waited = until(holds).await;
+        let (_, last) = self.send(Method::GET, path, &Value::Null).await?;
+        waited.with_context(|| format!("{pointer} of {path} is never {value}: {last}"))
     }
 
     async fn get(&mut self, label: &str, path: &str) -> Result<Value> {

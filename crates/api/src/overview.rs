@@ -1,6 +1,6 @@
 //! What YARN's REST API shows of a subcluster as a whole.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use creel_model::{ClusterMetrics, Utilisation};
@@ -12,7 +12,17 @@ use crate::member::Status;
 use crate::{merge_queues, merge_totals};
 
 native_method!(pub GetOverview: () => Overview);
-native_method!(pub GetLiveQueues: () => Arc<LiveQueues>);
+native_method!(pub GetLiveQueues: QueuesWanted => Arc<LiveQueues>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum QueuesWanted {
+    /// By path.
+    Only(BTreeSet<String>),
+    All,
+    /// The one answer that waits for the scheduler.
+    AllWithUsers,
+}
 
 /// The least age in each of YARN's buckets.
 pub const AGE_BUCKET_MINUTES: [u64; 4] = [0, 60, 300, 1440];

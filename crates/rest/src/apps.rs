@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use axum::Json;
 use axum::response::Response;
+use creel_api::overview::{Overview, QueuesWanted};
 use creel_api::search::{Grouping, Survey};
-use creel_model::{AppId, AppReport, AppState, Resource};
+use creel_model::{AppId, AppReport, AppState, QueueReport, Resource};
 use creel_queues::{Lane, LiveQueues, SchedulerKind};
 use serde_json::{Value, json};
 
@@ -21,19 +22,22 @@ pub(crate) async fn list<C: Cluster>(
 ) -> Result<Response, RemoteException> {
     let (survey, deselected) = (query.survey()?, query.deselected()?);
     let apps: Vec<_> = rest.cluster.survey(survey).await?.page.into_values().collect();
-    let queues = rest.queues_if_known().await;
-    if let Some(name) = query.text("queue").filter(|name| apps.is_empty() && lacks(&queues, name)) {
+    let queues = rest.queues_of(&apps).await;
+    // Only the capacity scheduler refuses to look in a queue that it does not have.
+    if let Some(name) = query.text("queue")
+        && apps.is_empty()
+        && queues.scheduler == SchedulerKind::Capacity
+        && lacks(&Overview::sum(&rest.cluster.overviews().await?).status.queues, name)
+    {
         return Err(RemoteException::bad_request(format!("there is no queue {name:?}")));
     }
     Ok(streamed(["apps", "app"], apps, move |app| rest.app_info(&app, &queues, &base, &deselected)))
 }
 
-/// Only the capacity scheduler refuses to look in a queue that it does not have.
-fn lacks(queues: &LiveQueues, name: &str) -> bool {
-    let is_named = |path: &String| path == name || path.rsplit('.').next() == Some(name);
-    queues.scheduler == SchedulerKind::Capacity
-        && !queues.queues.is_empty()
-        && !queues.queues.keys().any(is_named)
+fn lacks(queues: &[QueueReport], name: &str) -> bool {
+    let is_named =
+        |queue: &QueueReport| queue.path == name || queue.path.rsplit('.').next() == Some(name);
+    !queues.is_empty() && !queues.iter().any(is_named)
 }
 
 pub(crate) async fn one<C: Cluster>(
@@ -42,7 +46,8 @@ pub(crate) async fn one<C: Cluster>(
     base: Base,
     query: Query,
 ) -> Reply {
-    let (app, queues) = (rest.cluster.app(id).await?, rest.queues_if_known().await);
+    let app = rest.cluster.app(id).await?;
+    let queues = rest.queues_of(std::slice::from_ref(&app)).await;
     Ok(Json(json!({"app": rest.app_info(&app, &queues, &base, &query.deselected()?)})))
 }
 
@@ -73,8 +78,10 @@ pub(crate) async fn statistics<C: Cluster>(rest: State<C>, query: Query) -> Repl
 
 impl<C: Cluster> Rest<C> {
     /// Apps are listed even while no subcluster answers.
-    async fn queues_if_known(&self) -> LiveQueues {
-        LiveQueues::sum(&self.cluster.live_queues().await.unwrap_or_default())
+    async fn queues_of(&self, apps: &[AppReport]) -> LiveQueues {
+        let live = apps.iter().filter(|app| !app.state.is_final());
+        let wanted = QueuesWanted::Only(live.map(|app| app.queue.clone()).collect());
+        LiveQueues::sum(self.cluster.live_queues(wanted).await.unwrap_or_default())
     }
 
     fn app_info(

@@ -1,7 +1,9 @@
 //! `/jmx`, with the beans that exporters read. A figure that Creel does not keep is left out.
 
 use axum::Json;
-use creel_api::overview::{AGE_BUCKET_MINUTES, Overview};
+use axum::response::{IntoResponse, Response};
+use creel_api::overview::{AGE_BUCKET_MINUTES, Overview, QueuesWanted};
+use creel_daemon::scan;
 use creel_model::Resource;
 use creel_queues::SchedulerKind;
 use serde_json::{Value, json};
@@ -15,14 +17,22 @@ use crate::{Cluster, RemoteException, Reply, State};
 const DOMAIN: &str = "Hadoop";
 
 /// `qry=PATTERN` picks beans, and `get=PATTERN::ATTRIBUTE` one attribute of them.
-pub(crate) async fn beans<C: Cluster>(rest: State<C>, query: Query) -> Reply {
+pub(crate) async fn beans<C: Cluster>(
+    rest: State<C>,
+    query: Query,
+) -> Result<Response, RemoteException> {
     let (pattern, attribute) = match query.text("get").map(|text| text.split_once("::")) {
         Some(Some((pattern, attribute))) => (pattern, Some(attribute)),
         Some(None) => return Err(RemoteException::bad_request("write get=BEAN::ATTRIBUTE")),
         None => (query.text("qry").unwrap_or("*:*"), None),
     };
     let pattern: Pattern = pattern.parse()?;
-    let picture = Picture::of(&rest.cluster).await?;
+    let attribute = attribute.map(String::from);
+    let picture = Picture::of(&rest.cluster, QueuesWanted::All).await?;
+    Ok(scan(move || matching(&picture, &pattern, attribute.as_deref()).into_response()).await)
+}
+
+fn matching(picture: &Picture, pattern: &Pattern, attribute: Option<&str>) -> Reply {
     let host = nix::unistd::gethostname().unwrap_or_default();
     let bean = |source: &str, queue: Option<&str>, attributes: &dyn Fn() -> Value| {
         let name = Name::new(source, queue);
@@ -103,7 +113,7 @@ fn queue_metrics(queue: &QueueView) -> Value {
         "AppsKilled": totals.apps_killed,
         "AppsFailed": totals.apps_failed,
         "ActiveUsers": report.active_users,
-        "ActiveApplications": queue.live.users.values().map(|user| user.asking_apps).sum::<u32>(),
+        "ActiveApplications": queue.live.asking_apps,
         "AllocatedContainers": report.containers,
         "PendingContainers": report.pending_containers,
         "ReservedContainers": report.reserved_containers,

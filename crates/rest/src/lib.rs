@@ -24,7 +24,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::middleware::from_fn;
 use axum::routing::{any, get, post, put};
-use creel_api::overview::Overview;
+use creel_api::overview::{Overview, QueuesWanted};
 use creel_api::search::{Findings, NodeSearch, Survey};
 use creel_model::{
     AppId, AppReport, AttemptId, AttemptReport, ContainerId, ContainerReport, ErrorKind, NewApp,
@@ -48,7 +48,7 @@ pub trait Cluster: Send + Sync + 'static {
     /// One for each subcluster.
     fn overviews(&self) -> impl Answer<Vec<Overview>>;
     /// One for each subcluster.
-    fn live_queues(&self) -> impl Answer<Vec<Arc<LiveQueues>>>;
+    fn live_queues(&self, wanted: QueuesWanted) -> impl Answer<Vec<Arc<LiveQueues>>>;
     fn nodes(&self, search: NodeSearch) -> impl Answer<Vec<NodeReport>>;
     fn survey(&self, survey: Survey) -> impl Answer<Findings<AppReport>>;
     fn app(&self, id: AppId) -> impl Answer<AppReport>;

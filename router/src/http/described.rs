@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::{DefaultBodyLimit, Query};
+use axum::extract::DefaultBodyLimit;
 use axum::handler::Handler;
 use axum::http::HeaderMap;
 use axum::routing::{MethodRouter, get, post};
@@ -105,6 +105,8 @@ impl Routes {
             |name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}),
         ));
         describe(&mut operation);
+        operation.fields["responses"]["default"] =
+            json!({"description": "A failure.", "content": operation.json::<Failure>()});
         operation.fields["parameters"] = std::mem::take(&mut operation.parameters).into();
         let path = format!("{BASE}{path}");
         self.operations.entry(path.clone()).or_default().insert(method, operation);
@@ -191,12 +193,6 @@ impl Part for HeaderMap {
     fn describe(_: &mut Operation) {}
 }
 
-impl<T: IntoParams> Part for Query<T> {
-    fn describe(operation: &mut Operation) {
-        operation.query::<T>();
-    }
-}
-
 impl<T: ToSchema> Part for Json<T> {
     fn describe(operation: &mut Operation) {
         let content = operation.json::<T>();
@@ -207,8 +203,6 @@ impl<T: ToSchema> Part for Json<T> {
 impl<T: Part> Part for Result<T, Problem> {
     fn describe(operation: &mut Operation) {
         T::describe(operation);
-        operation.fields["responses"]["default"] =
-            json!({"description": "A failure.", "content": operation.json::<Failure>()});
     }
 }
 

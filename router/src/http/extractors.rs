@@ -46,6 +46,23 @@ impl<T: ToSchema> Part for Body<T> {
     }
 }
 
+/// The query. Other parameters are ignored.
+pub(super) struct Given<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Given<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        read(&parts.uri).map(Self)
+    }
+}
+
+impl<T: IntoParams> Part for Given<T> {
+    fn describe(operation: &mut Operation) {
+        operation.query::<T>();
+    }
+}
+
 /// The query, as one or two sets of parameters. An empty one counts as absent. An unknown one is
 /// refused, since a misspelt filter would otherwise match everything.
 pub(super) struct Asked<A, B = NoMore>(pub A, pub B);

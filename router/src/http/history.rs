@@ -6,7 +6,7 @@ use creel_model::AppId;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{Asked, Named, Reply, State};
+use super::{Given, Named, Reply, State};
 
 #[derive(Deserialize, IntoParams)]
 pub(super) struct Page {
@@ -18,7 +18,7 @@ pub(super) struct Page {
 pub(super) async fn page(
     web: State,
     Named(subcluster): Named<String>,
-    Asked(page, _): Asked<Page>,
+    Given(page): Given<Page>,
 ) -> Reply<Vec<AppHistory>> {
     Ok(Json(web.router.member(&subcluster)?.call::<GetHistory>(page.after).await?))
 }

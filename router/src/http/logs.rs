@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::body::Body;
-use axum::extract::Query;
 use axum::http::{HeaderMap, StatusCode};
 use creel_api::USER_HEADER;
 use creel_api::member::GetLogNodes;
@@ -17,7 +16,7 @@ use reqwest::Url;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{Named, PlainText, Problem, Reply, State, Web, aggregated};
+use super::{Given, Named, PlainText, Problem, Reply, State, Web, aggregated};
 use crate::home::Stage;
 
 const NODES_AT_ONCE: usize = 64;
@@ -54,7 +53,7 @@ pub(super) struct Source {
 pub(super) async fn file(
     web: State,
     Named((container, file)): Named<(ContainerId, String)>,
-    Query(Source { node, offset }): Query<Source>,
+    Given(Source { node, offset }): Given<Source>,
     headers: HeaderMap,
 ) -> Result<PlainText, Problem> {
     let body = match web.archive_for(container.app(), &headers) {

@@ -29,7 +29,7 @@ use creel_model::YarnError;
 use creel_rest::{RemoteException, Settings};
 
 use self::described::{Operation, Part, Routes};
-use self::extractors::{Asked, Body, Named};
+use self::extractors::{Asked, Body, Given, Named};
 pub(crate) use self::proxy::Proxy;
 use crate::Router;
 use crate::directory::Directory;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use creel_api::member::Status;
-use creel_api::overview::{GetLiveQueues, GetOverview, Overview};
+use creel_api::overview::{GetLiveQueues, GetOverview, Overview, QueuesWanted};
 use creel_api::search::{Findings, NodeSearch, Survey};
 use creel_model::{
     AppId, AppReport, AttemptId, AttemptReport, ContainerId, ContainerReport, NewApp, NodeReport,
@@ -47,8 +47,8 @@ impl Cluster for Federation {
         Ok(found.into_values().chain(counters).collect())
     }
 
-    async fn live_queues(&self) -> Result<Vec<Arc<LiveQueues>>> {
-        Ok(self.0.ask::<GetLiveQueues>(None, ()).await?.found.into_values().collect())
+    async fn live_queues(&self, wanted: QueuesWanted) -> Result<Vec<Arc<LiveQueues>>> {
+        Ok(self.0.ask::<GetLiveQueues>(None, wanted).await?.found.into_values().collect())
     }
 
     async fn nodes(&self, search: NodeSearch) -> Result<Vec<NodeReport>> {

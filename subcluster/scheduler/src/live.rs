@@ -1,5 +1,7 @@
 //! Every queue and user in full, for YARN's REST API.
 
+use std::collections::BTreeMap;
+
 use creel_model::{AppId, Resource};
 use creel_queues::{Lane, LiveQueue, LiveQueues, LiveUser};
 use rustc_hash::FxHashMap;
@@ -9,11 +11,14 @@ use crate::limits::{Claim, divide};
 use crate::state::{MEMORY, PartitionIx, Quantity, QueueIx, Usage, UserIx, VCORES};
 
 impl Scheduler {
-    /// As of the last `schedule`. It walks all queues and users, so call it seldom.
-    pub fn live_queues(&self) -> LiveQueues {
+    /// As of the last `schedule`. It walks all queues and, `with_users`, all apps.
+    pub fn live_queues(&self, with_users: bool) -> LiveQueues {
         let steady = self.steady_shares();
         let queues = self.tree.parents_first().into_iter().map(|index| {
-            let queue = self.live_queue(index, steady.get(&index).copied().unwrap_or_default());
+            let mut queue = self.live_queue(index, steady.get(&index).copied().unwrap_or_default());
+            if with_users {
+                queue.users = self.live_users(index);
+            }
             (queue.spec.path.clone(), queue)
         });
         let partitions = self.cluster.partitions.iter();
@@ -34,52 +39,59 @@ impl Scheduler {
     }
 
     fn live_queue(&self, index: QueueIx, steady_share: Quantity) -> LiveQueue {
-        let queue = &self.tree.queues[index];
-        let labels =
-            self.cluster.partitions.iter().filter(|(_, it)| queue.spec.may_use_label(&it.label));
-        let labels: Vec<_> = labels.map(|(at, it)| (&it.label, at)).collect();
-        let contenders = self.contenders(index);
+        let (queue, contenders) = (&self.tree.queues[index], self.contenders(index));
+        let shares = queue.lanes.iter().map(|(_, lane)| lane.due.guaranteed_share);
+        LiveQueue {
+            spec: (*queue.spec).clone(),
+            app_counts: queue.spec.app_counts(shares.fold(0.0, f64::max)),
+            steady_share: self.names.resource(steady_share),
+            lanes: self.by_label(index, |at| {
+                self.lane(index, at, queue.lanes[at].usage, (1.0, contenders))
+            }),
+            asking_apps: queue.users.values().map(|user| self.tree.users[*user].asking).sum(),
+            users: BTreeMap::new(),
+        }
+    }
+
+    fn live_users(&self, leaf: QueueIx) -> BTreeMap<String, LiveUser> {
+        let (queue, contenders) = (&self.tree.queues[leaf], self.contenders(leaf));
         let mut usages = FxHashMap::<_, Usage>::default();
         for app in queue.apps.iter().map(|app| &self.apps[*app]) {
             for (at, lane) in app.lanes.iter() {
                 *usages.entry((app.user, at)).or_default() += &lane.usage;
             }
         }
-        let user = |(name, ix): (&String, &UserIx)| {
-            let user = &self.tree.users[*ix];
-            let lanes = labels.iter().map(|&(label, at)| {
-                let usage = usages.get(&(*ix, at)).copied().unwrap_or_default();
-                let limit = queue.limits_users.then(|| self.user_limit(index, *ix, at));
-                let lane = self.lane(index, at, usage, (user.weight, contenders));
-                let maximum =
-                    limit.map_or(lane.maximum.clone(), |limit| self.names.resource(limit));
-                (label.clone(), Lane { maximum, ..lane })
+        let live_user = |index: UserIx| {
+            let user = &self.tree.users[index];
+            let lanes = self.by_label(leaf, |at| {
+                let usage = usages.get(&(index, at)).copied().unwrap_or_default();
+                let mut lane = self.lane(leaf, at, usage, (user.weight, contenders));
+                if queue.limits_users {
+                    lane.maximum = self.names.resource(self.user_limit(leaf, index, at));
+                }
+                lane
             });
             let (running_apps, pending_apps) = (user.active, user.apps - user.active);
-            let (weight, asking_apps) = (user.weight, user.asking);
-            (
-                name.clone(),
-                LiveUser {
-                    weight,
-                    running_apps,
-                    pending_apps,
-                    asking_apps,
-                    lanes: lanes.collect(),
-                },
-            )
+            LiveUser {
+                weight: user.weight,
+                running_apps,
+                pending_apps,
+                asking_apps: user.asking,
+                lanes,
+            }
         };
-        let lanes = labels.iter().map(|&(label, at)| {
-            (label.clone(), self.lane(index, at, queue.lanes[at].usage, (1.0, contenders)))
-        });
-        let best_share =
-            queue.lanes.iter().map(|(_, lane)| lane.due.guaranteed_share).fold(0.0, f64::max);
-        LiveQueue {
-            spec: (*queue.spec).clone(),
-            app_counts: queue.spec.app_counts(best_share),
-            steady_share: self.names.resource(steady_share),
-            lanes: lanes.collect(),
-            users: queue.users.iter().map(user).collect(),
-        }
+        queue.users.iter().map(|(name, user)| (name.clone(), live_user(*user))).collect()
+    }
+
+    /// For each label that the queue may use.
+    fn by_label(
+        &self,
+        index: QueueIx,
+        lane: impl Fn(PartitionIx) -> Lane,
+    ) -> BTreeMap<String, Lane> {
+        let spec = &self.tree.queues[index].spec;
+        let usable = self.cluster.partitions.iter().filter(|(_, it)| spec.may_use_label(&it.label));
+        usable.map(|(at, partition)| (partition.label.clone(), lane(at))).collect()
     }
 
     /// The queue's limits, beside its own `usage` or a user's.

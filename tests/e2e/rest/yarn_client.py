@@ -60,6 +60,9 @@ def check_cluster() -> None:
     queue = yarn.cluster_scheduler_queue("default")
     assert (queue["capacity"], queue["absoluteUsedCapacity"]) == (50.0, 6.25), queue
     assert yarn.cluster_queue_partition(queue, "")["effectiveMinResource"]["memory"] == 16384
+    assert [(it["username"], it["resourcesUsed"]["memory"]) for it in queue["users"]["user"]] == [
+        ("ada", 2048)
+    ]
 
 
 def check_filters(first: str, second: str) -> None:
@@ -106,7 +109,7 @@ def check_changes(app: str) -> None:
 
 def main() -> None:
     first, second = submit("one", "east"), submit("two", "west")
-    wait_until(lambda: metrics()["containersAllocated"] == 2)
+    wait_until(lambda: metrics()["containersAllocated"] == 2 and metrics()["totalMB"] == 4 * 8192)
     check_cluster()
     check_filters(first, second)
     check_containers(second)

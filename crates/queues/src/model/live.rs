@@ -1,6 +1,6 @@
 //! Queues as a running scheduler has them, in the detail that YARN's REST API shows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use creel_model::Resource;
@@ -28,6 +28,9 @@ pub struct LiveQueue {
     pub steady_share: Resource,
     /// By label. `""` is always there.
     pub lanes: BTreeMap<String, Lane>,
+    /// Running apps that want more containers.
+    pub asking_apps: u32,
+    /// Empty unless they were asked for.
     pub users: BTreeMap<String, LiveUser>,
 }
 
@@ -58,11 +61,22 @@ pub struct Lane {
 }
 
 impl LiveQueues {
+    pub fn only(&self, paths: &BTreeSet<String>) -> Self {
+        let queues =
+            paths.iter().filter_map(|path| Some((path.clone(), self.queues.get(path)?.clone())));
+        Self {
+            minimum_allocation: self.minimum_allocation.clone(),
+            totals: self.totals.clone(),
+            queues: queues.collect(),
+            ..*self
+        }
+    }
+
     /// Several subclusters as one. Amounts add up, and settings are those of the first to have them.
-    pub fn sum(parts: &[Arc<Self>]) -> Self {
-        let Some((first, others)) = parts.split_first() else { return Self::default() };
-        let mut sum = Self::clone(first);
-        for part in others {
+    pub fn sum(parts: Vec<Arc<Self>>) -> Self {
+        let mut parts = parts.into_iter();
+        let mut sum = parts.next().map(Arc::unwrap_or_clone).unwrap_or_default();
+        for part in parts {
             add_each(&mut sum.totals, &part.totals, |sum, more| *sum += more);
             add_each(&mut sum.queues, &part.queues, LiveQueue::add);
         }
@@ -76,6 +90,7 @@ impl LiveQueue {
             queue: one.queue.saturating_add(other.queue),
             per_user: one.per_user.saturating_add(other.per_user),
         });
+        self.asking_apps += other.asking_apps;
         self.steady_share += &other.steady_share;
         add_each(&mut self.lanes, &other.lanes, Lane::add);
         add_each(&mut self.users, &other.users, |user, other| {

@@ -6,16 +6,23 @@ mod fair;
 use std::collections::BTreeMap;
 
 use axum::Json;
-use creel_api::overview::Overview;
+use axum::response::{IntoResponse, Response};
+use creel_api::member::Status;
+use creel_api::overview::{Overview, QueuesWanted};
+use creel_daemon::scan;
 use creel_model::{ErrorKind, QueueReport, Resource, YarnError};
 use creel_queues::{Calculator, Lane, LiveQueue, LiveQueues, SchedulerKind};
 use serde_json::{Value, json};
 
 use crate::shapes::{fraction, less};
-use crate::{Cluster, Reply, State};
+use crate::{Cluster, RemoteException, Reply, State};
 
-pub(crate) async fn describe<C: Cluster>(rest: State<C>) -> Reply {
-    let picture = Picture::of(&rest.cluster).await?;
+pub(crate) async fn describe<C: Cluster>(rest: State<C>) -> Result<Response, RemoteException> {
+    let picture = Picture::of(&rest.cluster, QueuesWanted::AllWithUsers).await?;
+    Ok(scan(move || scheduler(&picture).into_response()).await)
+}
+
+fn scheduler(picture: &Picture) -> Reply {
     let root = picture
         .queue("root")
         .ok_or_else(|| ErrorKind::Unavailable.because("no subcluster is answering"))?;
@@ -69,11 +76,12 @@ pub(crate) struct Shares {
 }
 
 impl Picture {
-    pub async fn of(cluster: &impl Cluster) -> Result<Self, YarnError> {
+    pub async fn of(cluster: &impl Cluster, wanted: QueuesWanted) -> Result<Self, YarnError> {
         let overview = Overview::sum(&cluster.overviews().await?);
+        let mut live = LiveQueues::sum(cluster.live_queues(wanted).await?);
+        freshen(&mut live, &overview.status);
         let paths = overview.status.queues.iter().map(|queue| queue.path.clone());
-        let places = paths.zip(0..).collect();
-        Ok(Self { overview, live: LiveQueues::sum(&cluster.live_queues().await?), places })
+        Ok(Self { places: paths.zip(0..).collect(), overview, live })
     }
 
     pub fn queues(&self) -> impl Iterator<Item = QueueView<'_>> {
@@ -83,6 +91,28 @@ impl Picture {
     fn queue(&self, path: &str) -> Option<QueueView<'_>> {
         let report = &self.overview.status.queues[*self.places.get(path)?];
         Some(QueueView { picture: self, report, live: self.live.queues.get(path)? })
+    }
+}
+
+/// The status is the newer, but is over all labels. What has changed since counts as unlabelled.
+fn freshen(live: &mut LiveQueues, status: &Status) {
+    fn settle<T>(
+        parts: &mut BTreeMap<String, T>,
+        whole: &Resource,
+        amount: fn(&mut T) -> &mut Resource,
+    ) {
+        // The unlabelled part comes first.
+        let mut parts = parts.values_mut().map(amount);
+        if let Some(unlabelled) = parts.next() {
+            *unlabelled = parts.fold(whole.clone(), |rest, part| less(&rest, part));
+        }
+    }
+    settle(&mut live.totals, &status.capacity, |total| total);
+    for report in &status.queues {
+        let Some(LiveQueue { lanes, .. }) = live.queues.get_mut(&report.path) else { continue };
+        settle(lanes, &report.used, |lane| &mut lane.used);
+        settle(lanes, &report.reserved, |lane| &mut lane.reserved);
+        settle(lanes, &report.pending, |lane| &mut lane.pending);
     }
 }
 

@@ -55,6 +55,7 @@ use self::membership::Membership;
 pub(crate) use self::membership::{AddedLabels, NodeTerms};
 pub(crate) use self::metering::Measured;
 use self::node::Node;
+pub(crate) use self::publishing::LIVE_QUEUES_DELAY;
 use self::publishing::Publisher;
 use crate::record::{AppRecord, Incarnation};
 

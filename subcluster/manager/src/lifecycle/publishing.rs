@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use creel_api::member::Status;
 use creel_model::{AppId, ContainerId, NodeId, Time};
+use creel_queues::LiveQueues;
 use rustc_hash::FxHashSet;
 
 use super::Manager;
@@ -15,8 +16,8 @@ use crate::snapshot::{AppView, Snapshot};
 
 /// Changes of state show at once. Usage may be this stale.
 const USAGE_DELAY: Duration = Duration::from_millis(100);
-/// Queues' limits and users take a walk over every app.
-const LIVE_QUEUES_DELAY: Duration = Duration::from_secs(1);
+/// Queues' limits take a walk over every queue.
+pub(crate) const LIVE_QUEUES_DELAY: Duration = Duration::from_secs(1);
 /// Time alone changes an app's charges and its reason for waiting, so apps take turns.
 const APPS_REFRESHED_PER_SWEEP: usize = 1000;
 
@@ -101,6 +102,10 @@ impl Manager {
         Some(self.publisher.snapshot.clone())
     }
 
+    pub fn queues_with_users(&self) -> LiveQueues {
+        self.scheduler.live_queues(true)
+    }
+
     pub(super) fn refresh_some_apps(&mut self) {
         self.publisher.soon.cluster = true;
         let after = self.publisher.last_refreshed.map_or(Unbounded, Excluded);
@@ -127,7 +132,7 @@ impl Manager {
         }
         if changes.cluster && self.publisher.live_queues_due <= now {
             self.publisher.live_queues_due = now + LIVE_QUEUES_DELAY;
-            self.publisher.snapshot.live_queues = Arc::new(self.scheduler.live_queues());
+            self.publisher.snapshot.live_queues = Arc::new(self.scheduler.live_queues(false));
         }
         if changes.cluster {
             self.publisher.snapshot.census = Arc::new(self.census(now));

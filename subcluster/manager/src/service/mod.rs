@@ -15,9 +15,10 @@ use std::sync::Arc;
 use creel_api::AppIds;
 use creel_config::{Config, HostLists};
 use creel_daemon::now;
-use creel_model::YarnError;
+use creel_model::{Time, YarnError};
 use creel_protocol::{Call, Caller, Dispatcher, Secret};
-use tokio::sync::RwLock;
+use creel_queues::LiveQueues;
+use tokio::sync::{Mutex, RwLock};
 
 use crate::lifecycle::Actor;
 use crate::plugins::Plugins;
@@ -31,6 +32,8 @@ pub(crate) struct Service {
     ids: AppIds,
     /// As of the last refresh.
     lists: RwLock<Arc<HostLists>>,
+    /// The last ones asked for, and until when they will do.
+    queues_with_users: Mutex<(Time, Arc<LiveQueues>)>,
 }
 
 impl Service {
@@ -41,7 +44,15 @@ impl Service {
         config: Config,
         lists: Arc<HostLists>,
     ) -> Self {
-        Self { core, secret, plugins, config, ids: AppIds::from(now()), lists: lists.into() }
+        Self {
+            core,
+            secret,
+            plugins,
+            config,
+            ids: AppIds::from(now()),
+            lists: lists.into(),
+            queues_with_users: Mutex::default(),
+        }
     }
 
     /// For clients, ApplicationMasters and routers.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::middleware::from_fn;
 use axum::response::Redirect;
 use axum::routing::get;
-use creel_api::overview::Overview;
+use creel_api::overview::{Overview, QueuesWanted};
 use creel_api::search::{Findings, NodeSearch, Survey};
 use creel_model::{
     AppId, AppReport, AttemptId, AttemptReport, ContainerId, ContainerReport, NewApp, NodeReport,
@@ -44,8 +44,8 @@ impl Cluster for Subcluster {
         Ok(vec![self.0.overview().await])
     }
 
-    async fn live_queues(&self) -> Result<Vec<Arc<LiveQueues>>> {
-        Ok(vec![self.0.core.snapshot().live_queues.clone()])
+    async fn live_queues(&self, wanted: QueuesWanted) -> Result<Vec<Arc<LiveQueues>>> {
+        Ok(vec![self.0.live_queues(wanted).await?])
     }
 
     async fn nodes(&self, search: NodeSearch) -> Result<Vec<NodeReport>> {

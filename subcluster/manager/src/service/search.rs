@@ -1,10 +1,11 @@
-//! Calls that walk the snapshot, off the core.
+//! Calls that walk over apps, nodes or queues.
 
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Included};
 use std::ops::Range;
+use std::sync::Arc;
 
-use creel_api::overview::{AGE_BUCKET_MINUTES, GetLiveQueues, GetOverview, Overview};
+use creel_api::overview::{AGE_BUCKET_MINUTES, GetLiveQueues, GetOverview, Overview, QueuesWanted};
 use creel_api::search::{
     FindContainers, FindNodes, Findings, FoundNodes, NodeSearch, Survey, SurveyApps,
 };
@@ -14,9 +15,10 @@ use creel_model::{
     YarnError,
 };
 use creel_protocol::Dispatcher;
+use creel_queues::LiveQueues;
 
 use super::Service;
-use crate::lifecycle::lineage;
+use crate::lifecycle::{LIVE_QUEUES_DELAY, lineage};
 use crate::snapshot::Snapshot;
 
 pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
@@ -29,9 +31,7 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
             containers_after(&service.core.snapshot(), app, after, limit)
         })
         .on::<GetOverview, _>(async |service, _, ()| Ok(service.overview().await))
-        .on::<GetLiveQueues, _>(async |service, _, ()| {
-            Ok(service.core.snapshot().live_queues.clone())
-        })
+        .on::<GetLiveQueues, _>(async |service, _, wanted| service.live_queues(wanted).await)
 }
 
 impl Service {
@@ -58,6 +58,24 @@ impl Service {
     pub(super) async fn find_nodes(&self, search: NodeSearch) -> Result<FoundNodes, YarnError> {
         let seen = self.core.snapshot();
         scan(move || search.run(seen.nodes.values().map(AsRef::as_ref))).await
+    }
+
+    pub(super) async fn live_queues(
+        &self,
+        wanted: QueuesWanted,
+    ) -> Result<Arc<LiveQueues>, YarnError> {
+        match wanted {
+            QueuesWanted::Only(paths) => Ok(self.core.snapshot().live_queues.only(&paths).into()),
+            QueuesWanted::All => Ok(self.core.snapshot().live_queues.clone()),
+            QueuesWanted::AllWithUsers => {
+                let mut last = self.queues_with_users.lock().await;
+                if last.0 <= now() {
+                    let fresh = self.core.ask(|manager, _| manager.queues_with_users()).await?;
+                    *last = (now() + LIVE_QUEUES_DELAY, fresh.into());
+                }
+                Ok(last.1.clone())
+            }
+        }
     }
 
     pub(super) async fn overview(&self) -> Overview {
