@@ -229,7 +229,8 @@ impl Manager {
         let may_live_elsewhere = self.settings.subcluster.is_some()
             && self.apps.get(&id.app).is_none_or(|app| {
                 let is_from_a_successor = app.last_attempt_id() < Some(id);
-                app.record.moved || app.record.unannounced || is_from_a_successor
+                let is_from_an_earlier_home = id.number <= app.record.delivery.past.attempts;
+                app.record.moved || app.record.unannounced || is_from_a_successor || is_from_an_earlier_home
             });
         match self.live_attempt(id) {
             Some(attempt) if attempt.stage == Stage::Recovering => Err(ErrorKind::Unavailable

@@ -97,3 +97,11 @@ fn a_late_order_to_evict_spares_an_app_that_has_come_back() {
     rig.settle();
     assert_eq!(rig.report().state, AppState::Accepted);
 }
+
+#[test]
+fn a_master_from_an_earlier_home_is_told_to_wait_and_not_that_it_has_ended() {
+    let mut rig = member();
+    let past = Past { generation: 1, attempts: 1, ..Default::default() };
+    rig.submit(Delivery { past, ..delivery(1, |_| ()) }).unwrap();
+    assert_eq!(rig.allocate(app(1).attempt(1), 0, 0).unwrap_err().kind, ErrorKind::Unavailable);
+}
