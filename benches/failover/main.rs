@@ -47,11 +47,12 @@ fn main() {
             Federation::start_in(sandbox, &["--config=creel.toml", "--zookeeper", &hosts]);
         (federation, tokio::runtime::Runtime::new().unwrap())
     };
-    let (federation, runtime) = start(&SETTINGS.replace("60s", "10s"));
-    runtime.block_on(move_apps(&federation, 1000 / scale));
-    drop((runtime, federation));
+    // The longer one goes first, which warms the servers' JVMs as a day's work would.
     let (federation, runtime) = start(SETTINGS);
     runtime.block_on(take_over(&federation, 10_000 / scale));
+    drop((runtime, federation));
+    let (federation, runtime) = start(&SETTINGS.replace("60s", "10s"));
+    runtime.block_on(move_apps(&federation, 1000 / scale));
 }
 
 async fn take_over(federation: &Federation, apps: usize) {

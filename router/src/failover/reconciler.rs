@@ -20,6 +20,7 @@ use crate::home::{Home, Kept, Stage};
 use crate::mirror::{Stored, replacing, unavailable};
 
 const ROUND: Duration = Duration::from_millis(200);
+const LONGEST_CREDIT: Duration = Duration::from_secs(1);
 const HOUSEKEEPING: Duration = Duration::from_secs(2);
 const LOOKS_PER_LEASE: u32 = 10;
 const ERRANDS_AT_ONCE: usize = 256;
@@ -75,10 +76,13 @@ impl Router {
     }
 
     async fn tend(&self, name: &str) {
-        let mut allowance = 0.0;
-        let per_round = f64::from(self.failover.moves_per_second.get()) * ROUND.as_secs_f64();
+        let (mut allowance, mut began) = (0.0, Instant::now());
         loop {
-            let next_round = Instant::now() + ROUND;
+            // A round that a slow store has drawn out earns the next one more moves.
+            let last_round = began.elapsed().clamp(ROUND, LONGEST_CREDIT);
+            let per_round =
+                f64::from(self.failover.moves_per_second.get()) * last_round.as_secs_f64();
+            began = Instant::now();
             allowance = (allowance + per_round).min(per_round.max(1.0));
             let lease = self.leases.cached(name);
             let mut due = self.errands_at(name, self.situation(name, lease.as_ref()));
@@ -98,7 +102,7 @@ impl Router {
                 }
             });
             errands.await;
-            sleep_until(next_round).await;
+            sleep_until(began + ROUND).await;
         }
     }
 

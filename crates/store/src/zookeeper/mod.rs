@@ -3,6 +3,7 @@
 pub(crate) mod copy;
 mod election;
 mod ensemble;
+mod gets;
 mod layout;
 mod reader;
 mod session;
@@ -18,6 +19,7 @@ use tokio::sync::broadcast;
 use zookeeper_client::{AddWatchMode, EventType, SessionState};
 
 pub(crate) use self::ensemble::Ensemble;
+use self::gets::Gets;
 use self::session::{Place, RETRY_PAUSE, Session};
 use self::writer::Writer;
 use crate::queue::{self, Queue};
@@ -27,6 +29,7 @@ use crate::{
 
 pub(crate) struct ZooKeeper {
     session: Arc<Session>,
+    gets: Gets,
     queue: Queue,
 }
 
@@ -39,19 +42,13 @@ impl ZooKeeper {
         let (queue, waiting) = queue::new();
         let lost = session.claim.as_ref().map(|claim| claim.lost.clone()).unwrap_or_default();
         tokio::spawn(lost.run_until_cancelled_owned(Writer::new(session.clone()).run(waiting)));
-        Self { session, queue }
+        Self { gets: Gets::start(session.clone()), session, queue }
     }
 }
 
 impl Store for ZooKeeper {
     fn get(&self, key: String) -> BoxFuture<'static, Result<Option<Versioned<Vec<u8>>>>> {
-        let session = self.session.clone();
-        async move {
-            let (ensemble, path) = (&session.place.ensemble, &session.place.layout.record(&key));
-            let read = |client| async move { reader::get(&client, path).await };
-            session.retry(|client| read(client).map_err(|error| ensemble.explain(error))).await
-        }
-        .boxed()
+        self.gets.get(key)
     }
 
     fn list(&self, folder: &str) -> BoxFuture<'static, Result<Vec<Entry>>> {

@@ -3,13 +3,14 @@
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::try_join;
-use zookeeper_client::{Client, Error, Stat};
+use zookeeper_client::{Client, Error, MultiReadResult, Stat};
 
 use super::layout::Layout;
 use crate::{Entry, Version, Versioned};
 
-/// Enough to keep a server busy, and well under the 1,000 at which it throttles everyone.
-const MOST_READS_IN_FLIGHT: usize = 256;
+/// Together, at most 128 MiB of the largest records. ZooKeeper's 1 MiB limit is not on replies.
+const ZNODES_PER_REQUEST: usize = 64;
+const REQUESTS_IN_FLIGHT: usize = 4;
 
 type Result<T> = std::result::Result<T, Error>;
 
@@ -18,8 +19,11 @@ pub(super) fn version(stat: &Stat) -> Version {
     Version(stat.mzxid.cast_unsigned())
 }
 
-pub(super) async fn get(client: &Client, path: &str) -> Result<Option<Versioned<Vec<u8>>>> {
-    Ok(try_join!(client.sync("/"), data(client.get_data(path)))?.1)
+pub(super) async fn current_values(
+    client: &Client,
+    paths: Vec<String>,
+) -> Result<Vec<Option<Versioned<Vec<u8>>>>> {
+    Ok(try_join!(biased; client.sync("/"), values(client, paths))?.1)
 }
 
 pub(super) async fn list(client: &Client, layout: &Layout, folder: &str) -> Result<Vec<Entry>> {
@@ -41,14 +45,12 @@ pub(super) async fn values(
     client: &Client,
     paths: Vec<String>,
 ) -> Result<Vec<Option<Versioned<Vec<u8>>>>> {
-    let reads = stream::iter(paths).map(|path| data(client.get_data(&path)));
-    reads.buffered(MOST_READS_IN_FLIGHT).try_collect().await
+    read(client, paths, |value, stat| Versioned { value, version: version(&stat) }).await
 }
 
 /// Read in the order given.
 pub(super) async fn stats(client: &Client, paths: Vec<String>) -> Result<Vec<Option<Stat>>> {
-    let reads = stream::iter(paths).map(|path| async move { client.check_stat(&path).await });
-    Ok(try_join!(biased; client.sync("/"), reads.buffered(MOST_READS_IN_FLIGHT).try_collect())?.1)
+    Ok(try_join!(biased; client.sync("/"), read(client, paths, |_, stat| stat))?.1)
 }
 
 pub(super) async fn children(client: &Client, path: &str) -> Result<Vec<String>> {
@@ -58,12 +60,22 @@ pub(super) async fn children(client: &Client, path: &str) -> Result<Vec<String>>
     }
 }
 
-async fn data(
-    read: impl Future<Output = Result<(Vec<u8>, Stat)>>,
-) -> Result<Option<Versioned<Vec<u8>>>> {
-    match read.await {
-        Ok((value, stat)) => Ok(Some(Versioned { value, version: version(&stat) })),
-        Err(Error::NoNode) => Ok(None),
-        Err(error) => Err(error),
-    }
+/// A server spends far more on a request than on a znode, so each asks for many.
+async fn read<T>(
+    client: &Client,
+    paths: Vec<String>,
+    keep: fn(Vec<u8>, Stat) -> T,
+) -> Result<Vec<Option<T>>> {
+    let requests = stream::iter(paths).chunks(ZNODES_PER_REQUEST).map(|paths| async move {
+        let mut request = client.new_multi_reader();
+        paths.iter().try_for_each(|path| request.add_get_data(path))?;
+        let found = request.commit().await?.into_iter().map(|result| match result {
+            MultiReadResult::Data { data, stat } => Ok(Some(keep(data, stat))),
+            MultiReadResult::Error { err: Error::NoNode } => Ok(None),
+            MultiReadResult::Error { err } => Err(err),
+            other => Err(Error::UnexpectedError(format!("a read of data gave {other:?}"))),
+        });
+        found.collect::<Result<Vec<_>>>()
+    });
+    requests.buffered(REQUESTS_IN_FLIGHT).try_concat().await
 }

@@ -31,6 +31,7 @@ fn a_healthy_ensemble() {
         suite::run(|name| [connect(&settings, name), connect(&settings, name)]).await;
         soon(refuses_strangers(&ensemble)).await;
         soon(refuses_a_newer_layout(&ensemble)).await;
+        soon(reads_megabytes_in_one_request(&under("/large", &ensemble))).await;
         soon(serves_tls(&ensemble)).await;
         soon(backup::is_of_one_moment(&under("/busy", &ensemble))).await;
         soon(backup::moves_files_to_zookeeper(&under("/moved", &ensemble))).await;
@@ -71,6 +72,16 @@ async fn refuses_strangers(ensemble: &Ensemble) {
         let children = owner.list_children(&path).await.unwrap();
         paths.extend(children.iter().map(|child| format!("{path}/{child}")));
     }
+}
+
+async fn reads_megabytes_in_one_request(settings: &StoreSettings) {
+    let (store, names) = (connect(settings, "federation"), ["a", "b", "c", "d", "e"]);
+    let large = |name: &str| name.repeat(500_000);
+    store.commit_each(names.map(|name| put(name, large(name))).into()).await.unwrap();
+    assert!(
+        join_all(names.map(|name| text(&store, name))).await == names.map(|it| Some(large(it)))
+    );
+    assert_eq!(store.read_all::<Note>().await.unwrap().len(), names.len());
 }
 
 async fn plain_client(ensemble: &Ensemble) -> Client {

@@ -53,7 +53,10 @@ impl Manager {
     /// Enters a container that the scheduler already counts.
     pub(super) fn track(&mut self, container: LiveContainer, now: Time) {
         let Grant { id, node, size, .. } = &container.grant;
-        self.link(id.app(), node);
+        // Whoever hears of a grant may ask for its logs at once.
+        if self.link(id.app(), node) && container.stage == Stage::Granted {
+            self.publisher.app_changed_state(id.app());
+        }
         if let (Some(app), Some(node)) = (self.apps.get_mut(&id.app()), self.nodes.get_mut(node)) {
             app.charge(now);
             app.used += size;
@@ -67,19 +70,22 @@ impl Manager {
         self.containers.insert(*id, container);
     }
 
-    /// Notes that a node holds files and logs of an app.
-    pub(super) fn link(&mut self, app: AppId, node: &NodeId) {
+    /// Notes that a node holds files and logs of an app. Returns whether readers have yet to learn so.
+    pub(super) fn link(&mut self, app: AppId, node: &NodeId) -> bool {
         let (Some(app), Some(node)) = (self.apps.get_mut(&app), self.nodes.get_mut(node)) else {
-            return;
+            return false;
         };
-        if node.apps.insert(app.id()) {
-            app.nodes.insert(node.spec.id.clone());
-            if app.record.log_nodes.len() < MOST_LOG_NODES
-                && Arc::make_mut(&mut app.record.log_nodes).insert(node.http.clone())
-            {
-                self.publisher.app_changed_state(app.id());
-            }
+        if !node.apps.insert(app.id()) {
+            return false;
         }
+        app.nodes.insert(node.spec.id.clone());
+        let log_nodes = &mut app.record.log_nodes;
+        let is_new = log_nodes.len() < MOST_LOG_NODES && !log_nodes.contains(&node.http);
+        if is_new {
+            Arc::make_mut(log_nodes).insert(node.http.clone());
+            self.publisher.app_changed(app.id());
+        }
+        is_new
     }
 
     /// Signs a grant for its master, and starts the clock on it. `None` if it has ended meanwhile.

@@ -230,7 +230,10 @@ impl Manager {
             && self.apps.get(&id.app).is_none_or(|app| {
                 let is_from_a_successor = app.last_attempt_id() < Some(id);
                 let is_from_an_earlier_home = id.number <= app.record.delivery.past.attempts;
-                app.record.moved || app.record.unannounced || is_from_a_successor || is_from_an_earlier_home
+                app.record.moved
+                    || app.record.unannounced
+                    || is_from_a_successor
+                    || is_from_an_earlier_home
             });
         match self.live_attempt(id) {
             Some(attempt) if attempt.stage == Stage::Recovering => Err(ErrorKind::Unavailable
