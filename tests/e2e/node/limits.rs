@@ -1,5 +1,7 @@
 //! Memory and measurement by polling. `privileged` runs the same checks on cgroups.
 
+use std::time::Instant;
+
 use creel_model::{Consumption, Container, ContainerId, ExitStatus, Resource, SignalCommand};
 use nix::sys::signal::Signal::SIGTERM;
 
@@ -8,10 +10,10 @@ use crate::harness::{assert_mentions, eventually, get, is_alive, wait_until};
 
 /// A script that takes this much memory, and keeps it.
 fn hold(mebibytes: u64) -> String {
-    format!("(head -c {mebibytes}M /dev/zero; sleep 600) | tail")
+    format!("dd if=/dev/zero bs={mebibytes}M count=1 iflag=fullblock | sleep 600")
 }
 
-fn launch_within(node: &Node, memory_mb: u64, script: &str) -> ContainerId {
+pub(super) fn launch_within(node: &Node, memory_mb: u64, script: &str) -> ContainerId {
     node.launch_with(|grant| grant.size.memory_mb = memory_mb, node.script(script))
 }
 
@@ -44,12 +46,12 @@ fn a_memory_hog_is_killed_while_its_neighbour_lives() {
     check_hog("off");
 }
 
-/// The hog's shell would carry on if only the process that grew were killed.
+/// The hog's container would carry on if only the process that grew were killed.
 pub(super) fn check_hog(cgroups: &str) {
     let node = Node::with_cgroups(cgroups, "");
     let neighbour = launch_within(&node, 48, &format!("echo $$; {}", hold(20)));
     wait_for_memory(&node, neighbour, 20);
-    let status = node.end_of(launch_within(&node, 48, &format!("{}; sleep 600", hold(90))));
+    let status = node.end_of(launch_within(&node, 48, &hold(90)));
     assert_eq!(status.exit, ExitStatus(-104));
     let (before, _) = status.diagnostics.split_once(" MB of 48 MB physical memory used").unwrap();
     let used: u64 = before.rsplit(' ').next().unwrap().parse().unwrap();
@@ -82,6 +84,7 @@ pub(super) fn check_measurements(cgroups: &str) {
     let burn =
         r#"until read -ra stat < /proc/$BASHPID/stat; ((stat[13] + stat[14] >= 20)); do :; done"#;
     let mut node = Node::with_cgroups(cgroups, "");
+    let start = Instant::now();
     let brief = node.end_of(node.launch(node.script(burn))).id;
     let lasting = node.launch(node.script(&format!("({burn}); {}", hold(30))));
     wait_for_memory(&node, lasting, 30);
@@ -90,7 +93,10 @@ pub(super) fn check_measurements(cgroups: &str) {
     wait_for_memory(&node, lasting, 30);
     for id in [brief, lasting] {
         let Consumption { cpu_millis, memory_mb_millis, peak } = consumed(&node, id);
-        assert!((190..5000).contains(&cpu_millis), "{cpu_millis}");
+        assert!(
+            (190..2 * start.elapsed().as_millis() as u64).contains(&cpu_millis),
+            "{cpu_millis}"
+        );
         assert!(memory_mb_millis > 0 && peak.millicores > 0 && peak.memory_mb < 60, "{peak:?}");
     }
     let usage = eventually("the node's totals", || {

@@ -3,7 +3,7 @@
 
 use std::time::Instant;
 
-use creel_model::Resource;
+use creel_model::{ExitStatus, Resource};
 use nix::sys::signal::Signal::{SIGKILL, SIGSTOP, SIGUSR1};
 
 use super::require_root;
@@ -19,6 +19,16 @@ fn on_both(check: fn(&str)) {
 #[test]
 fn a_memory_hog_is_killed_while_its_neighbour_lives() {
     on_both(limits::check_hog);
+}
+
+#[test]
+fn the_kernel_holds_the_memory_limit_with_no_polling_and_file_cache_does_not_count() {
+    require_root();
+    let node = Node::with("data", "isolation.measure-interval = '1h'");
+    let exit_of = |script| node.end_of(limits::launch_within(&node, 32, script)).exit;
+    assert_eq!(exit_of("dd if=/dev/zero of=/dev/null bs=64M count=1"), ExitStatus(-104));
+    let cached = "dd if=/dev/null of=sparse bs=1M seek=64; cat sparse > /dev/null";
+    assert_eq!(exit_of(cached), ExitStatus::SUCCESS);
 }
 
 #[test]
