@@ -63,6 +63,8 @@ def board(
         .keep_time(True)
         .include_vars(True)
     )
+    # The SDK would tuck the links away in a menu.
+    others.build().placement = None  # type: ignore[assignment]
     dashboard = (
         build.Dashboard(f"Creel {name}")
         .uid(f"creel-{name}")

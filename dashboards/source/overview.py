@@ -5,7 +5,7 @@ from board import board, subclusters
 from panels import figure, graph, quantile, rate, table, timeline
 
 PICKED = 'subcluster=~"$subcluster"'
-FIRING = 'ALERTS{alertname=~"Creel.*", alertstate="firing"}'
+FIRING = 'alertname=~"Creel.*", alertstate="firing"'
 ROUTERS = 'role="router"'
 
 # The gravest last, since that is the one shown when routers disagree.
@@ -37,8 +37,8 @@ def state_index(selector: str) -> str:
 HEALTH = [
     figure(
         "Alerts firing",
-        "Those that Prometheus evaluates. Grafana lists its own under Alerting.",
-        f'count({FIRING}) or 0 * count(up{{job="creel"}})',
+        "Critical ones and warnings, as Prometheus evaluates them. Grafana lists its own under Alerting.",
+        f'count(ALERTS{{{FIRING}, severity!="info"}}) or 0 * count(up{{job="creel"}})',
         steps={0: "green", 1: "red"},
     ),
     figure(
@@ -80,8 +80,13 @@ HEALTH = [
         "What is firing",
         "docs/runbook.md has an entry for each.",
         ["alertname", "severity", "subcluster", "queue"],
-        {"Alerts": (f"count by (alertname, severity, subcluster, queue) ({FIRING})", "short")},
-        empty="Nothing",
+        {
+            "Alerts": (
+                f"count by (alertname, severity, subcluster, queue) (ALERTS{{{FIRING}}})",
+                "short",
+            )
+        },
+        empty="None",
         width=12,
     ),
 ]

@@ -30,11 +30,11 @@ HEALTH = [
         steps={0: "red", 1: "green", 2: "orange"},
     ),
     figure(
-        "Lease left",
+        "Lease held",
         "Without a lease the manager launches nothing, and `restart` apps freeze.",
-        f"max({of('lease_remaining_seconds')})",
-        "s",
-        {0: "red", 0.001: "green"},
+        f"max({of('lease_held')})",
+        "bool_yes_no",
+        {0: "red", 1: "green"},
     ),
     figure(
         "Breaker",

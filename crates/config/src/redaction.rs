@@ -33,10 +33,13 @@ fn names_a_secret(key: &str) -> bool {
 /// Of a URL, only the scheme and host are safe: a user, a path or a query may be the credential.
 fn without_credentials(text: &str) -> String {
     let Some((scheme, rest)) = text.split_once("://") else { return text.into() };
-    let located = rest.rsplit_once('@').map_or(rest, |(_, located)| located);
-    match located.split_once(['/', '?', '#']) {
-        None | Some((_, "")) => format!("{scheme}://{located}"),
-        Some((host, _)) => format!("{scheme}://{host}/{HIDDEN}"),
+    let (authority, below) = rest.split_once(['/', '?', '#']).unwrap_or((rest, ""));
+    let host = authority.rsplit('@').next().unwrap_or_default();
+    match below {
+        "" => format!("{scheme}://{host}"),
+        // What looks like the host may be the start of a password that has a slash in it.
+        _ if below.contains('@') => format!("{scheme}://{HIDDEN}"),
+        _ => format!("{scheme}://{host}/{HIDDEN}"),
     }
 }
 
@@ -50,6 +53,7 @@ mod tests {
             secret-file = "/etc/creel/shared"
             limits.active-apps = 7
             files.s3 = { Access-Key = "hunter2", endpoints = ["https://ann:hunter2@s3.example"] }
+            odd = ["ldap://ann:hunter2/x@ldap.example", "http://a.example/?as=ann@hunter2"]
             [[plugins.admission]]
             use = "rules"
             settings = { pin = 2222, nested = [{ word = "hunter2" }] }

@@ -23,9 +23,10 @@ const FREE_TEXT: [&str; 6] =
     ["cause", "diagnostics", "differences", "last_fault", "tags", "tracking_url"];
 
 /// Files that hold a route's answer.
-const ROUTES: [(&str, &[&str]); 5] = [
+const ROUTES: [(&str, &[&str]); 6] = [
     ("subclusters.json", &["subclusters"]),
     ("failover.json", &["failover"]),
+    ("timeline.json", &["timeline"]),
     ("queues.json", &["queues"]),
     ("plugins.json", &["plugins"]),
     ("plugin-history.json", &["plugins", "history"]),

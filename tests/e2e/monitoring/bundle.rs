@@ -83,6 +83,7 @@ fn a_bundle_has_what_a_review_needs_says_what_it_lacks_and_holds_no_secret() {
     assert_mentions!(file("apps.json"), pending, "FAILED");
     assert_mentions!(file("why.json"), pending, "no-nodes");
     assert_mentions!(file("plugin-history.json"), "rollback", "faulty_routing");
+    assert_mentions!(file("timeline.json"), "plugin-rolled-back");
     assert_mentions!(file("metrics/router"), "creel_subcluster_up{subcluster=\"gone\"} 0");
     assert_mentions!(file("metrics/manager-east"), "creel_queue_apps_failed_total");
     assert_mentions!(file("metrics/node-east"), "creel_node_containers_ended_total");
