@@ -161,7 +161,7 @@ groups:
 - name: creel-internals
   rules:
   - alert: CreelEventBacklog
-    expr: max by (role, subcluster, instance, queue) (creel_event_backlog_age_seconds{queue=~"deliveries|cluster|clients|launches|announcements|store|plugins|node|disk"}) > 5
+    expr: max by (role, subcluster, instance, queue) (creel_event_backlog_age_seconds{queue=~"deliveries|cluster|clients|launches|announcements|store|plugins|node|disk|supervisor"}) > 5
     for: 2m
     labels:
       severity: critical
@@ -169,7 +169,7 @@ groups:
       summary: Events wait {{ $value | humanizeDuration }} in the {{ $labels.queue }} queue of {{ $labels.role }} {{ $labels.instance }}.
       runbook_url: docs/runbook.md#creeleventbacklog
   - alert: CreelEventBacklogDeep
-    expr: max by (role, subcluster, instance, queue) (creel_event_backlog{queue=~"deliveries|cluster|clients|launches|announcements|store|plugins|node|disk"}) > 5000
+    expr: max by (role, subcluster, instance, queue) (creel_event_backlog{queue=~"deliveries|cluster|clients|launches|announcements|store|plugins|node|disk|supervisor"}) > 5000
     for: 5m
     labels:
       severity: warning

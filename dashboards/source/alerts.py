@@ -21,7 +21,9 @@ ROUTERS_UP = 'up{job="creel", role="router"}'
 MANAGERS_UP = 'up{job="creel", role="manager"}'
 DAEMON = "role, subcluster, instance"
 # The others wait for a lost subcluster, a shadow or a download, and may well take long.
-PROMPT_QUEUES = "deliveries|cluster|clients|launches|announcements|store|plugins|node|disk"
+PROMPT_QUEUES = (
+    "deliveries|cluster|clients|launches|announcements|store|plugins|node|disk|supervisor"
+)
 
 
 def in_state(state: str) -> str:

@@ -21,6 +21,9 @@ def of_root(metric: str) -> str:
 
 ACTIVE_APPS_LIMIT = of("breaker_limit", 'limit="active-apps"')
 ILL_NODES = of("nodes", 'state=~"RUNNING|UNHEALTHY|LOST"')
+NODE_EVENT_AGES = of("event_backlog_age_seconds", 'role="node"')
+CACHE_HITS = f"sum({rate(of('node_cache_hits_total'))})"
+CACHE_MISSES = f"sum({rate(of('node_cache_fetches_total'))})"
 
 HEALTH = [
     figure(
@@ -191,6 +194,63 @@ NODES = [
         },
         "s",
     ),
+    graph(
+        "Memory granted and really used",
+        "A wide gap is memory that apps ask for and leave idle. `creel top` says which.",
+        {
+            "granted": f"sum({of_root('used_memory_bytes')})",
+            "used": f"sum({of('node_measured_memory_bytes')})",
+        },
+        "bytes",
+    ),
+    graph(
+        "Containers killed at a limit",
+        "Their apps should ask for more.",
+        {"{{limit}}": f"60 * sum by (limit) ({rate(of('node_limit_kills_total'))})"},
+        "opm",
+    ),
+    graph(
+        "Faults on nodes",
+        "`creel nodes --json` has each node's health report.",
+        {
+            "nodes that do not answer a scrape": f'sum(1 - up{{{HERE}, role="node"}})',
+            "nodes that cannot reach the manager": f"sum(1 - {of('node_manager_contact')})",
+            "full or failed disks": f"sum({of('node_bad_disks')})",
+            "auxiliary services down": f"sum(1 - {of('node_service_up')})"
+            f" or 0 * sum({of('node_healthy')})",
+        },
+    ),
+]
+
+FILES = [
+    graph(
+        "Cache hits",
+        "Files that a node already had. Each miss is a download.",
+        {"hits": f"{CACHE_HITS} / ({CACHE_HITS} + {CACHE_MISSES})"},
+        "percentunit",
+        width=6,
+    ),
+    graph(
+        "Longest wait on a node",
+        "`fetches` and `log-uploads` grow while a file system is slow or away.",
+        {"{{queue}}": f"max by (queue) ({NODE_EVENT_AGES})"},
+        "s",
+        width=6,
+    ),
+    graph(
+        "Log uploads",
+        "One that failed is tried again. One that was abandoned is not.",
+        {"{{outcome}}": f"60 * sum by (outcome) ({rate(of('node_log_uploads_total'))})"},
+        "opm",
+        width=6,
+    ),
+    graph(
+        "Shuffle requests",
+        "Reducers' requests for map output.",
+        {"{{outcome}}": f"sum by (outcome) ({rate(of('node_shuffle_requests_total'))})"},
+        "reqps",
+        width=6,
+    ),
 ]
 
 DASHBOARD = board(
@@ -203,5 +263,6 @@ DASHBOARD = board(
         "Scheduler": SCHEDULER,
         "The manager's internals": INTERNALS,
         "Nodes": NODES,
+        "Files": FILES,
     },
 )

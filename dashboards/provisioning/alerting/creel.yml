@@ -610,7 +610,7 @@ groups:
     data:
     - datasourceUid: creel-prometheus
       model:
-        expr: max by (role, subcluster, instance, queue) (creel_event_backlog_age_seconds{queue=~"deliveries|cluster|clients|launches|announcements|store|plugins|node|disk"}) > 5
+        expr: max by (role, subcluster, instance, queue) (creel_event_backlog_age_seconds{queue=~"deliveries|cluster|clients|launches|announcements|store|plugins|node|disk|supervisor"}) > 5
         instant: true
         range: false
         refId: A
@@ -641,7 +641,7 @@ groups:
     data:
     - datasourceUid: creel-prometheus
       model:
-        expr: max by (role, subcluster, instance, queue) (creel_event_backlog{queue=~"deliveries|cluster|clients|launches|announcements|store|plugins|node|disk"}) > 5000
+        expr: max by (role, subcluster, instance, queue) (creel_event_backlog{queue=~"deliveries|cluster|clients|launches|announcements|store|plugins|node|disk|supervisor"}) > 5000
         instant: true
         range: false
         refId: A

@@ -93,7 +93,7 @@ impl Night {
 
     /// Gives the app in west. One in east fills `etl`, and wants more.
     fn work_starts(&self) -> AppId {
-        self.creel("run --subcluster east -- true");
+        self.creel("run --subcluster east -n 2 --file creel.toml -- true");
         let apps = ["east --queue etl -n 3", "west"].map(|place| {
             let id = self.creel(&format!("run --detach --subcluster {place} -- sleep 1000"));
             id.trim().parse().unwrap()
