@@ -77,7 +77,8 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let reports = supervision.connect().await?;
 
     let access = Arc::new(Access::new(id.clone()));
-    let service = Service { access: access.clone(), node: node.clone(), services };
+    let service =
+        Service { access: access.clone(), node: node.clone(), services: services.clone() };
     let calls = service.dispatcher().observed(registry.rpc_observer());
     tokio::spawn(creel_protocol::serve(rpc, calls, access.clone(), stop.clone()));
     let rest = rest::routes(&introduction, &node, &health, &folders);
@@ -105,7 +106,10 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         aggregator.flush().await;
         bail!("the manager told this node to shut down: {reason}");
     }
-    tracker.leave_if_idle().await;
+    // Told that a node has left, MapReduce runs its maps again.
+    if !services.are_in_use() {
+        tracker.leave_if_idle().await;
+    }
     node.clerk.settle().await;
     Ok(())
 }

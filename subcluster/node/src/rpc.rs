@@ -3,8 +3,14 @@
 use std::sync::Arc;
 
 use creel_daemon::now;
-use creel_model::{ContainerId, ContainerStatus, ErrorKind, ExitStatus, LaunchContext, YarnError};
-use creel_protocol::calls::{GetContainerStatuses, StartContainers, StopContainers};
+use creel_model::{
+    ContainerId, ContainerStatus, ErrorKind, ExitStatus, LaunchContext, SignalCommand, Token,
+    YarnError,
+};
+use creel_protocol::calls::{
+    GetContainerStatuses, IncreaseContainersResource, SignalOnNode, StartContainers,
+    StopContainers, UpdateContainer,
+};
 use creel_protocol::{
     Call, ContainerTokenId, Dispatcher, NodeTokenId, Outcomes, StartContainer, Started, Statuses,
 };
@@ -29,6 +35,9 @@ impl Service {
             .on::<StartContainers, _>(Self::start_containers)
             .on::<StopContainers, _>(Self::stop_containers)
             .on::<GetContainerStatuses, _>(Self::statuses)
+            .on::<UpdateContainer, _>(Self::update_containers)
+            .on::<IncreaseContainersResource, _>(Self::update_containers)
+            .on::<SignalOnNode, _>(Self::signal)
     }
 
     async fn start_containers(
@@ -105,6 +114,51 @@ impl Service {
             })
             .await?;
         Ok(Outcomes { succeeded, failed })
+    }
+
+    async fn update_containers(
+        self: Arc<Self>,
+        call: Call,
+        tokens: Vec<Token>,
+    ) -> Result<Outcomes, YarnError> {
+        let caller = node_client(call.caller)?;
+        let mut outcomes = Outcomes::default();
+        for token in tokens {
+            let grant = self.access.verify(&token)?;
+            let id = grant.container;
+            match self.update(&caller, grant).await {
+                Ok(()) => outcomes.succeeded.push(id),
+                Err(error) => outcomes.failed.push((id, error)),
+            }
+        }
+        self.node.clerk.settle().await;
+        Ok(outcomes)
+    }
+
+    async fn update(&self, caller: &NodeTokenId, grant: ContainerTokenId) -> Result<(), YarnError> {
+        self.access.check_holder(caller, &grant)?;
+        let freshness = self.access.check_fresh(&grant, now());
+        let ContainerTokenId { container: id, size, version, .. } = grant;
+        let updated = self.node.with(move |node| {
+            match node.record(id).map(|record| record.version) {
+        // A retry, or the manager has told the node first.
+        Some(current) if current == version => Ok(()),
+        Some(current) if current > version => Err(ErrorKind::Refused.because(format!(
+            "the token is for version {version} of {id}, which is at {current}; use the newest"
+        ))),
+        _ => freshness.and_then(|()| node.resize(id, size, version)),
+    }
+        });
+        updated.await?
+    }
+
+    async fn signal(
+        self: Arc<Self>,
+        call: Call,
+        (id, command): (ContainerId, SignalCommand),
+    ) -> Result<(), YarnError> {
+        check_app(&node_client(call.caller)?, id)?;
+        self.node.with(move |node| node.signal(id, command)).await?
     }
 
     async fn statuses(

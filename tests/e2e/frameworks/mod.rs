@@ -1,6 +1,7 @@
 //! Unmodified MapReduce, Spark and Flink, and a master written on Hadoop's client library.
 
 mod mapreduce;
+mod resize;
 mod spark_shuffle;
 mod streaming;
 

@@ -20,10 +20,9 @@ fn shuffle_data_outlives_its_executor_and_keeps_its_node_until_the_job_ends() {
     on_its_own_network(|| {
         let (federation, hdfs) = (Federation::with_config(&settings()), Hdfs::start());
         hdfs.write_conf(&federation.roles.hadoop_conf, &[]);
-        upload_jars(&hdfs);
         let clients = federation.clients();
         let mut submit = clients.spark_submit(Spark::V3, "client");
-        submit.arg(format!("--conf=spark.yarn.jars={}", hdfs.url("/jars/*")));
+        submit.arg(format!("--conf=spark.yarn.jars={}", upload_jars(&hdfs)));
         submit.arg(format!("--conf=spark.yarn.stagingDir={}", hdfs.url("/user")));
         submit.args(["--conf=spark.shuffle.service.enabled=true", "--executor-memory=512m"]);
         // Executors on one host would read each other's files.
@@ -38,6 +37,8 @@ fn shuffle_data_outlives_its_executor_and_keeps_its_node_until_the_job_ends() {
         let executor: ContainerId = executor.parse().unwrap();
         let node = federation.nodes().find(|node| node.rpc.ends_with(port)).unwrap();
 
+        federation.sandbox.write("excluded", &node.rpc);
+        federation.call::<RefreshNodes>((Decommission::Graceful(None), None)).unwrap();
         let processes = || federation.sandbox.processes_of(executor);
         signal(
             processes().into_iter().find(|pid| is_named(*pid, "java")).unwrap(),
@@ -48,8 +49,6 @@ fn shuffle_data_outlives_its_executor_and_keeps_its_node_until_the_job_ends() {
         federation.restart("node", node);
         wait_until("the service to be back", || metric(&node.http, UP) == 1.0);
 
-        federation.sandbox.write("excluded", &node.rpc);
-        federation.call::<RefreshNodes>((Decommission::Graceful(None), None)).unwrap();
         let is_idle_and = |state: NodeState| {
             let nodes = federation.call::<GetClusterNodes>([state].into()).unwrap();
             nodes.iter().any(|it| it.id.to_string() == node.rpc && it.containers == 0)
@@ -78,28 +77,14 @@ fn settings() -> String {
     )
 }
 
-/// Leaves out the largest jars that a job without SQL never opens.
-fn upload_jars(hdfs: &Hdfs) {
-    let unused = [
-        "rocksdb",
-        "hive",
-        "kubernetes",
-        "breeze",
-        "spire",
-        "scala-compiler",
-        "spark-mllib",
-        "mesos",
-        "derby",
-        "datanucleus",
-        "parquet",
-        "orc",
-        "arrow",
-        "cats",
-    ];
+/// Puts Spark's own jars on HDFS, leaves its libraries where they are, and lists them all.
+fn upload_jars(hdfs: &Hdfs) -> String {
+    let mut urls = vec![hdfs.url("/jars/*")];
     for jar in fs::read_dir(Spark::V3.home().join("jars")).unwrap().flatten() {
-        let name = jar.file_name().into_string().unwrap();
-        if !unused.iter().any(|prefix| name.starts_with(prefix)) {
-            hdfs.put(&jar.path(), &format!("/jars/{name}"));
+        match jar.file_name().to_str().unwrap() {
+            name if name.starts_with("spark-") => hdfs.put(&jar.path(), &format!("/jars/{name}")),
+            _ => urls.push(format!("local:{}", jar.path().display())),
         }
     }
+    urls.join(",")
 }

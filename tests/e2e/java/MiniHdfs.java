@@ -30,6 +30,9 @@ public final class MiniHdfs {
     conf.setInt("dfs.heartbeat.interval", 1);
     conf.setInt("dfs.namenode.fs-limits.min-block-size", 0);
     conf.setInt("dfs.namenode.safemode.extension", 0);
+    // By default a writer often sleeps 400 ms before it closes a file.
+    conf.setInt("dfs.client.block.write.locateFollowingBlock.initial.delay.ms", 5);
+    conf.setInt("dfs.client.block.write.locateFollowingBlock.retries", 15);
     conf.setInt("dfs.datanode.scan.period.hours", -1);
     conf.setInt("dfs.datanode.directoryscan.interval", -1);
     MiniDFSNNTopology.NSConf service = new MiniDFSNNTopology.NSConf(ports.length > 1 ? name : null);

@@ -1,6 +1,7 @@
 //! One real node, under a manager that the test plays.
 
 mod access;
+mod adjustments;
 mod aggregation;
 mod disks;
 mod fence;

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use creel_model::{Blob, LaunchContext};
 use creel_protocol::calls::StartContainers;
 use creel_protocol::{JobKey, StartContainer, shuffle_header};
+use nix::sys::signal::Signal;
 
 use super::{APP, Node, command};
 use crate::harness::{
@@ -107,6 +108,9 @@ fn a_job_is_served_by_its_key_until_it_ends_and_across_a_restart() {
     let stranger = Reducer { key: JobKey::decode(&job_token("guess")).unwrap(), ..reducer };
     assert_eq!(stranger.fetch(1, &MAPS[..1]).0, 401);
 
+    node.forget(APP.attempt(1).container(0, 1));
+    node.daemon.end(Signal::SIGTERM).success();
+    assert!(!node.manager.state().has_unregistered, "it gave up the job's output");
     node.restart_daemon();
     assert_eq!(reducer.fetch(1, &MAPS[..1]), expected);
 

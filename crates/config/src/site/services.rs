@@ -29,7 +29,9 @@ impl Reader {
                 _ if own.is_some_and(|own| own.get("command").is_some()) => {}
                 Some(class) => self.java_service(&name, &class_property, class),
                 None if own.is_some() => {}
-                None => self.fail(SERVICES, format!("{name} has no class; set {class_property}")),
+                None => {
+                    self.warn(SERVICES, &format!("{name} is not run, for want of {class_property}"))
+                }
             }
         }
     }

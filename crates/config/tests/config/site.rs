@@ -236,3 +236,39 @@ fn a_site_lends_no_folders_to_a_node_with_its_own_nor_ones_that_only_yarn_can_na
     let own = folder.write("creel.toml", "yarn-site = 'yarn-site.xml'\nnode.data-dir = 'own'");
     assert_eq!(Config::load(&own).unwrap().node.local_dirs.len(), 0);
 }
+
+#[test]
+fn auxiliary_services_are_read_and_the_stock_shuffle_is_the_built_in_one() {
+    let folder = Folder::with_site(
+        "yarn.nodemanager.aux-services=mapreduce_shuffle,spark_shuffle,nameless
+         yarn.nodemanager.aux-services.mapreduce_shuffle.class=org.apache.hadoop.mapred.ShuffleHandler
+         yarn.nodemanager.aux-services.spark_shuffle.class=spark.Service
+         yarn.nodemanager.aux-services.spark_shuffle.classpath=/opt/a.jar:/opt/b/*",
+    );
+    let config = Config::load(&folder.path("yarn-site.xml")).unwrap();
+    assert_eq!(config.node.shuffle, Some(Address::loopback(13562)));
+    assert_eq!(Vec::from_iter(config.node.services.keys()), ["spark_shuffle"]);
+    let spark = &config.node.services["spark_shuffle"];
+    assert_eq!(spark.class.as_deref(), Some("spark.Service"));
+    assert_eq!(spark.class_path, ["/opt/a.jar", "/opt/b/*", folder.path("").to_str().unwrap()]);
+    assert!(matches!(&config.warnings[..], [only] if only.contains("nameless is not run")));
+
+    let beside_others = "yarn-site = 'yarn-site.xml'\n[node]\nhttp = '127.0.0.1:9'";
+    let config = Config::load(&folder.write("creel.toml", beside_others)).unwrap();
+    assert_eq!(config.node.shuffle, None);
+}
+
+#[test]
+fn a_service_that_could_not_run_is_refused() {
+    let folder = Folder::with_site("");
+    for (table, fault) in [
+        ("a = {}", "either `class` or `command`"),
+        ("a = { class = 'A', command = ['a'] }", "not both"),
+        ("a = { command = ['a'], java-options = ['-Xmx1g'] }", "for a `class`"),
+        ("'a-b' = { class = 'A' }", "letters, digits"),
+    ] {
+        let file = folder.write("creel.toml", &format!("[node.services]\n{table}"));
+        let error = Config::load(&file).unwrap_err().to_string();
+        assert!(error.contains(fault), "{error}");
+    }
+}

@@ -156,6 +156,10 @@ impl Services {
         Ok(())
     }
 
+    pub fn are_in_use(&self) -> bool {
+        self.0.values().any(|service| !service.roster.is_empty())
+    }
+
     pub fn app_ended(&self, app: AppId) {
         self.0.values().for_each(|service| service.roster.dismiss(app));
     }

@@ -80,6 +80,10 @@ impl Roster {
         &self.home
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.apps.borrow().live.is_empty()
+    }
+
     pub fn data_of(&self, app: AppId) -> Option<Blob> {
         self.apps.borrow().live.get(&app).map(|enrolment| enrolment.data.clone())
     }
