@@ -184,6 +184,7 @@ fn only_the_administrator_hands_over(federation: &Federation) {
     assert_mentions!(refusal, "admin token");
     handover().run().success();
     assert!(leads(&standby) && !leads(&active));
+    federation.timeline_tells(&["handed-over"]);
 }
 
 fn a_paused_leader_is_replaced(federation: &Federation) {

@@ -3,6 +3,7 @@
 mod authoring;
 mod bad_input;
 mod check;
+mod console;
 mod failover;
 mod frameworks;
 mod harness;

@@ -49,6 +49,7 @@ fn attempts_never_overlap_across_a_partition() {
     moves.finishes_in("west", &[1, 2]);
     waits.finishes_in("east", &[1]);
     never.finishes_in("east", &[1]);
+    federation.timeline_tells(&["lost", "moved", "returned"]);
 }
 
 #[test]
@@ -103,6 +104,7 @@ fn an_unstarted_app_moves_and_a_started_one_fails_at_the_time_limit() {
     unstarted.finishes_in("west", &[1]);
     let failed = federation.app_when(started.id, AppState::Failed);
     assert_mentions!(failed.diagnostics, "east", "give-up-after");
+    assert_eq!(federation.timeline_tells(&["gave-up"])[0]["apps"][0], started.id.to_string());
 
     federation.restart("manager", east_manager(&federation));
     wait_until("the failed app's processes to go", || started.processes().is_empty());
