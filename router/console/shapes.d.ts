@@ -57,6 +57,8 @@ export interface Spend {
 
 export interface Cost {
   duration_ms: number;
+  /** How many it was ever granted. */
+  containers: number;
   reserved: Spend;
   used: Spend | null;
   suggestion: { current: Resource; suggested: Resource; rule: string } | null;
@@ -85,10 +87,7 @@ export interface AppDetail extends App {
 
 export interface Why {
   waiting: boolean;
-  reason: string;
   message: string;
-  setting: string | null;
-  suggested_value: string | null;
 }
 
 export interface Container {

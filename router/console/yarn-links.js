@@ -1,7 +1,17 @@
 // Where the links to YARN's own web UI lead, which clients print and people have kept.
 
 import { withQuery } from "./address.js";
-import { WAITING } from "./parts/badge.js";
+
+/**
+ * In its other states, an app waits.
+ * @type {Record<string, import("./address.js").Query>}
+ */
+const APP_STATES = {
+  running: { state: "running" },
+  finished: { state: "ended" },
+  failed: { outcome: "failed" },
+  killed: { outcome: "killed" },
+};
 
 /**
  * @param {string} path
@@ -14,9 +24,7 @@ export function fromYarnLink(path) {
   const id = name.match(/^[a-z]+_(?:e\d+_)?(\d+_\d+)/)?.[1];
   switch (page) {
     case "apps":
-      return withQuery("/apps", {
-        state: WAITING.includes(name.toUpperCase()) ? "waiting" : state,
-      });
+      return withQuery("/apps", APP_STATES[state] ?? { state: state && "waiting" });
     case "app":
     case "appattempt":
     case "container":

@@ -3,7 +3,7 @@
 import { here, withQuery } from "../address.js";
 import { follow, Refusal, route } from "../api.js";
 import { h } from "../dom.js";
-import { duration, moment, percent, plural, resource } from "../format.js";
+import { count, duration, moment, percent, plural, resource } from "../format.js";
 import { appBadge, badge } from "../parts/badge.js";
 import { cpuSpend, memorySpend, suggestedSize } from "../parts/cost.js";
 import { PAGE_SIZE, pager, pageStart } from "../parts/filters.js";
@@ -46,8 +46,7 @@ function sections(app) {
   const isLive = app.finished === null;
   return h(
     "div.stack",
-    isLive && whyItWaits(app),
-    diagnostics(app),
+    isLive ? whyItWaits(app) : diagnostics(app),
     h(
       "div.pair.uneven",
       card("Details", null, details(app)),
@@ -67,14 +66,13 @@ function pagesLink({ id, state, tracking_url, type }) {
   return h("a.button.primary", link, icon("outward"), `Open ${name}`);
 }
 
-/** @param {AppDetail} app */
-function whyItWaits({ id }) {
-  const why = follow("why", route(["apps", id, "why"])).data;
-  if (!why?.waiting) return null;
-  const { message, setting, suggested_value: value } = why;
-  const remedy =
-    setting && h("p", "The setting: ", h("code", value ? `${setting} = ${value}` : setting));
-  return notice("warn", "Why it waits", message, remedy);
+/**
+ * While it waits, its diagnostics say the same.
+ * @param {AppDetail} app
+ */
+function whyItWaits(app) {
+  const why = follow("why", route(["apps", app.id, "why"])).data;
+  return why && (why.waiting ? notice("warn", "Why it waits", why.message) : diagnostics(app));
 }
 
 /** @param {AppDetail} app */
@@ -112,6 +110,7 @@ function resources({ containers, used, cost }) {
       "Holds now",
       containers > 0 && [resource(used), h("div.detail", `in ${plural(containers, "container")}`)],
     ],
+    ["Containers granted", count(cost.containers)],
     ["Suggested container size", suggestedSize(cost)],
   ]);
 }
@@ -125,6 +124,13 @@ function logsLink(container) {
 const nodeLink = (node) =>
   node ? h("a.plain.clip", { href: withQuery("/nodes", { q: node }) }, node) : NONE;
 
+/**
+ * YARN has no state for an attempt that a move ended, so it is reported as failed.
+ * @param {Attempt} attempt
+ */
+const attemptBadge = ({ state, diagnostics }) =>
+  badge(diagnostics.startsWith("The application moved") ? "MOVED" : state);
+
 /** @type {Column<Attempt>[]} */
 const ATTEMPTS = [
   {
@@ -135,7 +141,7 @@ const ATTEMPTS = [
       diagnostics && h("pre.detail", diagnostics),
     ],
   },
-  { title: "State", cell: ({ state }) => badge(state) },
+  { title: "State", cell: attemptBadge },
   { title: "Subcluster", cell: ({ subcluster }) => subcluster },
   { title: "Master's node", class: "minor", cell: ({ master_node }) => nodeLink(master_node) },
   { title: "Started", class: "number minor", cell: ({ started }) => when(started) },

@@ -26,9 +26,18 @@ const GROUPS = [
   ["", "All", []],
   ["running", "Running", ["RUNNING"]],
   ["waiting", "Waiting", WAITING],
-  ["finished", "Finished", ["FINISHED"]],
-  ["failed", "Failed", ["FAILED"]],
-  ["killed", "Killed", ["KILLED"]],
+  ["ended", "Ended", ["FINISHED", "FAILED", "KILLED"]],
+];
+
+/**
+ * By the app's own verdict, since a job that fails in good order has the state `FINISHED`.
+ * @type {[value: string, text: string][]}
+ */
+const OUTCOMES = [
+  ["", "Any outcome"],
+  ["succeeded", "Succeeded"],
+  ["failed", "Failed"],
+  ["killed", "Killed"],
 ];
 
 /** @type {[value: string, text: string][]} */
@@ -95,6 +104,7 @@ export function appsPage() {
   const query = {
     ...appFilters(),
     state: states.join(),
+    final_status: param("outcome").toUpperCase(),
     sort: param("sort"),
     limit: PAGE_SIZE,
     after: pageStart(),
@@ -110,6 +120,7 @@ export function appsPage() {
       "div.filters",
       searchBox("Search by id, name, user, queue or tag"),
       subclusterMenu(),
+      menu("outcome", "Outcome", OUTCOMES),
       menu("sort", "Order", ORDERS),
       chips("user", "queue"),
     ),

@@ -3,12 +3,12 @@
 import { filtered, param } from "../address.js";
 import { follow, route } from "../api.js";
 import { h } from "../dom.js";
-import { count, duration } from "../format.js";
+import { count, duration, share, sum } from "../format.js";
 import { appBadge } from "../parts/badge.js";
 import { cpuSpend, memorySpend, suggestedSize } from "../parts/cost.js";
 import { chips, menu, noMatch, searchBox, subclusterMenu, tabs } from "../parts/filters.js";
 import { icon } from "../parts/icon.js";
-import { appName, card, NONE, table, twoLines } from "../parts/layout.js";
+import { appLink, bar, card, NONE, table, twoLines } from "../parts/layout.js";
 import { empty, loaded, missing } from "../parts/notice.js";
 import { appFilters, noAppsYet } from "./apps.js";
 
@@ -25,6 +25,13 @@ const MINUTE_MS = 60_000;
  */
 const only = (field, value) => h("a.plain", { href: filtered({ [field]: value }) }, value);
 
+/** @param {Pick<Usage, "user" | "queue">} of */
+const owner = ({ user, queue }) => [
+  user && only("user", user),
+  user && queue && " in ",
+  queue && only("queue", queue),
+];
+
 /**
  * @template Row
  * @param {(row: Row) => Pick<Cost, "reserved" | "used">} costOf
@@ -37,19 +44,10 @@ const spent = (costOf) => [
 
 /** @type {Column<App & { cost: Cost }>[]} */
 const APP_COLUMNS = [
-  { title: "App", class: "wide", cell: appName },
+  { title: "App", class: "wide", cell: (app) => twoLines(appLink(app), owner(app)) },
   { title: "State", class: "minor", cell: appBadge },
-  {
-    title: "Owner",
-    class: "minor",
-    cell: (app) => twoLines(only("user", app.user), only("queue", app.queue)),
-  },
   { title: "Ran for", class: "number minor", cell: (app) => duration(app.cost.duration_ms) },
-  {
-    title: "Containers",
-    class: "number minor",
-    cell: (app) => (app.containers ? count(app.containers) : NONE),
-  },
+  { title: "Containers", class: "number minor", cell: (app) => count(app.cost.containers) },
   ...spent((/** @type {{ cost: Cost }} */ app) => app.cost),
   { title: "Suggested size", class: "minor", cell: (app) => suggestedSize(app.cost) ?? NONE },
 ];
@@ -127,21 +125,15 @@ function usageCard(filters) {
 /** @param {{ rows: Usage[] }} usage */
 function usageTable({ rows }) {
   if (rows.length === 0) return empty("chart", "Nothing has been spent");
-  const largest = rows.toSorted(
-    (a, b) => b.reserved.memory_mb_seconds - a.reserved.memory_mb_seconds,
-  );
+  const memoryOf = (/** @type {Usage} */ row) => row.reserved.memory_mb_seconds;
+  const [largest, all] = [rows.toSorted((a, b) => memoryOf(b) - memoryOf(a)), sum(rows, memoryOf)];
   /** @type {Column<Usage>[]} */
   const columns = [
+    { title: "Who", cell: (row) => h("div.clip", owner(row)) },
     {
-      title: "Who",
-      class: "wide",
-      cell: ({ user, queue }) =>
-        h(
-          "div.clip",
-          user && only("user", user),
-          user && queue && " in ",
-          queue && only("queue", queue),
-        ),
+      title: "Share of memory-time",
+      class: "wide minor",
+      cell: (row) => bar("Share", share(memoryOf(row), all)),
     },
     { title: "Apps", class: "number", cell: (row) => count(row.apps) },
     ...spent((/** @type {Usage} */ row) => row),

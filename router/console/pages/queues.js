@@ -137,7 +137,7 @@ function columns(scale, format) {
   return [
     { title: "Queue", cell: branch },
     { title: "Share", class: "wide", cell: (queue) => queueBar(queue, scale, format) },
-    { title: "Used", class: "number", cell: (queue) => format(queue.used) },
+    { title: "Used", class: "number minor", cell: (queue) => format(queue.used) },
     { title: "Guaranteed", class: "number minor", cell: (queue) => format(queue.guaranteed) },
     { title: "Maximum", class: "number minor", cell: (queue) => format(queue.maximum) },
     {

@@ -59,7 +59,12 @@ export function entryList(entries, { brief }) {
       h("span.mark", { class: tone }, icon(picture)),
       h(
         "div.story",
-        h("div", { class: brief ? "clip" : "prose" }, message, by && h("span.faint", ` by ${by}`)),
+        h(
+          "div",
+          { class: brief ? "clip" : "prose", title: brief && message },
+          message,
+          by && h("span.faint", ` by ${by}`),
+        ),
         !brief && h("div.links", named),
       ),
       brief ? when(at) : h("time", { title: moment(at) }, clock(at)),

@@ -21,7 +21,7 @@ function spend(label, field, format) {
       "div.gauge",
       { title: used && `Used ${format(used[field])}` },
       h("span", format(reserved[field])),
-      h("span.share", fraction === null ? "not measured" : `${percent(fraction)} used`),
+      h("span.share", fraction === null ? "use unknown" : `${percent(fraction)} used`),
       fraction !== null && bar(`${label} used`, fraction, fraction < WASTEFUL ? "warn" : ""),
     );
   };

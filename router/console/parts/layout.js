@@ -5,6 +5,7 @@ import { h } from "../dom.js";
 import { ago, moment, percent, share } from "../format.js";
 
 /** @import { Child } from "../dom.js" */
+/** @import { App } from "../shapes.js" */
 
 export const NONE = h("span.faint", "–");
 
@@ -55,10 +56,12 @@ export function table(rows, keyOf, columns) {
  */
 export const twoLines = (main, detail) => [h("div.clip", main), h("div.clip.detail", detail)];
 
-/** @param {import("../shapes.js").App} app */
-export function appName({ id, name }) {
-  return twoLines(h("a.name", { href: appAddress(id), title: name }, name || id), h("code", id));
-}
+/** @param {App} app */
+export const appLink = ({ id, name }) =>
+  h("a.name", { href: appAddress(id), title: `${name}\n${id}` }, name || id);
+
+/** @param {App} app */
+export const appName = (app) => twoLines(appLink(app), h("code", app.id));
 
 /** @param {number | null} time */
 export function when(time) {

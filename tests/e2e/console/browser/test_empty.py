@@ -30,6 +30,7 @@ def test_yarns_links_lead_to_the_same_things(page: Page) -> None:
         "/cluster": "/apps",
         "/cluster/cluster": "/",
         "/cluster/apps/ACCEPTED": "/apps?state=waiting",
+        "/cluster/apps/FAILED": "/apps?outcome=failed",
         "/cluster/nodes/lost": "/nodes?state=lost",
         "/cluster/scheduler": "/queues",
         "/cluster/appattempt/appattempt_1_0002_000001": "/apps/application_1_0002",
