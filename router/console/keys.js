@@ -55,7 +55,7 @@ function moveBy(step) {
 export function shortcutsDialog() {
   const line = (/** @type {string[]} */ keys, /** @type {string} */ does) =>
     h(
-      "div",
+      "div.shortcut",
       h("dt", does),
       h(
         "dd",
@@ -66,7 +66,7 @@ export function shortcutsDialog() {
     "shortcuts",
     "Keyboard shortcuts",
     h(
-      "dl.shortcuts",
+      "dl",
       SHORTCUTS.map(({ key, does }) => line([key], does)),
       SECTIONS.map(({ key, name }) => line(["g", key], `Go to ${name}`)),
     ),

@@ -26,7 +26,7 @@ def test_an_app_is_found_and_opened_without_a_mouse(page: Page, work: Workload) 
 
 
 def test_a_refresh_keeps_focus_selection_and_scroll(page: Page, work: Workload) -> None:
-    page.set_viewport_size({"width": 1280, "height": 400})
+    page.set_viewport_size({"width": 1280, "height": 240})
     page.goto("/apps")
     names = page.locator("tbody .name")
     expect(names.last).to_have_text("report")
@@ -50,7 +50,7 @@ def test_refreshing_can_be_paused(page: Page) -> None:
     page.keyboard.press(".")
     expect(page.get_by_role("button", name="Paused")).to_be_visible()
     page.evaluate(
-        "{ const real = fetch; window.asked = 0; fetch = (...all) => (asked++, real(...all)) }"
+        "() => { const real = fetch; window.asked = 0; fetch = (...all) => (asked++, real(...all)) }"
     )
     page.clock.run_for(60_000)
     assert page.evaluate("asked") == 0

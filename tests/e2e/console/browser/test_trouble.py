@@ -26,7 +26,9 @@ def test_a_moved_app_shows_both_homes_and_the_timeline_who_moved_it(
     page.goto(f"/apps/{work.marked_up}")
     creel("subcluster", "evacuate", "east", user=MARKUP)
     attempts = page.get_by_role("region", name="Attempts").locator("tbody tr")
-    expect(attempts).to_have_text([re.compile("000002.*Running.*west"), re.compile("000001.*Moved.*east")])
+    expect(attempts).to_have_text(
+        [re.compile("000002.*Running.*west"), re.compile("000001.*Moved.*east")]
+    )
     creel("subcluster", "restore", "east")
 
     page.get_by_role("link", name="Timeline").click()
