@@ -10,7 +10,7 @@ use creel_api::search::{
 };
 use creel_api::views::{App, Node};
 use creel_daemon::now;
-use creel_model::{AppFilter, AppState, ErrorKind, NodeState, YarnError};
+use creel_model::{AppFilter, AppState, ErrorKind, FinalStatus, NodeState, YarnError};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -22,6 +22,8 @@ const LARGEST_PAGE: usize = 1000;
 
 #[derive(Deserialize, IntoParams)]
 pub(super) struct AppPaging {
+    /// The app's own verdict, such as `FAILED`, whatever its state.
+    final_status: Option<String>,
     /// `newest` by default.
     #[param(inline)]
     sort: Option<AppSort>,
@@ -41,7 +43,9 @@ pub(super) async fn apps(
         limit: page_size(paging.limit)?,
     };
     let grouping = Some(Grouping::default());
-    let survey = Survey { ranking: Some(ranking), grouping, ..survey_of(&query)? };
+    let mut survey = Survey { ranking: Some(ranking), grouping, ..survey_of(&query)? };
+    survey.search.final_status =
+        paging.final_status.map(|name| one_of(FinalStatus::ALL, &name)).transpose()?;
     let Partial { found, missing } = web.router.survey(survey, query.subcluster.as_deref()).await?;
     let by_state = found.sums_by(|group| Some(group.state));
     Ok(Json(AppPage {

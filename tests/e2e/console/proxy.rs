@@ -83,7 +83,9 @@ impl<'a> Master<'a> {
         let (final_status, diagnostics) = (FinalStatus::Succeeded, String::new());
         let exit = MasterExit { final_status, diagnostics, tracking_url: history.into() };
         wait_until("the master to finish", || {
-            self.federation.call_as::<FinishApplicationMaster>(self.identity.clone(), exit.clone()).unwrap()
+            self.federation
+                .call_as::<FinishApplicationMaster>(self.identity.clone(), exit.clone())
+                .unwrap()
         });
         self.federation.app_when(self.app, AppState::Finished);
     }
@@ -107,7 +109,9 @@ fn pages_are_relayed_without_credentials_and_browsers_get_them_from_another_orig
     assert_mentions!(page.body, "GET /ui/a%2Fb/?x=1 ", format!("host: {own}"), "proxy-user=dr.who");
     assert!(!page.body.contains("secret"), "{}", page.body);
     assert_eq!(page.headers["content-security-policy"], "sandbox");
-    assert!(["set-cookie", "service-worker-allowed"].iter().all(|it| !page.headers.contains_key(*it)));
+    assert!(
+        ["set-cookie", "service-worker-allowed"].iter().all(|it| !page.headers.contains_key(*it))
+    );
 
     let elsewhere = format!("http:{}", master.get("/jobs?x=1", &[BROWSER]).location());
     assert!(!elsewhere.starts_with(&format!("{console}/")), "{elsewhere}");

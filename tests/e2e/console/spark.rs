@@ -21,7 +21,10 @@ fn the_tracking_link_opens_sparks_ui_in_both_deploy_modes_and_then_its_history()
         ];
         submit.args(settings.map(|setting| format!("--conf=spark.{setting}")));
         submit.args(["--num-executors=0", "--name", mode]);
-        submit.arg(in_checkout("tests/e2e/jobs/idle.py")).arg(federation.sandbox.path("done")).start()
+        submit
+            .arg(in_checkout("tests/e2e/jobs/idle.py"))
+            .arg(federation.sandbox.path("done"))
+            .start()
     };
     let mut jobs = ["cluster", "client"].map(submit);
     let apps = eventually("both drivers to run", || {
@@ -37,6 +40,9 @@ fn the_tracking_link_opens_sparks_ui_in_both_deploy_modes_and_then_its_history()
         let link = format!("{}/proxy/{}/", federation.console(), app.id);
         assert_mentions!(printed, format!("tracking URL: {link}"));
         federation.app_when(app.id, AppState::Finished);
-        assert_mentions!(fetch(&link, &[]).location(), format!("http://{history}/history/{}", app.id));
+        assert_mentions!(
+            fetch(&link, &[]).location(),
+            format!("http://{history}/history/{}", app.id)
+        );
     }
 }
