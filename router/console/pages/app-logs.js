@@ -111,7 +111,7 @@ function fileTools(source) {
         "aria-current": name === shown?.name && "true",
       },
       name,
-      h("span.amount", bytes(size)),
+      h("span.amount", ` ${bytes(size)}`),
     );
   const whole = shown && { href: fileRoute(source, shown.name), target: "_blank", rel: "noopener" };
   return [

@@ -62,7 +62,7 @@ export function tabs(name, label, options) {
         "aria-current": param(name) === value && "true",
       },
       text,
-      amount !== undefined && h("span.amount", count(amount)),
+      amount !== undefined && h("span.amount", ` ${count(amount)}`),
     );
   return h("nav.tabs", { "aria-label": label }, options.map(tab));
 }
