@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from live import Workload, start
 from playwright.sync_api import Page, expect
 
@@ -34,13 +35,15 @@ def test_a_refresh_keeps_focus_selection_and_scroll(page: Page, work: Workload) 
     focused = page.get_by_role("link", name="broken")
     expect(focused).to_be_focused()
     page.get_by_text(work.finished).evaluate("id => getSelection().selectAllChildren(id)")
-    before = [page.evaluate("`${getSelection()}`"), focused.bounding_box()]
+    place = focused.bounding_box()
     assert page.evaluate("scrollY") > 0
 
     start("newcomer", "true")
     expect(names.first).to_have_text("newcomer")
     expect(focused).to_be_focused()
-    assert [page.evaluate("`${getSelection()}`"), focused.bounding_box()] == before
+    assert page.evaluate("`${getSelection()}`") == work.finished
+    # Scrolling is in whole pixels, and rows are not.
+    assert focused.bounding_box() == pytest.approx(place, abs=1)
 
 
 def test_refreshing_can_be_paused(page: Page) -> None:
