@@ -25,12 +25,23 @@ function draw() {
   shown = path;
   const page = pageAt(path)?.() ?? { title: "No such page", body: null };
   document.title = `${page.title} · Creel`;
+  keepingFocus(() => patch(root, shell(page)));
+}
+
+/**
+ * A row that changes its place leaves the document for a moment. And unless the page is at its top,
+ * where news should show, the row that has the focus stays where it is on the screen.
+ * @param {() => void} change
+ */
+function keepingFocus(change) {
   const focused = document.activeElement;
-  patch(root, shell(page));
-  // A row that changes its place is taken out of the document for a moment.
-  if (focused instanceof HTMLElement && focused.isConnected && focused !== document.activeElement) {
-    focused.focus({ preventScroll: true });
-  }
+  if (!(focused instanceof HTMLElement)) return change();
+  const { top } = focused.getBoundingClientRect();
+  const isAnchor = scrollY > 0 && top >= 0 && top < innerHeight && focused.closest("tr, .entry");
+  change();
+  if (!focused.isConnected) return;
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true });
+  if (isAnchor) scrollBy(0, Math.round(focused.getBoundingClientRect().top - top));
 }
 
 /** @param {MouseEvent} event */
