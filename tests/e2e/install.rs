@@ -24,10 +24,11 @@ fn snapshot(sandbox: &Sandbox) -> String {
 #[test]
 fn installed_from_git_it_runs_the_sample_on_both_subclusters() {
     let (sandbox, _turn) = (Sandbox::new(), heavy_turn());
-    // The checkout's own folder and profile, so that dependencies are built once.
+    // The checkout's own folder, profile and features, so that dependencies are built once.
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
     let mut install = Command::new(env!("CARGO"));
     install.args(["install", "--debug", "--locked", "--git", &snapshot(&sandbox)]);
+    install.args(["--features", "tokio/test-util"]);
     install.arg("--root").arg(sandbox.path("installed")).arg("--target-dir").arg(target);
     // The build may outlast the harness's patience.
     let built = install.output().unwrap();
