@@ -77,6 +77,14 @@ pub(crate) async fn statistics<C: Cluster>(rest: State<C>, query: Query) -> Repl
 }
 
 impl<C: Cluster> Rest<C> {
+    /// Uploads start when an app ends, and only its nodes know how they went.
+    fn log_aggregation_status(&self, app: &AppReport) -> Option<&'static str> {
+        match self.settings.aggregates_logs {
+            true => (!app.state.is_final()).then_some("NOT_START"),
+            false => Some("DISABLED"),
+        }
+    }
+
     /// Apps are listed even while no subcluster answers.
     async fn queues_of(&self, apps: &[AppReport]) -> LiveQueues {
         let live = apps.iter().filter(|app| !app.state.is_final());
@@ -123,7 +131,7 @@ impl<C: Cluster> Rest<C> {
             "amHostHttpAddress": place.map(|it| &it.node_http),
             "masterNodeId": place.map(|it| &it.node),
             "amRPCAddress": app.master_host.as_ref().zip(app.master_port).map(|(host, port)| format!("{host}:{port}")),
-            "logAggregationStatus": "DISABLED",
+            "logAggregationStatus": self.log_aggregation_status(app),
             "unmanagedApplication": app.unmanaged,
             "appNodeLabelExpression": app.label.as_deref().unwrap_or_default(),
             "amNodeLabelExpression": app.master_label.as_deref().unwrap_or_default(),

@@ -71,6 +71,7 @@ pub struct Settings {
     /// The table of `creel.toml` that holds `rest-submission`.
     pub role: &'static str,
     pub takes_submissions: bool,
+    pub aggregates_logs: bool,
     pub admin_token: Option<String>,
 }
 

@@ -53,8 +53,12 @@ pub(crate) fn routes(
     admin_token: String,
     takes_submissions: bool,
 ) -> anyhow::Result<axum::Router> {
-    let settings =
-        Settings { role: "router", takes_submissions, admin_token: Some(admin_token.clone()) };
+    let settings = Settings {
+        role: "router",
+        takes_submissions,
+        aggregates_logs: router.logs.is_some(),
+        admin_token: Some(admin_token.clone()),
+    };
     let yarn = creel_rest::routes(yarn::Federation(router.clone()), settings);
     let web = Web { router, directory, rpc_port, admin_token, client: creel_api::http_client()? };
     let unknown = async || {

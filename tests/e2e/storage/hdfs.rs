@@ -1,7 +1,7 @@
 //! Two real HDFS clusters, which every check here shares.
 
 use creel_api::up_file::Role;
-use creel_api::views::{ContainerLogs, Logs, Why};
+use creel_api::views::{Logs, Why};
 use creel_model::{AppId, AppState, LocalResource, ResourceKind, Visibility};
 
 use super::{kill, staging_folders, submit, wait_for_output, wait_for_uploads};
@@ -110,11 +110,12 @@ impl Site {
         let Self { federation, other, .. } = self;
         let moved = self.staged_job();
         federation.creel(&["subcluster", "evacuate", "east"]).run().success();
-        wait_for_output(federation, moved, "_02_000001 stdout");
+        assert_eq!(self.next_attempt_to_run(moved, 1), 2);
         federation.creel(&["subcluster", "restore", "east"]).run().success();
 
         let [killed, foreign] = [(); 2].map(|()| self.staged_job());
         other.chown(&staging(foreign), "bob");
+        other.chmod(&staging(foreign), 0o755);
         other.pause();
         for app in [killed, foreign] {
             kill(federation, app);
@@ -145,11 +146,15 @@ impl Site {
         wait_until("its diagnostics to say so", || diagnostics().contains(&unreachable));
 
         self.other.restart();
-        let has_run = |of: &ContainerLogs| of.files.iter().any(|file| file.bytes > 0);
-        let master = eventually("the job to start", || {
-            let logs: Logs = federation.json(&["logs", &app.to_string()]);
-            logs.containers.into_iter().rfind(has_run).filter(|of| of.container.attempt.number > 2)
-        });
-        assert_eq!(master.container.attempt, app.attempt(3));
+        assert_eq!(self.next_attempt_to_run(app, 2), 3);
+    }
+
+    fn next_attempt_to_run(&self, app: AppId, after: u32) -> u32 {
+        eventually("another attempt to run", || {
+            let listed = self.federation.creel(&["logs", "--json", &app.to_string()]).run().stdout;
+            let logs: Logs = serde_json::from_str(&listed).ok()?;
+            let last = logs.containers.iter().rfind(|of| of.files.iter().any(|it| it.bytes > 0))?;
+            Some(last.container.attempt.number).filter(|number| *number > after)
+        })
     }
 }

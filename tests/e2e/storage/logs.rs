@@ -9,7 +9,8 @@ fn following_prints_each_line_once_and_ends_with_the_app() {
     let federation = Federation::start();
     let go = federation.sandbox.path("go");
     let script = r#"echo before; until [ -e "$0" ]; do sleep 0.05; done; printf after"#;
-    let app = federation.detach(&["--", "bash", "-c", script, go.to_str().unwrap()]);
+    let app =
+        federation.detach(&["--subcluster=east", "--", "bash", "-c", script, go.to_str().unwrap()]);
     let mut follower = federation.creel(&["logs", "--follow", &app.to_string()]).start();
     wait_until("the first line", || follower.output().stdout.contains("before\n"));
     federation.crash_each_role("east");
@@ -72,12 +73,15 @@ fn yarn_logs_prints_a_running_app_and_a_finished_one() {
     let app = federation.detach(&["-n", "2", "--memory", "5GiB", "--", "bash", "-c", script]);
     wait_for_output(&federation, app, "task 0");
     wait_for_output(&federation, app, "task 1");
+    let report = format!("{}/ws/v1/cluster/apps/{app}", federation.roles.routers[0].http);
+    assert_mentions!(get(&report).body, r#""logAggregationStatus":"NOT_START""#);
     let clients = federation.clients();
     let yarn_logs = || clients.yarn(&["logs", "-applicationId", &app.to_string()]).run().success();
     assert_mentions!(yarn_logs(), "Type: LOCAL", "task 0\n", "task 1\n", "odd\n", ":\n1\n2\n");
 
     kill(&federation, app);
     wait_for_uploads(&federation, app);
+    assert!(!get(&report).body.contains("logAggregationStatus"));
     let printed = yarn_logs();
     assert_mentions!(printed, "Type: AGGREGATED", "task 0\n", "task 1\n", "LogType:é 😀", "odd\n");
     assert_eq!(["bytes were cut", "\n500000\n"].map(|it| printed.matches(it).count()), [2, 2]);

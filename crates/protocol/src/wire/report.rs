@@ -19,7 +19,6 @@ use crate::Result;
 
 const UNKNOWN: Or<&str> = Or("N/A");
 const UNLIMITED: Or<&str> = Or("UNLIMITED");
-const LOG_AGGREGATION_DISABLED: i32 = 1;
 const NODE_USABLE: i32 = 0;
 const NODE_UNUSABLE: i32 = 1;
 const NODE_DECOMMISSIONING: i32 = 2;
@@ -53,7 +52,6 @@ mirror! {
         27 => launched: i64 as NotYet,
         1010 => master_place: Option<MasterPlaceProto>,
     } + |app| {
-        21 => log_aggregation: i32 = LOG_AGGREGATION_DISABLED,
         28 => submit_time: i64 = pack(app.submitted),
     }
 

@@ -25,7 +25,9 @@ struct Subcluster(Arc<Service>);
 impl Service {
     pub fn rest_routes(self: &Arc<Self>) -> axum::Router {
         let takes_submissions = self.config.manager.rest_submission;
-        let settings = Settings { role: "manager", takes_submissions, admin_token: None };
+        let aggregates_logs = self.config.log_aggregation.folder.is_some();
+        let settings =
+            Settings { role: "manager", takes_submissions, aggregates_logs, admin_token: None };
         // Clients find the active manager by whether this page is there.
         let front_page = get(async || Redirect::temporary("/ws/v1/cluster/info"));
         let front_page = front_page.layer(from_fn(creel_rest::remember_name));

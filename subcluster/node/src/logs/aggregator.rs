@@ -69,15 +69,17 @@ impl Aggregator {
     }
 
     pub async fn run(&self) -> Result<Infallible> {
-        let mut pause = SHORTEST_PAUSE;
+        let (mut pause, mut waiting) = (SHORTEST_PAUSE, BTreeMap::new());
         loop {
             // In this order, since an app is live before it has an owner's record.
             let mut ended = self.node.clerk.assign(owners::apps).await.await?;
             let live: Vec<_> = self.node.with(|node| node.apps().collect()).await?;
             ended.retain(|app| live.binary_search(app).is_err());
-            let waiting: Vec<_> = ended.iter().map(|_| self.line.join()).collect();
+            let place =
+                |app: &AppId| (*app, waiting.remove(app).unwrap_or_else(|| self.line.join()));
+            waiting = ended.iter().map(place).collect();
             if self.upload_all(ended).await {
-                drop(waiting);
+                waiting.clear();
                 pause = SHORTEST_PAUSE;
                 self.node.app_ends.notified().await;
             } else {
