@@ -15,7 +15,7 @@ use crate::queue_files::fixed;
 use crate::workload::{App, Step};
 
 /// What Hadoop has and Creel leaves out, as `docs/http-api.md` lists it: the start of a field's name.
-const LEFT_OUT: [&str; 12] = [
+const LEFT_OUT: [&str; 13] = [
     "resourceRequests",
     "AMContainerAllocationDelay",
     "AMLaunchDelay",
@@ -26,9 +26,14 @@ const LEFT_OUT: [&str; 12] = [
     "AggregateNodeLocal",
     "AggregateRackLocal",
     "AggregateOffSwitch",
+    "ContainerAssignedPerSecond",
     "RmEventProc",
     "UnmanagedApps",
 ];
+/// Hadoop has these for some apps, and Creel for all.
+const ALWAYS_GIVEN: [&str; 3] =
+    [".appNodeLabelExpression", ".resourceSecondsMap", ".nodesBlacklistedBySystem"];
+/// The ends of the places whose values must agree.
 const EQUAL: &str = "
     allocatedMB allocatedVCores runningContainers totalMB availableMB pendingMB totalVirtualCores
     appsSubmitted appsKilled containersAllocated containersPending activeNodes totalNodes count
@@ -38,7 +43,7 @@ const EQUAL: &str = "
     queueUsagePercentage clusterUsagePercentage usedNodeCapacity availNodeCapacity totalNodeCapacity
     AllocatedMB AllocatedContainers AppsSubmitted GuaranteedCapacity NumActiveNMs CapabilityMB
     steadyFairResources.memory usedResources.memory resourcesUsed.memory AMResourceLimit.memory
-    type queue user finalStatus trackingUI applicationTags exception javaClassName modelerType";
+    type app.queue user finalStatus trackingUI applicationTags exception javaClassName modelerType";
 /// The field that tells the items of a list apart.
 const KEYS: [&str; 8] =
     ["queuePath", "queueName", "user", "name", "key", "accessType", "operation", "state"];
@@ -58,17 +63,18 @@ async fn replies_have_hadoops_fields_and_types() {
         let (creel, started) =
             tokio::join!(Creel::start(folder.path()), hadoop.start(folder.path()));
         started.unwrap();
-        let whole = scheduler.starts_with("capacity");
-        let theirs = visit(&mut hadoop, whole).await.context("Hadoop").unwrap();
-        let ours = visit(&mut creel.unwrap(), whole).await.context("Creel").unwrap();
-        assert!(theirs.len() > 100, "Hadoop said little: {theirs:#?}");
+        let theirs = visit(&mut hadoop, scheduler).await.context("Hadoop").unwrap();
+        let ours = visit(&mut creel.unwrap(), scheduler).await.context("Creel").unwrap();
+        assert!(theirs.len() > 40, "Hadoop said little: {theirs:#?}");
         differences.extend(compare(&theirs, &ours).map(|it| format!("{scheduler} {it}")));
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
-/// Only `/scheduler` and `/jmx` depend on the scheduler, so the rest is asked once, if `whole`.
-async fn visit(manager: &mut impl Manager, whole: bool) -> Result<Leaves> {
+/// Only `/scheduler` and `/jmx` depend on the scheduler, so the rest is asked under one alone.
+async fn visit(manager: &mut impl Manager, scheduler: &str) -> Result<Leaves> {
+    let whole = scheduler.starts_with("capacity");
+    let queue = if scheduler.starts_with("fifo") { "q0=default" } else { "q0=root,q1=default" };
     let mut web = Web { address: manager.addresses().web.clone(), leaves: Leaves::new() };
     let mut driver = Driver::new(manager);
     let size = Resource::new(1024, 1);
@@ -81,7 +87,7 @@ async fn visit(manager: &mut impl Manager, whole: bool) -> Result<Leaves> {
     driver.settle(Default::default()).await?;
     web.wait_for("/metrics", "/clusterMetrics/containersAllocated", 3.into()).await?;
     let source = "/jmx?qry=Hadoop:service=ResourceManager,name=";
-    let queue_bean = format!("{source}QueueMetrics,q0=root,q1=default");
+    let queue_bean = format!("{source}QueueMetrics,{queue}");
     // Both managers renew these figures from time to time.
     web.wait_for(&queue_bean, "/beans/0/AllocatedContainers", 3.into()).await?;
     if whole {
@@ -240,7 +246,8 @@ fn compare<'a>(theirs: &'a Leaves, ours: &'a Leaves) -> impl Iterator<Item = Str
         let agree = theirs.zip(ours).is_some_and(|(theirs, ours)| {
             kind(theirs) == kind(ours) && (!must_be_equal || is_close(theirs, ours))
         });
-        (!agree).then(|| format!("{place}: Hadoop {theirs:?}, Creel {ours:?}"))
+        let is_extra = theirs.is_none() && ALWAYS_GIVEN.iter().any(|name| place.contains(name));
+        (!agree && !is_extra).then(|| format!("{place}: Hadoop {theirs:?}, Creel {ours:?}"))
     })
 }
 

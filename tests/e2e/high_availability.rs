@@ -11,8 +11,8 @@ use creel_protocol::{Client, Identity};
 use nix::sys::signal::Signal;
 
 use crate::harness::{
-    Federation, Run, Sandbox, assert_mentions, block_on, eventually, heavy_turn, metric, signal,
-    wait_until,
+    Federation, Run, Sandbox, assert_mentions, block_on, eventually, get, heavy_turn, metric,
+    signal, wait_until,
 };
 use crate::restarts::held_app;
 use crate::spark::{HeldJob, logs};
@@ -175,6 +175,9 @@ fn a_standby_refuses_calls(federation: &Federation) {
         assert_eq!(refusal.kind, ErrorKind::Unavailable);
         assert_mentions!(refusal, "standby");
     }
+    let rest = |path: &str| get(&format!("{}/ws/v1/cluster/{path}", standby.http));
+    assert_mentions!(rest("info").body, r#""haState":"STANDBY""#);
+    assert_eq!(rest("apps").status, 503);
 }
 
 fn only_the_administrator_hands_over(federation: &Federation) {

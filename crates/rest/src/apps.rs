@@ -129,7 +129,7 @@ impl<C: Cluster> Rest<C> {
             "elapsedTime": elapsed(app.submitted, app.finished),
             "amContainerLogs": place.map(|it| logs_link(&it.node_http, it.container, &app.user)),
             "amHostHttpAddress": place.map(|it| &it.node_http),
-            "masterNodeId": place.map(|it| &it.node),
+            "masterNodeId": place.map(|it| it.node.to_string()).unwrap_or_default(),
             "amRPCAddress": app.master_host.as_ref().zip(app.master_port).map(|(host, port)| format!("{host}:{port}")),
             "logAggregationStatus": self.log_aggregation_status(app),
             "unmanagedApplication": app.unmanaged,

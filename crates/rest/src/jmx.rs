@@ -47,7 +47,7 @@ fn matching(picture: &Picture, pattern: &Pattern, attribute: Option<&str>) -> Re
     };
     let cluster = bean("ClusterMetrics", None, &|| cluster_metrics(&picture.overview));
     let queues = picture.queues().filter_map(|queue| {
-        bean("QueueMetrics", Some(&queue.report.path), &|| queue_metrics(&queue))
+        bean("QueueMetrics", Some(path_in_bean(&queue)?), &|| queue_metrics(&queue))
     });
     let beans: Vec<_> = cluster.into_iter().chain(queues).collect();
     if let Some(only) = attribute.filter(|only| beans.iter().any(|bean| bean.get(only).is_none())) {
@@ -56,6 +56,14 @@ fn matching(picture: &Picture, pattern: &Pattern, attribute: Option<&str>) -> Re
         )));
     }
     Ok(Json(json!({"beans": beans})))
+}
+
+/// Hadoop's FIFO scheduler has no root, only `default`.
+fn path_in_bean<'a>(queue: &QueueView<'a>) -> Option<&'a str> {
+    match queue.picture.live.scheduler {
+        SchedulerKind::Fifo => queue.report.path.strip_prefix("root."),
+        _ => Some(&queue.report.path),
+    }
 }
 
 /// A bean's properties, in the order that Hadoop writes them.
@@ -105,7 +113,7 @@ fn queue_metrics(queue: &QueueView) -> Value {
     let (report, overview, lane) = (queue.report, &queue.picture.overview, queue.lane());
     let totals = overview.status.queue_totals.get(&report.path).cloned().unwrap_or_default();
     let mut metrics = json!({
-        "tag.Queue": report.path,
+        "tag.Queue": path_in_bean(queue),
         "AppsSubmitted": totals.apps_submitted,
         "AppsRunning": report.running_apps,
         "AppsPending": report.pending_apps,
@@ -161,7 +169,10 @@ fn queue_metrics(queue: &QueueView) -> Value {
                 ("MaxAMShare", &lane.master_limit),
                 ("AmResourceUsage", &lane.masters),
             ]);
-            json!({"MaxApps": queue.live.spec.max_running_apps.unwrap_or(UNLIMITED)})
+            json!({
+                "tag.SchedulingPolicy": queue.fair_policy(),
+                "MaxApps": queue.live.spec.max_running_apps.unwrap_or(UNLIMITED),
+            })
         }
         SchedulerKind::Fifo => json!({}),
     };

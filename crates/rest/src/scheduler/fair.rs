@@ -6,17 +6,23 @@ use serde_json::{Value, json};
 use super::QueueView;
 use crate::shapes::{UNLIMITED, joined, resource, wrapped};
 
+impl QueueView<'_> {
+    pub fn fair_policy(&self) -> &'static str {
+        match self.live.spec.order {
+            Order::Fifo => "FIFO",
+            Order::Drf => "DRF",
+            _ => "fair",
+        }
+    }
+}
+
 pub(super) fn queue(view: &QueueView) -> Value {
     let (report, spec, lane) = (view.report, &view.live.spec, view.lane());
     let mut demand = report.used.clone();
     demand += &report.pending;
     let info = json!({
         "queueName": report.path,
-        "schedulingPolicy": match spec.order {
-            Order::Fifo => "FIFO",
-            Order::Drf => "DRF",
-            _ => "fair",
-        },
+        "schedulingPolicy": view.fair_policy(),
         "preemptable": spec.preemptable,
         "maxApps": spec.max_running_apps.unwrap_or(UNLIMITED),
         "minResources": resource(&report.guaranteed),
