@@ -31,7 +31,7 @@ def check(value: object, schema: Any) -> None:
     Draft202012Validator({**schema, "components": description["components"]}).validate(value)
 
 
-def call(method: str, path: str, names: dict[str, str], body: object, headers: Any) -> int:
+def call(method: str, path: str, names: dict[str, str], body: Any, headers: Any) -> int:
     operation = description["paths"][path][method]
     needed = (
         it["name"] for it in operation["parameters"] if it["in"] == "query" and it["required"]
