@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use creel_model::{AppId, AppState, ErrorKind, Submission, YarnError};
 use creel_protocol::calls::{ForceKillApplication, SubmitApplication};
 use creel_protocol::{Client, Identity, Kill};
+use futures_util::future::try_join_all;
 use nix::fcntl::OFlag;
 use nix::sys::stat::Mode;
 
@@ -23,6 +24,8 @@ const CONFIG: &str = "
     queues.root.default = { capacity = '75%' }
     queues.root.etl = { capacity = '25%', maximum = '25%', max-running-apps = 1 }
 ";
+const APPS_PER_SECOND: f64 = 5.0;
+const MOST_APPS_AT_ONCE: u32 = 25;
 const GIB: f64 = (1u64 << 30) as f64;
 const EAST: (&str, &str) = ("subcluster", "east");
 const ETL: &str = r#"subcluster="east", queue="root.etl""#;
@@ -58,14 +61,19 @@ struct StuckLog {
 }
 
 impl Night {
-    fn submit(&self, adjust: impl FnOnce(&mut Submission)) -> Result<(), YarnError> {
-        let mut submission = self.federation.new_submission();
-        adjust(&mut submission);
-        self.federation.call::<SubmitApplication>(submission)
+    /// All at once, so that they share their commits.
+    fn submit(&self, count: u32, adjust: impl Fn(&mut Submission)) -> Result<(), YarnError> {
+        let router =
+            Client::new(&self.federation.roles.routers[0].rpc, Identity::User("ada".into()));
+        let mut submissions: Vec<_> =
+            (0..count).map(|_| self.federation.new_submission()).collect();
+        submissions.iter_mut().for_each(adjust);
+        let calls = submissions.into_iter().map(|app| router.call::<SubmitApplication>(app));
+        block_on(async { try_join_all(calls).await.map(drop) })
     }
 
-    fn submit_to_etl(&self) -> Result<(), YarnError> {
-        self.submit(|app| {
+    fn submit_to_etl(&self, count: u32) -> Result<(), YarnError> {
+        self.submit(count, |app| {
             (app.queue, app.tags) = ("etl".into(), ["creel.subcluster=east".into()].into())
         })
     }
@@ -85,7 +93,7 @@ impl Night {
         self.federation.creel(&["plugin", "deploy", faulty_routing]).run().success();
         let release = r#"creel_plugin_info{name="faulty_routing", stage="live", release="1"}"#;
         self.servers.shows(release, 1);
-        self.submit(|app| app.name = "panic".into()).unwrap();
+        self.submit(1, |app| app.name = "panic".into()).unwrap();
         self.servers.shows(r#"sum(creel_plugin_faults_total{kind="routing", fault="trap"})"#, 1);
         self.servers.fires("CreelPluginRolledBack", &[("kind", "routing")]);
         self.servers.shows(&format!("absent({release})"), 1);
@@ -109,13 +117,13 @@ impl Night {
     /// Gives how many there are.
     fn apps_pile_up_in_a_blocked_queue(&self) -> u32 {
         let (before_first, mut pending) = (Instant::now(), 1);
-        self.submit_to_etl().unwrap();
+        self.submit_to_etl(1).unwrap();
         let after_first = Instant::now();
         let growing = eventually("pending apps to page", || {
-            while f64::from(pending) < 5.0 * before_first.elapsed().as_secs_f64() {
-                self.submit_to_etl().unwrap();
-                pending += 1;
-            }
+            let due = (APPS_PER_SECOND * before_first.elapsed().as_secs_f64()) as u32;
+            let more = due.saturating_sub(pending).min(MOST_APPS_AT_ONCE);
+            self.submit_to_etl(more).unwrap();
+            pending += more;
             self.servers.page("firing", "CreelPendingAppsGrowing", &[EAST])
         });
         assert_mentions!(growing, "piling up in east");
@@ -156,7 +164,7 @@ impl Night {
         self.servers.shows(open, 0);
         self.creel(&format!("subcluster limit east --active-apps {active}"));
         self.servers.shows(open, 1);
-        assert_mentions!(self.submit_to_etl().unwrap_err(), "limits.active-apps");
+        assert_mentions!(self.submit_to_etl(1).unwrap_err(), "limits.active-apps");
         self.servers
             .shows(r#"creel_breaker_limit{subcluster="east", limit="active-apps"}"#, active);
         self.servers.shows(r#"creel_subcluster_state{subcluster="east", state="FULL"}"#, 1);
