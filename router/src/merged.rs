@@ -102,7 +102,13 @@ impl Router {
         }
         let member = self.home_of(id).await?;
         let error = match member.relay::<GetApplicationReport>(caller, id).await {
-            Ok(report) => return Ok((member.name.clone(), report)),
+            Ok(report) if report.state.is_final() => return Ok((member.name.clone(), report)),
+            // A manager that is deposed, or has just restarted, may lag an outcome that was shown.
+            Ok(report) => {
+                let home = self.homes.latest(&id.to_string()).await?;
+                let ended = home.filter(|home| home.value.stage == Stage::Ended);
+                return ended.map_or_else(|| Ok((member.name.clone(), report)), own_account);
+            }
             Err(error) => error,
         };
         let home = self.homes.fresh(&id.to_string()).await?;

@@ -1,6 +1,8 @@
 //! One folder of the store, followed in memory. It may lag, so changes compare versions.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
@@ -27,6 +29,8 @@ pub(crate) struct Mirror<R> {
     observer: Observer<R>,
     /// Since it was loaded.
     changes: Mutex<BoxStream<'static, Change>>,
+    /// It has heard of changes that it has yet to read.
+    is_behind: AtomicBool,
 }
 
 impl<R: Record + Clone + PartialEq + 'static> Mirror<R> {
@@ -42,7 +46,8 @@ impl<R: Record + Clone + PartialEq + 'static> Mirror<R> {
         // The first says that the watch is set, and that the folder must be read.
         changes.next().await;
         let (observer, changes) = (Box::new(observer), changes.into());
-        let mirror = Self { store, records: RwLock::default(), observer, changes };
+        let mirror =
+            Self { store, records: RwLock::default(), observer, changes, is_behind: false.into() };
         mirror.read_everything().await?;
         Ok(mirror)
     }
@@ -58,6 +63,11 @@ impl<R: Record + Clone + PartialEq + 'static> Mirror<R> {
 
     pub async fn fresh(&self, name: &str) -> Result<Option<Stored<R>>, YarnError> {
         Ok(self.store.read_versioned(name).await.map_err(unavailable)?.map(Arc::new))
+    }
+
+    /// From memory, unless that is known to be out of date.
+    pub async fn latest(&self, name: &str) -> Result<Option<Stored<R>>, YarnError> {
+        if self.is_behind.load(SeqCst) { self.fresh(name).await } else { Ok(self.cached(name)) }
     }
 
     /// See [`swap::update`].
@@ -82,9 +92,11 @@ impl<R: Record + Clone + PartialEq + 'static> Mirror<R> {
         let mut changes = self.changes.lock().await;
         let mut batches = changes.as_mut().ready_chunks(CHANGES_AT_ONCE);
         while let Some(changes) = batches.next().await {
+            self.is_behind.store(true, SeqCst);
             while self.catch_up(&changes).await.is_err() {
                 tokio::time::sleep(RETRY).await;
             }
+            self.is_behind.store(false, SeqCst);
         }
     }
 

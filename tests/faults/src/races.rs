@@ -2,8 +2,10 @@
 //! soon as the code changed.
 
 use creel_model::{AppState, FinalStatus, MasterExit};
-use creel_protocol::calls::{FinishApplicationMaster, GetApplicationReport, SubmitApplication};
-use creel_protocol::{Client, Identity};
+use creel_protocol::calls::{
+    FinishApplicationMaster, ForceKillApplication, GetApplicationReport, SubmitApplication,
+};
+use creel_protocol::{Client, Identity, Kill};
 use tokio::time::sleep;
 
 use crate::daemons::secret;
@@ -48,5 +50,32 @@ fn a_master_whose_verdict_came_too_late_is_not_thawed() {
         world.links().cuts.clear();
         until(async || state().await == AppState::Finished).await;
         sleep(20 * SECOND).await;
+    });
+}
+
+#[test]
+fn a_router_that_is_behind_does_not_pass_on_a_deposed_managers_report() {
+    World::script(async |world| {
+        let (daemons, _) = start(world, "").await;
+        let state = async |address: &str| {
+            let client = Client::new(address, Identity::User("ann".into())).with_timeout(SECOND);
+            client.call::<GetApplicationReport>(app(1)).await.ok().map(|report| report.state)
+        };
+        let first = Client::new(ROUTERS[0], Identity::User("ann".into()));
+        first.call::<SubmitApplication>(in_east(1)).await.unwrap();
+        until(async || state(ROUTERS[0]).await == Some(AppState::Running)).await;
+
+        let cuts =
+            ["federation-store", "east-manager-2"].map(|it| (it.to_owned(), ROUTERS[1].to_owned()));
+        world.links().cuts.extend(cuts);
+        let paused = daemons.pause(EAST);
+        daemons.start_manager("east", 2);
+        sleep(SECOND).await;
+        first.call::<ForceKillApplication>(Kill { app: app(1), diagnostics: None }).await.unwrap();
+        until(async || state(ROUTERS[0]).await == Some(AppState::Killed)).await;
+
+        drop(paused);
+        assert_eq!(state(&format!("{EAST}:1")).await, Some(AppState::Running));
+        assert_eq!(state(ROUTERS[1]).await, None);
     });
 }
