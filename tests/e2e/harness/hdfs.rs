@@ -26,7 +26,6 @@ pub struct Hdfs {
 pub struct Status {
     pub owner: String,
     pub mode: u16,
-    pub bytes: u64,
     pub modified_ms: u64,
 }
 
@@ -46,7 +45,7 @@ impl Hdfs {
         let mut hdfs = Self { name: name.into(), ports, jvm, answers, sandbox };
         hdfs.ports = hdfs.ask(&["ports"]);
         for folder in ["/tmp", "/user"] {
-            hdfs.mkdir(folder);
+            hdfs.ask(&["mkdir", folder]);
             hdfs.chmod(folder, 0o1777);
         }
         hdfs
@@ -126,32 +125,19 @@ impl Hdfs {
         fs::read(copy).unwrap()
     }
 
-    /// The names in a folder, in order.
-    #[track_caller]
-    pub fn ls(&self, path: &str) -> Vec<String> {
-        self.ask(&["ls", path])
-    }
-
     #[track_caller]
     pub fn stat(&self, path: &str) -> Option<Status> {
-        let [owner, mode, bytes, modified_ms] = self.ask(&["stat", path]).try_into().ok()?;
-        let (bytes, modified_ms) = (bytes.parse().unwrap(), modified_ms.parse().unwrap());
-        Some(Status { owner, mode: mode.parse().unwrap(), bytes, modified_ms })
+        let [owner, mode, modified_ms] = self.ask(&["stat", path]).try_into().ok()?;
+        Some(Status {
+            owner,
+            mode: mode.parse().unwrap(),
+            modified_ms: modified_ms.parse().unwrap(),
+        })
     }
 
     #[track_caller]
     pub fn exists(&self, path: &str) -> bool {
         self.stat(path).is_some()
-    }
-
-    #[track_caller]
-    pub fn mkdir(&self, path: &str) {
-        self.ask(&["mkdir", path]);
-    }
-
-    #[track_caller]
-    pub fn remove(&self, path: &str) {
-        self.ask(&["rm", path]);
     }
 
     #[track_caller]

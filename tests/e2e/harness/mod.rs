@@ -2,7 +2,6 @@
 
 mod clients;
 mod federation;
-#[allow(dead_code)]
 mod hdfs;
 mod http;
 mod java;
@@ -17,10 +16,8 @@ mod wait;
 
 pub use clients::{Clients, Spark, heavy_turn};
 pub use federation::Federation;
-#[allow(unused_imports)]
 pub use hdfs::Hdfs;
 pub use http::{get, metric};
-#[allow(unused_imports)]
 pub use java::{QUICK_JVM, compile, hadoop_home, hadoop_jars, site_xml, tool};
 pub use job::{Job, Output, Run};
 pub use network::on_its_own_network;

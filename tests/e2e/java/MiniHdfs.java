@@ -89,19 +89,12 @@ public final class MiniHdfs {
       case "put" -> files.copyFromLocalFile(new Path(words[2]), path);
       case "get" -> files.copyToLocalFile(false, path, new Path(words[2]), true);
       case "mkdir" -> files.mkdirs(path);
-      case "rm" -> files.delete(path, true);
       case "chmod" -> files.setPermission(path, new FsPermission(Short.parseShort(words[2])));
       case "chown" -> files.setOwner(path, words[2], null);
-      case "ls" -> {
-        for (FileStatus entry : files.listStatus(path)) {
-          answer.add(entry.getPath().getName());
-        }
-      }
       case "stat" -> {
         if (files.exists(path)) {
           FileStatus status = files.getFileStatus(path);
           answer.add(status.getOwner()).add(String.valueOf(status.getPermission().toShort()));
-          answer.add(String.valueOf(status.getLen()));
           answer.add(String.valueOf(status.getModificationTime()));
         }
       }

@@ -89,7 +89,8 @@ public final class Resizer {
   private void refuse(String what, Container container, int megabytes) throws Exception {
     request(container, ContainerUpdateType.INCREASE_RESOURCE, megabytes);
     UpdateContainerError error = await(AllocateResponse::getUpdateErrors);
-    System.out.printf("%s: %s at %d%n", what, error.getReason(), error.getCurrentContainerVersion());
+    System.out.println(
+        what + ": " + error.getReason() + " at " + error.getCurrentContainerVersion());
   }
 
   private void describe(String what, Container container) throws IOException, YarnException {

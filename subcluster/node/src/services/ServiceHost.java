@@ -19,8 +19,8 @@ import org.apache.hadoop.yarn.server.api.AuxiliaryLocalPathHandler;
 import org.apache.hadoop.yarn.server.api.AuxiliaryService;
 
 /**
- * Stands in for YARN's NodeManager towards one {@link AuxiliaryService}, and speaks Creel's protocol
- * for services. The arguments are the class, and then the names and values of properties.
+ * Stands in for YARN's NodeManager towards one {@link AuxiliaryService}, and speaks Creel's
+ * protocol for services. The arguments are the class, and then the names and values of properties.
  */
 public final class ServiceHost implements AuxiliaryLocalPathHandler {
   private ServiceHost() {}

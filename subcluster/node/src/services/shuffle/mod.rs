@@ -25,8 +25,8 @@ use self::segment::Segment;
 use super::roster::Roster;
 use crate::folders::Folders;
 
-/// Each holds an open file and a few buffers.
-const MOST_FETCHES: usize = 1000;
+/// Each holds an open file and a few buffers, and may take one of the 512 threads for disk work.
+const MOST_FETCHES: usize = 400;
 /// Reducers read this as milliseconds.
 const BUSY_PAUSE: &str = "1000";
 /// Both sides send these, and check the other's.
