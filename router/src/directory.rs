@@ -3,12 +3,12 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use creel_api::monitoring::{Diagnose, Diagnosis, Examined, GetWebPort, TargetGroup};
 use creel_config::Config;
-use creel_daemon::{now, recent_log};
+use creel_daemon::{lock, now, recent_log};
 use creel_model::{NodeState, Time, Token, YarnError};
 use creel_protocol::calls::GetClusterNodes;
 use creel_protocol::{Client, Identity, Method, Secret};
@@ -145,7 +145,7 @@ impl Directory {
         use NodeState::*;
         let expected = [Running, Unhealthy, Decommissioning, Lost];
         let heard = timeout(PATIENCE, member.call::<GetClusterNodes>(expected.into())).await;
-        let mut nodes = self.nodes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut nodes = lock(&self.nodes);
         let known = nodes.entry(member.name.clone()).or_default();
         if let Ok(Ok(reports)) = heard {
             *known = reports.into_iter().map(|node| node.http).collect();

@@ -1,10 +1,10 @@
 //! What a router shows Prometheus. A scrape reads what the members last said.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use creel_api::member::Status;
 use creel_api::views::SubclusterState;
-use creel_daemon::{Count, Metrics, Page, Roll, now};
+use creel_daemon::{Count, Metrics, Page, Roll, lock, now};
 use creel_releases::describe_plugins;
 use prometheus::{Gauge, IntCounterVec};
 
@@ -59,10 +59,6 @@ impl Gauges {
             lock(&homes).put(name.into(), place);
         }
     }
-}
-
-fn lock(homes: &Mutex<Homes>) -> MutexGuard<'_, Homes> {
-    homes.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn register(metrics: &Metrics, router: Arc<Router>) {

@@ -24,6 +24,7 @@ pub use recent_log::recent_log;
 pub use scan::scan;
 pub use secret_file::read_or_create_secret;
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// A panic in one task does not spread to all that share its lock.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -13,10 +13,10 @@ mod web;
 
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use creel_config::FileSystemSettings;
-use creel_daemon::Account;
+use creel_daemon::{Account, lock};
 use creel_model::ResourceUrl;
 use nix::unistd::{User, geteuid};
 
@@ -118,8 +118,4 @@ impl FileSystems {
 
 fn invalid(why: impl ToString) -> io::Error {
     io::Error::new(ErrorKind::InvalidInput, why.to_string())
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

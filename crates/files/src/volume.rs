@@ -6,11 +6,11 @@ use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use creel_daemon::lock;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout};
 
 use crate::backend::Backend;
-use crate::lock;
 
 const DOWNLOADS_AT_ONCE: usize = 8;
 /// A call to a hung mount keeps its thread after it has timed out.

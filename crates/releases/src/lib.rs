@@ -18,8 +18,6 @@ mod roster;
 mod scheduling;
 mod shelf;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use creel_plugin_host::Kind;
 pub use gate::{Gate, Passed};
 pub use journal::{Step, Trace};
@@ -29,10 +27,6 @@ pub use release::{Canary, Release, Scope, Stage};
 pub use report::{Standing, Tally};
 pub use scheduling::Scheduling;
 pub use shelf::{Chunk, Shelf};
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Runs `work` off the async workers.
 async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

@@ -3,14 +3,14 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use creel_daemon::now;
+use creel_daemon::{lock, now};
 use creel_model::{Time, abridge};
 use creel_plugin_host::{Kind, LoadError, Plugin};
 use creel_policy::{Fault, FaultKind};
 use prometheus::IntCounter;
 
 use crate::meters::Meters;
-use crate::{Release, Standing, Tally, lock};
+use crate::{Release, Standing, Tally};
 
 /// One timeout may be the machine's doing. A second within this time is the plugin's.
 const TIMEOUT_MEMORY: Duration = Duration::from_mins(10);

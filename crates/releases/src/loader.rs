@@ -4,14 +4,14 @@ use std::sync::{Arc, Mutex, Weak};
 
 use anyhow::{Context, Result};
 use creel_config::ConfiguredPlugin;
-use creel_daemon::Metrics;
+use creel_daemon::{Metrics, lock};
 use creel_plugin_host::{Component, Host, Kind, LoadError, Plugin};
 use creel_policy::{FaultKind, PluginConfig};
 use creel_store::StoreError;
 
 use crate::loaded::Loaded;
 use crate::meters::Meters;
-use crate::{Release, Scope, Shelf, Stage, lock, off_thread};
+use crate::{Release, Scope, Shelf, Stage, off_thread};
 
 /// A daemon needs one.
 pub struct Loader {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use creel_daemon::lock;
 use futures_util::FutureExt;
 use futures_util::future::{self, BoxFuture};
 use futures_util::stream::BoxStream;
@@ -11,7 +12,7 @@ use tokio::sync::{Mutex as Turns, OwnedMutexGuard};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Change, Entry, Lane, Result, Size, Store, StoreError, Versioned, Write, lock};
+use crate::{Change, Entry, Lane, Result, Size, Store, StoreError, Versioned, Write};
 
 const RESIGNATION_PATIENCE: Duration = Duration::from_secs(1);
 

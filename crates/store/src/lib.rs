@@ -159,7 +159,3 @@ impl dyn Store {
 fn backend(cause: impl ToString) -> StoreError {
     StoreError::Backend(cause.to_string())
 }
-
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use creel_daemon::lock;
 use futures_util::FutureExt;
 use futures_util::future::{self, BoxFuture};
 use futures_util::stream::BoxStream;
@@ -12,7 +13,7 @@ use crate::leadership::Posts;
 use crate::watch::Watches;
 use crate::write::check_weights;
 use crate::{
-    Change, Entry, Lane, Leadership, Result, Size, Store, Version, Versioned, Write, lock, record,
+    Change, Entry, Lane, Leadership, Result, Size, Store, Version, Versioned, Write, record,
 };
 
 #[derive(Default)]

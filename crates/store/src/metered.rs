@@ -3,15 +3,13 @@
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
-use creel_daemon::{Line, Metrics};
+use creel_daemon::{Line, Metrics, lock};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use prometheus::{Histogram, IntCounter};
 
-use crate::{
-    Change, Entry, Lane, Leadership, Result, Size, Store, StoreError, Versioned, Write, lock,
-};
+use crate::{Change, Entry, Lane, Leadership, Result, Size, Store, StoreError, Versioned, Write};
 
 const MEASURING_INTERVAL: Duration = Duration::from_secs(60);
 

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
+use creel_daemon::lock;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::write::{check_weights, weight};
-use crate::{Lane, Result, StoreError, Write, lock};
+use crate::{Lane, Result, StoreError, Write};
 
 /// By weight, in each lane. Past it, commits are refused.
 const MOST_WAITING_BYTES: usize = 128 << 20;

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use creel_daemon::lock;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use tokio::sync::broadcast::{self, error::RecvError};
 
-use crate::{lock, record};
+use crate::record;
 
 /// A reader that falls further behind gets [`Change::Missed`].
 const MOST_UNREAD_CHANGES: usize = 4096;

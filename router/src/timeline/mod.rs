@@ -6,10 +6,10 @@ mod entry;
 mod events;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use creel_daemon::{Line, Metrics, PlaceInLine};
+use creel_daemon::{Line, Metrics, PlaceInLine, lock};
 use creel_model::YarnError;
 use creel_store::Store;
 use tokio::sync::Notify;
@@ -103,10 +103,6 @@ impl Router {
         entries.reverse();
         Ok(entries)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -1,7 +1,8 @@
 //! Who may start, stop and look at a container.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
+use creel_daemon::lock;
 use creel_model::{Blob, ContainerId, ErrorKind, MasterKey, NodeId, Time, Token, YarnError};
 use creel_protocol::{Authenticator, Caller, ContainerTokenId, NodeTokenId};
 
@@ -27,7 +28,7 @@ impl Access {
     }
 
     fn keys(&self) -> MutexGuard<'_, Keys> {
-        self.keys.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.keys)
     }
 
     pub fn learn_keys(&self, container: Option<MasterKey>, node: Option<MasterKey>) {

@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use creel_config::GroupCache;
+use creel_daemon::lock;
 use creel_policy::{Fault, FaultKind};
-
-use crate::lock;
 
 /// At least this many of the most recent users are remembered, and at most twice as many.
 const USERS: usize = 10_000;

@@ -9,7 +9,7 @@ mod runner;
 use std::sync::{Arc, Mutex};
 
 use creel_config::{GroupCache, PluginSettings};
-use creel_daemon::now;
+use creel_daemon::{lock, now};
 use creel_model::{AppId, Submission, YarnError};
 use creel_plugin_host::Kind;
 use creel_policy::{AdmissionRequest, Fault, RoutingRequest};
@@ -22,7 +22,7 @@ use self::runner::{Question, Runner};
 use crate::journal::Journal;
 use crate::loaded::Loaded;
 use crate::roster::{Roster, Seat};
-use crate::{Loader, Release, Shelf, Standing, Step, Trace, lock};
+use crate::{Loader, Release, Shelf, Standing, Step, Trace};
 
 /// Questions that wait for shadows. Past it, shadows miss some.
 const MOST_SHADOW_QUESTIONS: usize = 256;

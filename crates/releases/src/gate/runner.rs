@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use creel_daemon::lock;
 use creel_plugin_host::{LoadError, Plugin};
 use creel_policy::{
     AdmissionPolicy, AdmissionRequest, Fault, FaultKind, GroupMappingPolicy, GroupRequest,
@@ -12,7 +13,7 @@ use serde::Serialize;
 use tokio::sync::Semaphore;
 
 use crate::loaded::Loaded;
-use crate::{Stage, lock, off_thread};
+use crate::{Stage, off_thread};
 
 /// How long a question waits behind others.
 const LONGEST_QUEUEING: Duration = Duration::from_secs(10);

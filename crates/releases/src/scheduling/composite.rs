@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use creel_daemon::lock;
 use creel_plugin_host::Plugin;
 use creel_policy::scheduling::{
     AppFacts, AskRow, Interests, Key, NodeFacts, NodeRow, QueueFacts, Row, SchedulingPolicy,
@@ -13,7 +14,6 @@ use super::in_charge;
 use super::notes::{Notes, slot};
 use super::shadow::{Event, Shadow};
 use crate::loaded::Loaded;
-use crate::lock;
 
 pub(super) struct Composite {
     contenders: Vec<Arc<Loaded>>,

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
+use creel_daemon::lock;
 use creel_policy::Fault;
 use creel_policy::scheduling::{
     AppFacts, Key, NodeFacts, NodeRow, QueueFacts, Row, SchedulingPolicy,
@@ -12,7 +13,6 @@ use creel_policy::scheduling::{
 use super::notes::Notes;
 use super::shadow::Event;
 use crate::loaded::Loaded;
-use crate::lock;
 
 pub(super) struct Judge {
     plugin: Arc<Loaded>,

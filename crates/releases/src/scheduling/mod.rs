@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use arc_swap::ArcSwap;
 use creel_config::PluginSettings;
-use creel_daemon::now;
+use creel_daemon::{lock, now};
 use creel_model::AppReport;
 use creel_plugin_host::Kind;
 use creel_policy::scheduling::SchedulingPolicy;
@@ -20,7 +20,7 @@ use self::composite::Composite;
 use self::notes::Notes;
 use crate::loaded::Loaded;
 use crate::roster::Roster;
-use crate::{Loader, Release, Shelf, Standing, Step, lock, off_thread};
+use crate::{Loader, Release, Shelf, Standing, Step, off_thread};
 
 pub struct Scheduling {
     subcluster: Option<String>,

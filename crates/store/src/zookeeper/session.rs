@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use creel_daemon::lock;
 use futures_util::future::{BoxFuture, Shared};
 use futures_util::{FutureExt, future};
 use tokio::time::{Instant, sleep};
@@ -11,7 +12,7 @@ use zookeeper_client::Client;
 
 use super::Ensemble;
 use super::layout::Layout;
-use crate::{Result, StoreError, lock};
+use crate::{Result, StoreError};
 
 pub(super) const RETRY_PAUSE: Duration = Duration::from_millis(100);
 

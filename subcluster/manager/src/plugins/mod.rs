@@ -3,13 +3,13 @@
 mod waits;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use creel_config::Config;
-use creel_daemon::{Page, now};
+use creel_daemon::{Page, lock, now};
 use creel_model::{ErrorKind, YarnError};
 use creel_queues::QueueConfig;
 use creel_releases::member::{Report, Rollout};
@@ -93,7 +93,7 @@ impl Plugins {
             }
         }
         let revision = self.revision.load(SeqCst);
-        let mut waits = self.waits.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut waits = lock(&self.waits);
         let waits = waits.observe(&self.scheduling.canaries(), &core.snapshot(), now());
         Ok(Report { revision, missing, plugins: self.scheduling.standings(), waits })
     }

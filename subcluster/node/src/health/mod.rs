@@ -3,10 +3,10 @@
 mod disks;
 mod script;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use creel_config::{HealthSettings, NodeSettings};
-use creel_daemon::{Metrics, now};
+use creel_daemon::{Metrics, lock, now};
 use creel_model::{NodeHealth, Time};
 use prometheus::Gauge;
 use tokio::sync::Notify;
@@ -119,6 +119,6 @@ impl Health {
     }
 
     fn findings(&self) -> MutexGuard<'_, Findings> {
-        self.0.findings.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.findings)
     }
 }
