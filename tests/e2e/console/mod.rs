@@ -13,6 +13,7 @@ use creel_protocol::calls::{RegisterNodeManager, SubmitApplication};
 use creel_protocol::{Client, Identity};
 use futures_util::{StreamExt, stream};
 
+pub use self::proxy::tracked_pages;
 use crate::harness::{Federation, Run, assert_mentions, block_on, get, heavy_turn, wait_until};
 
 fn in_checkout(path: &str) -> PathBuf {

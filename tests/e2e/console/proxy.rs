@@ -3,6 +3,8 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
+use creel_api::listings::AppPage;
+use creel_api::views::App;
 use creel_model::{AppId, AppState, FinalStatus, MasterExit, MasterRegistration, Submission};
 use creel_protocol::Identity;
 use creel_protocol::calls::*;
@@ -53,6 +55,19 @@ pub(super) fn fetch(url: &str, headers: &[(&str, &str)]) -> Answer {
         let (status, headers) = (reply.status().as_u16(), reply.headers().clone());
         Answer { status, headers, body: reply.text().await.unwrap() }
     })
+}
+
+/// What the tracking link of each running app shows, once its redirects have been followed.
+pub fn tracked_pages(router: &str) -> Vec<String> {
+    let running = fetch(&format!("{router}/api/v1/search/apps?state=running"), &[]).body;
+    let page = |app: App| {
+        let mut answer = fetch(&format!("{router}/proxy/{}/", app.id), &[]);
+        while answer.status == 302 && answer.location().starts_with("/proxy/") {
+            answer = fetch(&format!("{router}{}", answer.location()), &[]);
+        }
+        answer.body
+    };
+    serde_json::from_str::<AppPage>(&running).expect(&running).apps.into_iter().map(page).collect()
 }
 
 /// An unmanaged app that has registered.

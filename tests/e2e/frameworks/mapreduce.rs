@@ -6,6 +6,7 @@ use std::process::Command;
 use creel_model::{FinalStatus, NodeReport};
 use creel_protocol::calls::GetClusterNodes;
 
+use crate::console::tracked_pages;
 use crate::harness::{
     Clients, Federation, Hdfs, Job, QUICK_JVM, Run, assert_mentions, get, metric,
     on_its_own_network, wait_until,
@@ -28,7 +29,9 @@ fn the_examples_give_the_right_results_and_the_history_server_shows_them() {
             let [pi, generate, sort, validate, count] =
                 ["pi", "teragen", "terasort", "teravalidate", "wordcount"]
                     .map(|name| example(&clients, name));
+            let router = &federation.roles.routers[0].http;
             scope.spawn(|| estimate_pi(pi));
+            scope.spawn(|| a_master_shows_its_pages(router));
             sort_and_validate(&hdfs, [generate, sort, validate]);
             count_words(&hdfs, count);
         });
@@ -83,6 +86,12 @@ fn example(clients: &Clients, name: &str) -> Command {
 fn finish(job: &mut Command) -> String {
     let output = job.run();
     output.stderr.clone() + &output.success()
+}
+
+fn a_master_shows_its_pages(router: &str) {
+    wait_until("a master's pages behind its tracking link", || {
+        tracked_pages(router).iter().any(|page| page.contains("MapReduce Application"))
+    });
 }
 
 fn estimate_pi(mut pi: Command) {
