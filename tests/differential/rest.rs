@@ -93,6 +93,7 @@ async fn visit(manager: &mut impl Manager, scheduler: &str) -> Result<Leaves> {
     if whole {
         let user = "/scheduler/schedulerInfo/queues/queue/0/users/user/0/resourcesUsed/memory";
         web.wait_for("/scheduler", user, 3072.into()).await?;
+        web.wait_for("/apps", "/apps/app/0/queueUsagePercentage", 50.0.into()).await?;
         web.read_everything().await?;
         web.get("cluster bean", &format!("{source}ClusterMetrics")).await?;
     }

@@ -27,8 +27,10 @@ impl Fragile {
     /// `more` continues the `[failover]` table.
     fn start(more: &str) -> Self {
         let _turn = heavy_turn();
-        let federation =
-            Federation::with_config(&format!("[failover]\nlease = '{LEASE:?}'\n{more}"));
+        // A job can tell that SIGCONT has thawed it, but not that a cgroup's freezer has.
+        let federation = Federation::with_config(&format!(
+            "node.isolation.cgroups = 'off'\n[failover]\nlease = '{LEASE:?}'\n{more}"
+        ));
         Self { federation, _turn }
     }
 }

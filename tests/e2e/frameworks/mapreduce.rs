@@ -78,6 +78,8 @@ fn example(clients: &Clients, name: &str) -> Command {
     ];
     command.args(polls.map(|setting| format!("-D{setting}=200")));
     command.arg("-Dmapreduce.task.io.sort.mb=4");
+    // On a slow machine, spare copies of tasks would change the counts.
+    command.args(["map", "reduce"].map(|task| format!("-Dmapreduce.{task}.speculative=false")));
     command
 }
 

@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use nix::sys::prctl;
-use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::unistd::{Pid, chdir, getpid, getppid, setsid};
 
 use super::signals::Signals;
@@ -77,6 +77,12 @@ impl Keeper {
                 chdir(&work)?;
                 // A change of account clears this, so it comes after.
                 prctl::set_pdeathsig(Signal::SIGKILL)?;
+                // A node that was started by `nohup` or `&` ignores some, and a script could not
+                // trap those.
+                for inherited in [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM]
+                {
+                    signal(inherited, SigHandler::SigDfl)?;
+                }
                 Ok(SigSet::empty().thread_set_mask()?)
             });
         }
