@@ -1,5 +1,6 @@
 import java.io.BufferedReader;
 import java.io.File;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
@@ -92,10 +93,12 @@ public final class MiniHdfs {
       case "chmod" -> files.setPermission(path, new FsPermission(Short.parseShort(words[2])));
       case "chown" -> files.setOwner(path, words[2], null);
       case "stat" -> {
-        if (files.exists(path)) {
+        try {
           FileStatus status = files.getFileStatus(path);
           answer.add(status.getOwner()).add(String.valueOf(status.getPermission().toShort()));
           answer.add(String.valueOf(status.getModificationTime()));
+        } catch (FileNotFoundException absent) {
+          // An empty answer says so. Asking first would race with whoever removes it.
         }
       }
       default -> throw new IOException("no command " + words[0]);
