@@ -1,0 +1,1 @@
+//! Delegation tokens: Creel's own, and those that apps bring.

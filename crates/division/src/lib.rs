@@ -1,0 +1,1 @@
+//! Dividing the federation's queues among its subclusters.

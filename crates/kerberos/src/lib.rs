@@ -1,0 +1,1 @@
+//! Kerberos through the system's GSSAPI library.
