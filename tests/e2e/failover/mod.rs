@@ -7,20 +7,20 @@ mod stores;
 
 use std::fs;
 use std::ops::Deref;
-use std::sync::MutexGuard;
+
 use std::time::Duration;
 
 use creel_api::views::{Subcluster, SubclusterState};
 use creel_model::{AppId, AppState, ContainerId, FinalStatus};
 
-use crate::harness::{Federation, eventually, heavy_turn, is_frozen, wait_until};
+use crate::harness::{Federation, Turn, eventually, heavy_turn, is_frozen, wait_until};
 
 const LEASE: Duration = Duration::from_secs(4);
 
-/// A federation with a short lease. It has the machine to itself, lest a lease lapse by accident.
+/// A federation with a short lease. It keeps some load away, lest a lease lapse by accident.
 struct Fragile {
     federation: Federation,
-    _turn: MutexGuard<'static, ()>,
+    _turn: Turn,
 }
 
 impl Fragile {

@@ -2,15 +2,8 @@
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::{Federation, QUICK_JVM, hadoop_home, hadoop_jars, tool};
-
-/// Tests that can use the whole machine take turns.
-pub fn heavy_turn() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use super::{Federation, QUICK_JVM, Turn, hadoop_home, hadoop_jars, heavy_turn, tool};
 
 #[derive(Clone, Copy)]
 pub enum Spark {
@@ -30,7 +23,7 @@ impl Spark {
 /// A turn at running JVMs against a federation.
 pub struct Clients<'a> {
     federation: &'a Federation,
-    _turn: MutexGuard<'static, ()>,
+    _turn: Turn,
 }
 
 impl Federation {

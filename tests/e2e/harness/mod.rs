@@ -12,9 +12,10 @@ mod processes;
 mod relay;
 mod resources;
 mod sandbox;
+mod turns;
 mod wait;
 
-pub use clients::{Clients, Spark, heavy_turn};
+pub use clients::{Clients, Spark};
 pub use federation::Federation;
 pub use hdfs::Hdfs;
 pub use http::{get, metric};
@@ -29,6 +30,7 @@ pub use processes::{
 pub use relay::Relay;
 pub use resources::{resource_at, resource_of};
 pub use sandbox::Sandbox;
+pub use turns::{Turn, heavy_turn};
 pub use wait::{eventually, wait_until};
 
 /// Asserts that a text holds each of some phrases.

@@ -124,7 +124,9 @@ fn an_app_that_moves_shows_its_attempts_in_both_subclusters_and_its_containers_i
     let containers = |query: String| {
         read::<ContainerPage>(&federation, &format!("/api/v1/apps/{id}/containers?limit=2&{query}"))
     };
-    let first = containers(String::new());
+    let first = eventually("the containers to be listed", || {
+        Some(containers(String::new())).filter(|page| page.next.is_some())
+    });
     let second = containers(format!("after={}", first.next.unwrap()));
     let masters: Vec<_> =
         first.containers.iter().chain(&second.containers).map(|it| it.master).collect();
@@ -133,6 +135,13 @@ fn an_app_that_moves_shows_its_attempts_in_both_subclusters_and_its_containers_i
     let nodes = |query: String| {
         read::<NodePage>(&federation, &format!("/api/v1/search/nodes?limit=3&{query}"))
     };
+    wait_until("the nodes to show only the new containers", || {
+        let all = read::<NodePage>(&federation, "/api/v1/search/nodes").nodes;
+        let held = |name: &str| -> u32 {
+            all.iter().filter(|node| node.subcluster == name).map(|node| node.containers).sum()
+        };
+        (held("east"), held("west")) == (0, 3)
+    });
     let first = nodes("sort=containers".into());
     let second = nodes(format!("sort=containers&after={}", first.next.unwrap()));
     let loads: Vec<_> =
