@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use creel_model::AppId;
 use nix::unistd::{Uid, User};
-use reqwest::{Method, RequestBuilder, Response, Url};
+use reqwest::{Certificate, Method, RequestBuilder, Response, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -32,18 +32,33 @@ pub fn current_user() -> String {
     })
 }
 
-/// For Creel's own daemons, which speak plain HTTP and never redirect.
+/// For Creel's own daemons, which never redirect. It trusts no certificate.
 pub fn http_client() -> Result<reqwest::Client> {
     http_client_from(None)
 }
 
 /// The same, with connections that start at `source`.
 pub fn http_client_from(source: Option<IpAddr>) -> Result<reqwest::Client> {
+    Ok(builder().local_address(source).tls_certs_only([]).build()?)
+}
+
+/// For daemons that may use TLS. Without `ca_file` it trusts whom the machine does.
+pub fn http_client_for(url: &str, ca_file: Option<&Path>) -> Result<reqwest::Client> {
+    let Some(file) = ca_file else {
+        return if url.starts_with("https:") { Ok(builder().build()?) } else { http_client() };
+    };
+    let shown = file.display();
+    let text = fs::read(file).with_context(|| format!("cannot read the CA file {shown}"))?;
+    let authorities = Certificate::from_pem_bundle(&text).unwrap_or_default();
+    ensure!(!authorities.is_empty(), "the CA file {shown} holds no PEM certificate");
+    Ok(builder().tls_certs_only(authorities).build()?)
+}
+
+fn builder() -> reqwest::ClientBuilder {
     #[expect(deprecated, reason = "ring is the one provider that Creel runs")]
     let _already_installed = rustls::crypto::ring::default_provider().install_default();
-    let builder = reqwest::Client::builder().no_proxy().local_address(source).tls_certs_only([]);
-    let builder = builder.redirect(reqwest::redirect::Policy::none());
-    Ok(builder.connect_timeout(CONNECT_TIMEOUT).read_timeout(READ_TIMEOUT).build()?)
+    let builder = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+    builder.connect_timeout(CONNECT_TIMEOUT).read_timeout(READ_TIMEOUT)
 }
 
 #[derive(Clone)]
@@ -57,11 +72,16 @@ pub struct Api {
 
 impl Api {
     pub fn new(url: &str, token: Option<String>) -> Result<Self> {
-        let base = Url::parse(url).ok().filter(|url| url.scheme() == "http");
+        Self::trusting(None, url, token)
+    }
+
+    /// `ca_file` says who may have signed the router's certificate.
+    pub fn trusting(ca_file: Option<&Path>, url: &str, token: Option<String>) -> Result<Self> {
+        let base = Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         let base = base.with_context(|| {
             format!("{url:?} is not a router's URL; write one such as http://127.0.0.1:8088")
         })?;
-        Ok(Self { http: http_client()?, base, spares: Vec::new(), token })
+        Ok(Self { http: http_client_for(base.as_str(), ca_file)?, base, spares: Vec::new(), token })
     }
 
     /// The federation that `creel up` runs in `dir`, as its administrator if the token is readable.
@@ -79,8 +99,14 @@ impl Api {
         let (router, spares) = up.routers.split_first().with_context(unreadable)?;
         let token = fs::read_to_string(dir.join(up_file::ADMIN_TOKEN)).ok();
         let spares = spares.iter().map(|spare| spare.http.parse().with_context(unreadable));
-        let api = Self::new(&router.http, token.map(|token| token.trim().into()))?;
+        let token = token.map(|token| token.trim().into());
+        let api = Self::trusting(up.ca_file.as_deref(), &router.http, token)?;
         Ok(Self { spares: spares.collect::<Result<_>>()?, ..api })
+    }
+
+    /// The page of metrics of the daemon at `url`, which is sent no credential.
+    pub async fn metrics(&self, url: &str) -> Result<String> {
+        Ok(self.http.get(format!("{url}/metrics")).send().await?.error_for_status()?.text().await?)
     }
 
     /// `host:port` for YARN's protocols: of a router that answers, and of any others that do.

@@ -18,6 +18,6 @@ pub mod up_file;
 pub mod views;
 
 pub use app_ids::AppIds;
-pub use client::{Api, USER_HEADER, current_user, http_client, http_client_from};
+pub use client::{Api, USER_HEADER, current_user, http_client, http_client_for, http_client_from};
 pub use node_calls::{NodeAdmin, add_node_calls};
 pub use queue_tree::{find_queue, merge_queues, merge_totals, queue_info};

@@ -11,6 +11,9 @@ pub const ADMIN_TOKEN: &str = "admin.token";
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UpFile {
     pub hadoop_conf: PathBuf,
+    /// Who signed the daemons' certificates, if `tls.ca-file` is set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ca_file: Option<PathBuf>,
     pub routers: Vec<Role>,
     pub subclusters: BTreeMap<String, Subcluster>,
 }

@@ -90,7 +90,7 @@ impl Node {
             id: report.id,
             subcluster: subcluster.into(),
             state: report.state,
-            http: format!("http://{}", report.http),
+            http: creel_model::web_url(report.http),
             rack: report.rack,
             label: report.label,
             containers: report.containers,

@@ -22,7 +22,7 @@ const PATHS: [(&[&str], &str); 6] = [
 ];
 
 /// Every setting that holds a path, or a list of them, and has no default.
-const OPTIONAL_PATHS: [&[&str]; 13] = [
+const OPTIONAL_PATHS: [&[&str]; 16] = [
     &["file-systems", "hadoop-conf"],
     &["node", "local-dirs"],
     &["node", "log-dirs"],
@@ -36,6 +36,9 @@ const OPTIONAL_PATHS: [&[&str]; 13] = [
     &["membership", "exclude-file"],
     &["topology", "table"],
     &["topology", "script"],
+    &["tls", "certificate-file"],
+    &["tls", "key-file"],
+    &["tls", "ca-file"],
 ];
 
 #[derive(Default)]

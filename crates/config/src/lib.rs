@@ -1,5 +1,6 @@
 //! `creel.toml`: one schema for every role, with every key optional.
 
+mod access;
 mod address;
 mod by_queue;
 mod failover;
@@ -24,6 +25,7 @@ use anyhow::Result;
 use creel_queues::{Imported, Loaded, Properties, QueueSettings};
 use serde::Deserialize;
 
+pub use access::{AccessSettings, TlsSettings};
 pub use address::Address;
 pub use by_queue::nearest;
 pub use failover::{Failover, FailoverMode};
@@ -52,6 +54,8 @@ pub struct Config {
     queues: QueueSettings,
     pub store: StoreSettings,
     pub topology: Topology,
+    pub access: AccessSettings,
+    pub tls: TlsSettings,
     pub membership: Membership,
     pub limits: Limits,
     pub plugins: PluginSettings,
@@ -124,6 +128,7 @@ impl Config {
         self.limits.validate()?;
         self.failover.validate()?;
         self.file_systems.validate()?;
+        self.tls.validate()?;
         self.log_aggregation.validate()?;
         self.node.services.iter().try_for_each(|(name, service)| service.validate(name))?;
         self.store.validate(&self.limits, self.subclusters.len())?;

@@ -16,7 +16,9 @@ pub fn init_logging() {
     let filter = EnvFilter::builder()
         .with_default_directive(LevelFilter::INFO.into())
         .with_env_var("CREEL_LOG")
-        .from_env_lossy();
+        .from_env_lossy()
+        // A quieter log keeps its audit lines.
+        .add_directive("audit=info".parse().expect("it is a directive"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
     // Reporting a failed write would panic, and so a full disk would end the daemon.
     let logs = logs.log_internal_errors(false);

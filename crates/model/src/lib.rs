@@ -17,6 +17,7 @@ mod totals;
 mod tracker;
 mod update;
 mod usage;
+mod web;
 
 pub use blob::Blob;
 pub use container::{Ask, Container, ContainerState, ContainerStatus, ExitStatus, Location, Token};
@@ -42,3 +43,4 @@ pub use tracker::{
 };
 pub use update::{SignalCommand, UpdateError, UpdateKind, UpdateRequest, UpdatedContainer};
 pub use usage::{Consumption, NodeUsage, Utilisation};
+pub use web::{link_with_tls, web_url};

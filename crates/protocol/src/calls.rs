@@ -166,6 +166,10 @@ protocol! {
         Addressed<Relabelling> as RelabellingProto => () as ();
     RefreshUserToGroupsMappings "refreshUserToGroupsMappings":
         () as () => () as ();
+    RefreshAdminAcls "refreshAdminAcls":
+        Option<String> as SubclusterProto => () as ();
+    RefreshSuperUserGroupsConfiguration "refreshSuperUserGroupsConfiguration":
+        Option<String> as SubclusterProto => () as ();
     GetGroupsForUser "getGroupsForUser":
         String as UserProto => Vec<String> as Texts;
 }

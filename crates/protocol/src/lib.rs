@@ -5,6 +5,7 @@
 #[macro_use]
 mod wire;
 
+pub mod audit;
 mod caller;
 pub mod calls;
 mod credentials;
@@ -20,7 +21,7 @@ mod tokens;
 pub use caller::{Authenticator, Call, Caller};
 pub use calls::{Kill, Outcomes, QueueInfo, QueueQuery, StartContainer, Started, Statuses};
 pub use credentials::Credentials;
-pub use ipc::{Client, Dispatcher, Identity, serve};
+pub use ipc::{Client, Dispatcher, Handler, Identity, serve};
 pub use method::Method;
 #[doc(hidden)]
 pub use method::{Body, NATIVE_PROTOCOL};

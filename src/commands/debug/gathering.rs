@@ -46,7 +46,7 @@ pub async fn gather(api: &Api) -> Result<Bundle> {
         Err(error) => bundle.add("apps.json", Err(error)),
     }
     let nodes = in_time(api.nodes()).await;
-    add_metrics(&mut bundle, &targets, nodes.as_deref().unwrap_or_default()).await?;
+    add_metrics(&mut bundle, api, &targets, nodes.as_deref().unwrap_or_default()).await;
     bundle.add_json("nodes.json", nodes);
     match in_time(api.get::<Vec<Examined>>(&["diagnoses"])).await {
         Ok(daemons) => daemons.into_iter().for_each(|it| add_diagnosis(&mut bundle, it)),
@@ -71,7 +71,7 @@ async fn add_apps(bundle: &mut Bundle, api: &Api, mut apps: Vec<App>) {
 }
 
 /// Of every router and manager, and of some nodes, those in trouble first.
-async fn add_metrics(bundle: &mut Bundle, targets: &[TargetGroup], nodes: &[Node]) -> Result<()> {
+async fn add_metrics(bundle: &mut Bundle, api: &Api, targets: &[TargetGroup], nodes: &[Node]) {
     let mut daemons = Vec::new();
     for TargetGroup { targets, labels } in targets.iter().filter(|it| it.role() != "node") {
         let place = labels.values().cloned().collect::<Vec<_>>().join("-");
@@ -83,15 +83,11 @@ async fn add_metrics(bundle: &mut Bundle, targets: &[TargetGroup], nodes: &[Node
     let nodes = nodes.into_iter().take(MOST_NODES_SCRAPED);
     daemons.extend(nodes.map(|node| (format!("node-{}", node.subcluster), node.http.clone())));
 
-    let client = creel_api::http_client()?;
-    let scrapes = daemons.iter().map(async |(_, url)| {
-        Ok(client.get(format!("{url}/metrics")).send().await?.error_for_status()?.text().await?)
-    });
+    let scrapes = daemons.iter().map(|(_, url)| api.metrics(url));
     for ((place, url), page) in daemons.iter().zip(at_once(scrapes).await) {
-        let name = file_name(place, url.trim_start_matches("http://"));
+        let name = file_name(place, url.rsplit("://").next().unwrap_or_default());
         bundle.add(&format!("metrics/{name}.prom"), page);
     }
-    Ok(())
 }
 
 fn add_diagnosis(bundle: &mut Bundle, daemon: Examined) {

@@ -1,5 +1,6 @@
 //! Takes the daemons' settings from `yarn-site.xml`. The scheduler's are read with the queues.
 
+mod access;
 mod addresses;
 mod health;
 mod isolation;
@@ -108,6 +109,7 @@ impl Site {
 
         reader.addresses(overrides);
         PLAIN.into_iter().for_each(|(name, key, unit)| reader.copy(name, key, unit));
+        reader.access();
         reader.node_resources();
         reader.folders(overrides);
         reader.services(overrides);

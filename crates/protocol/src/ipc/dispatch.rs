@@ -14,7 +14,8 @@ use super::headers::{Detail, MethodHeader, ResponseHeader};
 use crate::calls::{GetServiceStatus, MonitorHealth, ServiceState};
 use crate::{Body, Call, Method, Result};
 
-type Handler<S> = Box<dyn Fn(Arc<S>, Call, Body) -> BoxFuture<'static, Result<Body>> + Send + Sync>;
+pub type Handler<S> =
+    Box<dyn Fn(Arc<S>, Call, Body) -> BoxFuture<'static, Result<Body>> + Send + Sync>;
 type Observer = Box<dyn Fn(&str, Duration, bool) + Send + Sync>;
 
 /// The methods that a server answers. Each handler decides which callers it serves.
@@ -60,6 +61,18 @@ impl<S: Send + Sync + 'static> Dispatcher<S> {
     pub fn reporting(self, state: ServiceState) -> Self {
         self.on::<GetServiceStatus, _>(move |_, _, ()| async move { Ok(state) })
             .on::<MonitorHealth, _>(async |_, _, ()| Ok(()))
+    }
+
+    /// Puts `wrap` around each handler so far. It is given the protocol's name and the method's.
+    pub fn wrapped(
+        self,
+        wrap: impl Fn(&'static str, &'static str, Handler<S>) -> Handler<S>,
+    ) -> Self {
+        let protocols = self.protocols.into_iter().map(|(protocol, methods)| {
+            let wrapped = methods.into_iter().map(|(name, it)| (name, wrap(protocol, name, it)));
+            (protocol, wrapped.collect())
+        });
+        Self { protocols: protocols.collect(), ..self }
     }
 
     /// Answers every method that has no handler with `error`.

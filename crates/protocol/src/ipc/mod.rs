@@ -11,5 +11,5 @@ mod limits;
 mod server;
 
 pub use client::{Client, Identity};
-pub use dispatch::Dispatcher;
+pub use dispatch::{Dispatcher, Handler};
 pub use server::serve;

@@ -190,7 +190,7 @@ struct AsUrl;
 
 impl Codec<String, String> for AsUrl {
     fn pack(self, address: String) -> String {
-        format!("http://{address}")
+        creel_model::web_url(address)
     }
 
     fn unpack(self, url: String) -> Result<String> {

@@ -50,7 +50,7 @@ const REASONS: [(&str, &str); 19] = [
 
 /// Whether a property of `yarn-site.xml` is read, or warned about, when the queues are loaded.
 pub fn is_scheduler_property(name: &str) -> bool {
-    name == "yarn.admin.acl" || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// Warns of every scheduler property that was not taken.

@@ -183,6 +183,13 @@ pub(super) fn quantity(resource: &str, text: &str) -> Result<u64, String> {
     }
 }
 
+impl Acl {
+    /// As `yarn.admin.acl` and an application's own ACLs are written.
+    pub fn from_hadoop(text: &str) -> Self {
+        acl(text, &mut Vec::new())
+    }
+}
+
 /// Users, a space, then groups.
 fn acl(text: &str, warnings: &mut Vec<String>) -> Acl {
     let (users, groups) = text.split_once(' ').unwrap_or((text, ""));
@@ -221,11 +228,7 @@ fn priority_acls(text: &str) -> Result<Vec<PriorityAcl>, String> {
             }
         }
         let maximum = maximum.ok_or_else(|| format!("[{group}] lacks max_priority; {FORM}"))?;
-        Ok(PriorityAcl {
-            who: acl(&format!("{users} {groups}"), &mut Vec::new()),
-            maximum,
-            default,
-        })
+        Ok(PriorityAcl { who: Acl::from_hadoop(&format!("{users} {groups}")), maximum, default })
     });
     acls.collect()
 }

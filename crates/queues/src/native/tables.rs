@@ -39,6 +39,16 @@ struct RuleTable {
     otherwise: Option<Fallback>,
 }
 
+impl Acl {
+    pub fn from_toml(value: &Toml) -> Result<Self, String> {
+        acl(value)
+    }
+
+    pub fn to_toml(&self) -> Toml {
+        acl_to_toml(self)
+    }
+}
+
 pub(super) fn acl(value: &Toml) -> Result<Acl, String> {
     match value.as_str() {
         Some("everyone" | "*") => Ok(Acl::Everyone),

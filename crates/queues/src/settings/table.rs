@@ -154,7 +154,7 @@ settings! {
     SharedLabels "shared-labels" Cluster Names, .capacity("");
     LegacyQueueMode "legacy-queue-mode" Cluster Flag, .capacity("legacy-queue-mode.enabled");
     EnforceAcls "enforce-acls" Cluster Flag, .both("yarn.acl.enable");
-    ClusterAdministrators "cluster-administrators" Cluster Acl, .both("yarn.admin.acl");
+    ClusterAdministrators "cluster-administrators" Cluster Acl, .both("");
 
     NodeLocalityDelay "node-locality-delay" Cluster LIMIT, .capacity("node-locality-delay");
     RackLocalityDelay "rack-locality-additional-delay" Cluster LIMIT,

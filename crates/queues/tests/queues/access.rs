@@ -37,16 +37,11 @@ fn a_site_turns_acls_off_unless_it_enables_them() {
     let off = load_text(&text, Some(&site(""))).unwrap();
     assert_eq!(admitted(&off.config), [true; 4]);
     assert_findings(&off.warnings, &["until yarn.acl.enable is true"; 3]);
-    let on =
-        load_text(&text, Some(&site("yarn.acl.enable=true; yarn.admin.acl=sre"))).unwrap().config;
+    let on = load_text(&text, Some(&site("yarn.acl.enable=true"))).unwrap().config;
     assert_eq!(admitted(&on), [true, true, true, false]);
     assert_eq!(
-        ["sre", "boss", "svc"].map(|it| on
-            .queue("root.apps")
-            .unwrap()
-            .administrators
-            .allows(it, &[])),
-        [true, true, false]
+        ["boss", "svc"].map(|it| on.queue("root.apps").unwrap().administrators.allows(it, &[])),
+        [true, false]
     );
 }
 
