@@ -142,6 +142,7 @@ impl Site {
             http_port: node.port,
             capacity: Resource::new(1024 * SLOTS, SLOTS),
             version: env!("CARGO_PKG_VERSION").into(),
+            stock: false,
             label: None,
             rack: Some("/default-rack".into()),
             apps: containers.iter().map(|container| container.status.id.app()).collect(),

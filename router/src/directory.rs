@@ -117,7 +117,11 @@ impl Directory {
 
     pub async fn targets(&self, members: &BTreeMap<String, Member>) -> Vec<TargetGroup> {
         let routers = self.routers().into_iter().map(|router| router.http).collect();
-        let subclusters: Vec<_> = members.values().map(|member| self.targets_in(member)).collect();
+        let subclusters: Vec<_> = members
+            .values()
+            .filter(|member| !member.is_stock())
+            .map(|member| self.targets_in(member))
+            .collect();
         let subclusters = join_all(subclusters).await.into_iter().flatten();
         [TargetGroup::new("router", None, routers)].into_iter().chain(subclusters).collect()
     }
@@ -148,7 +152,7 @@ impl Directory {
         let mut nodes = lock(&self.nodes);
         let known = nodes.entry(member.name.clone()).or_default();
         if let Ok(Ok(reports)) = heard {
-            *known = reports.into_iter().map(|node| node.http).collect();
+            *known = reports.into_iter().filter(|node| !node.stock).map(|node| node.http).collect();
         }
         known.clone()
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use creel_api::member::{GetStatus, Status, StepDown};
 use creel_config::SubclusterSettings;
-use creel_model::{ErrorKind, YarnError};
+use creel_model::{ErrorKind, SubclusterKind, YarnError};
 use creel_protocol::calls::{GetServiceStatus, ServiceState};
 use creel_protocol::{Caller, Client, Identity, Method, Secret};
 use futures_util::future::{join_all, select_ok};
@@ -22,6 +22,7 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(crate) struct Member {
     pub name: String,
+    pub kind: SubclusterKind,
     pub labels: BTreeMap<String, String>,
     pub standby: bool,
     pub managers: Vec<Client>,
@@ -47,6 +48,7 @@ impl Member {
         let problem = Some("it has not answered yet".into());
         Self {
             name: name.into(),
+            kind: settings.kind,
             labels: settings.labels.clone(),
             standby: settings.standby,
             managers: settings.managers.iter().map(|address| connect(address)).collect(),
@@ -54,6 +56,10 @@ impl Member {
             contact: ArcSwap::from_pointee(Contact { status: Arc::default(), problem }),
             sent_since: AtomicU32::new(0),
         }
+    }
+
+    pub fn is_stock(&self) -> bool {
+        self.kind == SubclusterKind::Hadoop
     }
 
     pub fn contact(&self) -> Arc<Contact> {

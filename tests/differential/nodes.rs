@@ -46,6 +46,7 @@ impl Node {
             http_port: id.port,
             capacity,
             version: "3.5.0".into(),
+            stock: false,
             label: None,
             rack: None,
             containers: Vec::new(),

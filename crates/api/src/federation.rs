@@ -21,6 +21,9 @@ pub struct Renewal {
     pub leader_since: Time,
     /// What is left of its present lease, which may be longer than the next.
     pub remaining: Duration,
+    /// It admits nodes that have no fence.
+    #[serde(default)]
+    pub stock_nodes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use creel_model::{
     AppId, AppReport, AppState, ContainerId, Explanation, FinalStatus, NodeId, NodeReport,
-    NodeState, QueueReport, Resource, Time, yarn_enum,
+    NodeState, QueueReport, Resource, SubclusterKind, Time, yarn_enum,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -111,6 +111,8 @@ pub struct Queue {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Subcluster {
     pub name: String,
+    #[serde(default)]
+    pub kind: SubclusterKind,
     pub state: SubclusterState,
     pub service: Service,
     /// What is wrong. If it does not answer, the figures are the last ones heard.

@@ -35,6 +35,8 @@ pub struct Failover {
 #[serde(deny_unknown_fields)]
 struct QueueFailover {
     mode: FailoverMode,
+    #[serde(default)]
+    overlap: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,11 +67,22 @@ impl Failover {
         FailoverMode::tagged(tags).ok().flatten().or(of_queue).unwrap_or(self.mode)
     }
 
+    /// Whether `queue`'s apps may restart elsewhere although nothing has stopped their old attempt.
+    pub fn allows_overlap(&self, queue: &str) -> bool {
+        nearest(&self.queues, queue).is_some_and(|(_, settings)| settings.overlap)
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         ensure!(
             (SHORTEST_LEASE..=LONGEST_LEASE).contains(&self.lease),
             "`failover.lease` must be between 500ms and 24h"
         );
+        for (path, queue) in &self.queues {
+            ensure!(
+                !queue.overlap || queue.mode == FailoverMode::Restart,
+                "`failover.queues.{path:?}`: `overlap` needs `mode = \"restart\"`"
+            );
+        }
         crate::by_queue::check_paths("failover.queues", &self.queues)
     }
 }

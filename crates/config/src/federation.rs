@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 use anyhow::{Result, ensure};
+use creel_model::SubclusterKind;
 use serde::Deserialize;
 
 use crate::Address;
@@ -66,8 +67,15 @@ pub struct Federation {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct SubclusterSettings {
+    pub kind: SubclusterKind,
     /// The RPC addresses of its managers, tried in turn.
     pub managers: Vec<Address>,
+    /// Hadoop: each manager's address for ApplicationMasters, unless that is port 8030.
+    pub schedulers: Vec<Address>,
+    /// Hadoop without Kerberos: the administrator whom the router calls as.
+    pub user: Option<String>,
+    /// Hadoop with Kerberos: its managers' principal.
+    pub principal: Option<String>,
     /// Facts for routing policies, such as `region = "eu"`.
     pub labels: BTreeMap<String, String>,
     /// It takes work only while another subcluster is lost.
@@ -78,7 +86,16 @@ pub struct SubclusterSettings {
 
 impl Default for SubclusterSettings {
     fn default() -> Self {
-        Self { managers: Vec::new(), labels: BTreeMap::new(), standby: false, nodes: 2 }
+        Self {
+            kind: SubclusterKind::Creel,
+            managers: Vec::new(),
+            schedulers: Vec::new(),
+            user: None,
+            principal: None,
+            labels: BTreeMap::new(),
+            standby: false,
+            nodes: 2,
+        }
     }
 }
 

@@ -15,6 +15,7 @@ mod redaction;
 mod roles;
 mod services;
 mod site;
+mod stock;
 mod store;
 mod topology;
 
@@ -125,6 +126,7 @@ impl Config {
     fn validate(&self) -> Result<()> {
         let names = self.subclusters.keys().chain(&self.manager.subcluster);
         names.into_iter().try_for_each(|name| federation::check_name(name))?;
+        self.subclusters.iter().try_for_each(|(name, settings)| settings.check_kind(name))?;
         self.limits.validate()?;
         self.failover.validate()?;
         self.file_systems.validate()?;

@@ -58,6 +58,8 @@ pub struct ManagerSettings {
     pub extra_rpc: Vec<Address>,
     /// For nodes. It hands out signing keys, so users should not reach it.
     pub tracker: Address,
+    /// Hadoop's own NodeManagers may join. They have no fence, so no app here counts as fenced.
+    pub stock_nodes: bool,
     pub http: Address,
     pub data_dir: PathBuf,
     /// Whether YARN's REST API takes new apps.
@@ -89,6 +91,7 @@ impl Default for ManagerSettings {
             rpc: Address::loopback(8032),
             extra_rpc: Vec::new(),
             tracker: Address::loopback(8031),
+            stock_nodes: false,
             http: Address::loopback(8088),
             data_dir: PathBuf::new(),
             rest_submission: false,

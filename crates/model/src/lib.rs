@@ -25,7 +25,7 @@ pub use error::{ErrorKind, YarnError};
 pub use ids::{AppId, AttemptId, ContainerId, NodeId, ParseIdError};
 pub use launch::{LaunchContext, LocalResource, ResourceKind, ResourceUrl, Visibility};
 pub use master::{Allocate, Allocation, MasterExit, MasterRegistration, MasterWelcome, NodeToken};
-pub use membership::{Decommission, NewSize, NodeOrder, Relabelling};
+pub use membership::{Decommission, NewSize, NodeOrder, Relabelling, SubclusterKind};
 pub use report::{
     AppFilter, AppReport, AppState, AppUsage, AttemptReport, AttemptState, ClusterMetrics,
     ContainerReport, Explanation, FinalStatus, MasterPlace, NodeReport, NodeState, Preemptions,
@@ -33,7 +33,7 @@ pub use report::{
 };
 pub use resource::Resource;
 pub use size::Mebibytes;
-pub use submission::{NewApp, Submission};
+pub use submission::{NewApp, PassedOn, Submission};
 pub use text::abridge;
 pub use time::Time;
 pub use totals::QueueTotals;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{NodeId, Resource};
 
@@ -50,4 +51,13 @@ impl NodeId {
     pub fn whole_host(&self) -> Self {
         Self { host: self.host.clone(), port: Self::ANY_PORT }
     }
+}
+
+/// Whose managers a subcluster runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SubclusterKind {
+    #[default]
+    Creel,
+    Hadoop,
 }

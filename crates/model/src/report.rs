@@ -245,6 +245,9 @@ pub struct NodeReport {
     pub http: String,
     #[serde(default)]
     pub version: String,
+    /// It is Hadoop's own NodeManager.
+    #[serde(default)]
+    pub stock: bool,
     pub rack: String,
     pub label: Option<String>,
     pub state: NodeState,

@@ -1,9 +1,9 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AppId, Ask, LaunchContext, Resource};
+use crate::{AppId, Ask, Blob, LaunchContext, Resource};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct NewApp {
@@ -23,6 +23,8 @@ pub struct Submission {
     pub tags: BTreeSet<String>,
     /// The submitter runs the ApplicationMaster itself.
     pub unmanaged: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub passed_on: Option<Box<PassedOn>>,
     /// Where the ApplicationMaster may run, and its size. A managed app has a row for
     /// [`Location::Any`](crate::Location::Any).
     pub master_asks: Vec<Ask>,
@@ -35,6 +37,16 @@ pub struct Submission {
     /// The label for asks that name none.
     pub label: Option<String>,
     pub lifetime: Option<Duration>,
+}
+
+/// The parts of a submission that only a stock ResourceManager reads.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PassedOn {
+    /// Hadoop settings with which to renew its tokens.
+    pub token_settings: Option<Blob>,
+    pub log_aggregation: Option<Blob>,
+    pub scheduling_properties: BTreeMap<String, String>,
 }
 
 impl Submission {
@@ -53,6 +65,7 @@ impl Submission {
             priority: None,
             tags: BTreeSet::new(),
             unmanaged: false,
+            passed_on: None,
             master_asks: Vec::new(),
             master_launch: LaunchContext::default(),
             max_attempts: None,

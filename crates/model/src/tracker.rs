@@ -22,6 +22,8 @@ pub struct NodeRegistration {
     pub http_port: u16,
     pub capacity: Resource,
     pub version: String,
+    /// It is Hadoop's own NodeManager.
+    pub stock: bool,
     pub label: Option<String>,
     /// Creel's nodes may state their rack; the manager's topology places the others.
     pub rack: Option<String>,

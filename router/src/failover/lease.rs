@@ -114,6 +114,7 @@ mod tests {
             subcluster: "east".into(),
             leader_since: Time(leader_since),
             remaining: Duration::ZERO,
+            stock_nodes: false,
         }
     }
 

@@ -129,6 +129,7 @@ fn introduce(
         http_port: web.port(),
         capacity: settings.capacity(),
         version: env!("CARGO_PKG_VERSION").into(),
+        stock: false,
         label: settings.label.clone(),
         rack: settings.rack.clone(),
         containers: Vec::new(),

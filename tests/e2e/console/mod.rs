@@ -50,6 +50,7 @@ impl Federation {
                 http_port: 8042,
                 capacity: Resource::new(65_536, 16),
                 version: "3.5.0".into(),
+                stock: false,
                 label: None,
                 rack: Some(format!("/rack-{:03}", number / 40)),
                 containers: Vec::new(),

@@ -217,6 +217,7 @@ impl Node {
             http_port: 2,
             capacity: Resource::new(8192, 8),
             version: String::new(),
+            stock: false,
             label: None,
             rack: None,
             containers: self.state().containers.values().map(recovered).collect(),

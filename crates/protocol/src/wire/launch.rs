@@ -69,6 +69,7 @@ message! {
         5 => commands: Vec<String>,
         6 => acls: Vec<AclProto>,
         7 => retry: Option<RetryProto>,
+        8 => token_settings: Option<Bytes>,
     }
 
     RetryProto {
@@ -97,6 +98,7 @@ impl Wire<LaunchContext> for LaunchProto {
             commands: launch.commands,
             acls: pack_acls(launch.view_acl, launch.modify_acl),
             retry: None,
+            token_settings: None,
         }
     }
 

@@ -17,6 +17,7 @@ pub(crate) mod membership;
 pub(crate) mod queue;
 pub(crate) mod report;
 pub(crate) mod resource;
+mod stock_queue;
 pub(crate) mod submission;
 pub(crate) mod timestamp;
 pub(crate) mod tracker;

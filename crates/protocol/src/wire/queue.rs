@@ -2,10 +2,11 @@
 
 use creel_model::{QueueReport, QueueTotals};
 
-use super::pack;
 use super::report::AppReportProto;
 use super::resource::ResourceProto;
-use crate::{QueueInfo, QueueQuery};
+use super::stock_queue::ROOT;
+use super::{Wire, pack};
+use crate::{QueueInfo, QueueQuery, Result};
 
 mirror! {
     QueueQueryProto for QueueQuery {
@@ -13,25 +14,6 @@ mirror! {
         2 => apps: bool,
         3 => children: bool,
         4 => recursive: bool,
-    }
-
-    QueueInfoProto for QueueInfo {
-        6 => children: Vec<QueueInfoProto>,
-        7 => apps: Vec<AppReportProto>,
-        1000 => report: QueueReportProto,
-        1001 => totals: QueueTotalsProto,
-    } + |QueueInfo { report, totals, .. }| {
-        1 => name: String = report.path.rsplit('.').next().unwrap_or_default().into(),
-        2 => capacity: f32 = report.guaranteed_share as f32,
-        3 => maximum_capacity: f32 = report.maximum_share as f32,
-        4 => current_capacity: f32 = used_of_guarantee(report),
-        5 => state: i32 = pack(report.state),
-        8 => labels: Vec<String> = pack(report.labels.clone()),
-        9 => default_label: Option<String> = report.default_label.clone(),
-        10 => statistics: StatisticsProto = statistics(report, totals),
-        11 => preemption_disabled: bool = !report.preemptable,
-        14 => weight: f32 = report.weight.unwrap_or(-1.0) as f32,
-        15 => path: String = report.path.clone(),
     }
 
     QueueTotalsProto for QueueTotals {
@@ -73,6 +55,36 @@ mirror! {
 }
 
 message! {
+    QueueInfoProto {
+        1 => name: String,
+        2 => capacity: f32,
+        3 => maximum_capacity: Option<f32>,
+        4 => current_capacity: f32,
+        5 => state: i32,
+        6 => children: Vec<QueueInfoProto>,
+        7 => apps: Vec<AppReportProto>,
+        8 => labels: Vec<String>,
+        9 => default_label: Option<String>,
+        10 => statistics: StatisticsProto,
+        11 => preemption_disabled: bool = "true",
+        12 => partitions: Vec<PartitionProto>,
+        14 => weight: f32 = "-1.0",
+        15 => path: Option<String>,
+        1000 => report: Option<QueueReportProto>,
+        1001 => totals: QueueTotalsProto,
+    }
+
+    PartitionProto {
+        1 => label: String,
+        2 => shares: SharesProto,
+    }
+
+    /// Of the whole partition.
+    SharesProto {
+        2 => guaranteed: f32,
+        4 => maximum: f32,
+    }
+
     StatisticsProto {
         1 => submitted_apps: i64,
         2 => running_apps: i64,
@@ -92,6 +104,39 @@ message! {
         16 => containers: i64,
         17 => pending_containers: i64,
         18 => reserved_containers: i64,
+    }
+}
+
+impl Wire<QueueInfo> for QueueInfoProto {
+    fn pack(QueueInfo { report, totals, children, apps }: QueueInfo) -> Self {
+        Self {
+            name: report.path.rsplit('.').next().unwrap_or_default().into(),
+            capacity: report.guaranteed_share as f32,
+            maximum_capacity: Some(report.maximum_share as f32),
+            current_capacity: used_of_guarantee(&report),
+            state: pack(report.state),
+            children: pack(children),
+            apps: pack(apps),
+            labels: pack(report.labels.clone()),
+            default_label: report.default_label.clone(),
+            statistics: statistics(&report, &totals),
+            preemption_disabled: !report.preemptable,
+            partitions: Vec::new(),
+            weight: report.weight.unwrap_or(-1.0) as f32,
+            path: Some(report.path.clone()),
+            report: Some(pack(report)),
+            totals: pack(totals),
+        }
+    }
+
+    fn unpack(self) -> Result<QueueInfo> {
+        let Some(report) = self.report else { return self.unpack_stock(ROOT) };
+        Ok(QueueInfo {
+            report: report.unpack()?,
+            totals: field!(self.totals),
+            children: field!(self.children),
+            apps: field!(self.apps),
+        })
     }
 }
 

@@ -126,6 +126,7 @@ mirror! {
         1 => id: NodeIdProto,
         2 => http: String,
         1010 => version: String,
+        1020 => stock: bool = "true",
         3 => rack: String,
         4 => used: ResourceProto as AtLeastZero,
         5 => capacity: ResourceProto,

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use creel_model::{Ask, ErrorKind, Location, NewApp, Resource, Submission};
+use creel_model::{Ask, ErrorKind, Location, NewApp, PassedOn, Resource, Submission};
 
 use super::container::AskProto;
 use super::ids::{AppIdProto, PriorityProto};
-use super::launch::LaunchProto;
+use super::launch::{LaunchProto, TextEntryProto};
 use super::resource::ResourceProto;
 use super::{Codec, Or, Wire, pack, refuse_if};
 use crate::Result;
@@ -36,10 +36,12 @@ message! {
         11 => keep_containers: bool,
         12 => tags: Vec<String>,
         13 => failure_validity: i64,
+        14 => log_aggregation: Option<Bytes>,
         15 => reservation: Option<Bytes>,
         16 => label: Option<String>,
         17 => master_asks: Vec<AskProto>,
         18 => timeouts: Vec<TimeoutProto>,
+        19 => scheduling_properties: Vec<TextEntryProto>,
     }
 
     TimeoutProto {
@@ -55,12 +57,16 @@ impl Wire<Submission> for SubmissionProto {
             let seconds = span.as_secs().saturating_add((span.subsec_nanos() > 0).into());
             TimeoutProto { kind: LIFETIME, seconds: pack(seconds) }
         };
+        let passed_on = *app.passed_on.unwrap_or_default();
+        let token_settings = pack(passed_on.token_settings);
         Self {
+            log_aggregation: pack(passed_on.log_aggregation),
+            scheduling_properties: pack(passed_on.scheduling_properties),
             id: pack(app.id),
             name: app.name,
             queue: app.queue,
             priority: pack(app.priority),
-            master_launch: pack(app.master_launch),
+            master_launch: LaunchProto { token_settings, ..pack(app.master_launch) },
             unmanaged: app.unmanaged,
             max_attempts: Or(0).pack(app.max_attempts),
             master_size: anywhere.map(|ask| pack(ask.size.clone())),
@@ -83,7 +89,13 @@ impl Wire<Submission> for SubmissionProto {
             master_asks(field!(self.master_asks), field!(self.master_size))?
         };
         let lifetime = self.timeouts.iter().find(|timeout| timeout.kind == LIFETIME);
+        let passed_on = PassedOn {
+            token_settings: self.master_launch.token_settings.clone().unpack()?,
+            log_aggregation: field!(self.log_aggregation),
+            scheduling_properties: field!(self.scheduling_properties),
+        };
         Ok(Submission {
+            passed_on: (passed_on != PassedOn::default()).then(|| passed_on.into()),
             id: field!(self.id),
             name: self.name,
             app_type: self.app_type,

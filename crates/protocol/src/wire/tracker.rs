@@ -30,6 +30,7 @@ mirror! {
         7 => apps: Vec<AppIdProto>,
         8 => label: NodeLabelsProto,
         1000 => rack: Option<String>,
+        1020 => stock: bool = "true",
     }
 
     NodeWelcomeProto for NodeWelcome {

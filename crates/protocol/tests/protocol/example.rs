@@ -100,6 +100,9 @@ examples! { |rng|
             id: any(rng), name: any(rng), app_type: any(rng), queue: any(rng), priority: any(rng),
             tags: any(rng), master_launch: any(rng), max_attempts: any(rng), label: any(rng),
             failure_validity: any(rng), keep_containers: any(rng), lifetime: any(rng), unmanaged,
+            passed_on: any::<Option<Blob>>(rng).map(|blob| Box::new(PassedOn {
+                token_settings: Some(blob), log_aggregation: any(rng), scheduling_properties: any(rng),
+            })),
             master_asks: if unmanaged { vec![] } else { vec![on_rack, anywhere] },
         }
     };
@@ -166,7 +169,7 @@ records! { |rng|
     ContainerReport { id, node, node_http, size, priority, state, exit, diagnostics, log_url, created, finished }
     NodeReport {
         id, http, rack, label, state, capacity, used, containers, health_report, health_checked,
-        version, utilisation, machine_utilisation, decommission_timeout: pick(rng, &LIMITS)
+        version, stock, utilisation, machine_utilisation, decommission_timeout: pick(rng, &LIMITS)
     }
     NewSize { capacity, fit_within: pick(rng, &LIMITS) }
     Relabelling { labels, known_nodes_only }
@@ -195,7 +198,7 @@ records! { |rng|
     MasterExit { final_status, diagnostics, tracking_url }
 
     RecoveredContainer { status, size, priority, request_id, created, version }
-    NodeRegistration { node, http_port, capacity, version, label, rack, containers, apps }
+    NodeRegistration { node, http_port, capacity, version, stock, label, rack, containers, apps }
     NodeWelcome { action, diagnostics, container_key, node_key, manager_identifier, version }
     NodeHealth { healthy, report, checked }
     Heartbeat { node, response_id, containers, health, usage, container_key_id, node_key_id }

@@ -25,6 +25,7 @@ pub(super) struct Node {
     pub spec: NodeSpec,
     pub http: String,
     pub version: String,
+    pub stock: bool,
     pub standing: Standing,
     /// The time that it was given to leave, if that is limited.
     pub timeout: Option<Duration>,
@@ -88,6 +89,7 @@ impl Node {
             spec,
             http: String::new(),
             version: String::new(),
+            stock: false,
             standing: Standing::Joining,
             timeout: None,
             health: NodeHealth { healthy: true, report: String::new(), checked: now },
@@ -137,6 +139,7 @@ impl Node {
             id,
             http: self.http.clone(),
             version: self.version.clone(),
+            stock: self.stock,
             rack,
             label,
             state: self.standing.reported(),

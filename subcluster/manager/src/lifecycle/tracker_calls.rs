@@ -43,6 +43,7 @@ impl Manager {
             node: id,
             http_port,
             version,
+            stock,
             capacity,
             label,
             rack,
@@ -65,7 +66,7 @@ impl Manager {
         };
         let node = self.nodes.entry(id.clone()).or_insert_with(|| Node::new(spec.clone(), now));
         node.http = format!("{}:{http_port}", id.host);
-        node.version = abridge(version, LONGEST_VERSION);
+        (node.version, node.stock) = (abridge(version, LONGEST_VERSION), stock);
         (node.last_heard, node.last_reply) = (now, HeartbeatReply::default());
         self.evictions.node_restarted(&node.http);
         self.respecify(spec, now)?;

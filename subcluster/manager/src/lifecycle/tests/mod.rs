@@ -138,6 +138,7 @@ impl Rig {
             http_port: 2,
             capacity: NODE_SIZE,
             version: String::new(),
+            stock: false,
             label: None,
             rack: None,
             containers: self.held.values().map(recovered).collect(),
