@@ -31,7 +31,7 @@ impl Node {
     pub fn start(isolation: &str) -> Self {
         let (sandbox, runtime) = (Sandbox::new(), Runtime::new().unwrap());
         fs::set_permissions(sandbox.path(""), Permissions::from_mode(0o755)).unwrap();
-        let manager = Manager::start(&runtime);
+        let manager = Manager::start(&runtime, &sandbox);
         manager.state().interval = Duration::from_secs(1);
         let addresses = format!(
             "rpc = '127.0.0.1:0'\nhttp = '127.0.0.1:0'\nmanagers = ['{}']",

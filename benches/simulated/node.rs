@@ -61,7 +61,11 @@ impl Site {
             let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
             let port = listener.local_addr().unwrap().port();
             tokio::spawn(serve(listener, site.calls(), site.clone(), site.stop.clone()));
-            site.add_node(NodeId { host: "127.0.0.1".into(), port }, &trackers);
+            site.add_node(
+                NodeId { host: "127.0.0.1".into(), port },
+                &trackers,
+                federation.node_identity(),
+            );
         }
         site
     }
@@ -71,14 +75,14 @@ impl Site {
         let (site, trackers) = (Arc::new(Self::default()), trackers(federation, subcluster));
         for number in 0..nodes {
             let host = format!("127.1.{}.{}", number / 256, number % 256).into();
-            site.add_node(NodeId { host, port: 1 }, &trackers);
+            site.add_node(NodeId { host, port: 1 }, &trackers, federation.node_identity());
         }
         site
     }
 
-    fn add_node(self: &Arc<Self>, id: NodeId, trackers: &[String]) {
+    fn add_node(self: &Arc<Self>, id: NodeId, trackers: &[String], identity: Identity) {
         let (first, others) = (trackers[0].clone(), trackers[1..].to_vec());
-        let managers = Client::any_of(first, others, Identity::User("yarn".into()));
+        let managers = Client::any_of(first, others, identity);
         tokio::spawn(self.stop.clone().run_until_cancelled_owned(self.clone().track(id, managers)));
     }
 
@@ -168,6 +172,7 @@ impl Site {
             usage: Default::default(),
             container_key_id: None,
             node_key_id: None,
+            keep_alive: Vec::new(),
         };
         let reply = managers.call::<NodeHeartbeat>(heartbeat).await?;
         if reply.action != NodeAction::Normal {

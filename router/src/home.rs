@@ -242,5 +242,6 @@ fn first_report(delivery: &Delivery) -> AppReport {
         master_label: None,
         usage: AppUsage::default(),
         master_token: None,
+        client_token: None,
     }
 }

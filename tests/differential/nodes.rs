@@ -86,6 +86,7 @@ impl Node {
             usage: Default::default(),
             container_key_id: Some(self.shared.container_key.id),
             node_key_id: Some(self.shared.node_key.id),
+            keep_alive: Vec::new(),
         };
         let reply = self.tracker.call::<NodeHeartbeat>(beat).await?;
         ensure!(reply.action == NodeAction::Normal, "{:?}: {}", reply.action, reply.diagnostics);

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use creel_model::{
     AppId, AppReport, ErrorKind, Explanation, NodeOrder, QueueReport, QueueTotals, Resource,
@@ -23,6 +24,10 @@ native_method!(
 native_method!(
     /// Whether a manager has an app. Unlike a report, "no" can come only from the present leader.
     pub Holds: AppId => bool
+);
+native_method!(
+    /// How long ago an app, its logs or its staging folder last needed its delegation tokens.
+    pub LastUseOfTokens: AppId => Duration
 );
 native_method!(pub GetActiveApps: () => BTreeSet<AppId>);
 native_method!(pub Explain: AppId => Option<Explanation>);

@@ -12,9 +12,10 @@ use crate::{Config, PluginSettings};
 const DEEPEST_INCLUDE: usize = 8;
 
 /// Every setting that holds a path, with its default.
-const PATHS: [(&[&str], &str); 6] = [
+const PATHS: [(&[&str], &str); 7] = [
     (&["store", "password-file"], "data/zookeeper.password"),
     (&["secret-file"], "data/secret"),
+    (&["node-secret-file"], "data/node.secret"),
     (&["router", "data-dir"], "data/router"),
     (&["router", "admin-token-file"], "data/admin.token"),
     (&["manager", "data-dir"], "data/manager"),

@@ -17,6 +17,7 @@ mod services;
 mod site;
 mod stock;
 mod store;
+mod tokens;
 mod topology;
 
 use std::collections::BTreeMap;
@@ -40,6 +41,7 @@ pub use plugins::{ConfiguredPlugin, GroupCache, PluginSettings, queue_scope};
 pub use roles::{ManagerSettings, NodeSettings, RouterSettings};
 pub use services::{MAPREDUCE_SHUFFLE, ServiceSettings};
 pub use store::StoreSettings;
+pub use tokens::TokenSettings;
 pub use topology::Topology;
 
 /// Settings with their includes applied and their paths made absolute.
@@ -52,6 +54,9 @@ pub struct Config {
     yarn_site: Option<PathBuf>,
     /// Routers and managers of one federation need the same text in this file.
     pub secret_file: PathBuf,
+    /// The same for nodes, and for the managers and routers that talk to them.
+    pub node_secret_file: PathBuf,
+    pub tokens: TokenSettings,
     queues: QueueSettings,
     pub store: StoreSettings,
     pub topology: Topology,
@@ -128,6 +133,7 @@ impl Config {
         names.into_iter().try_for_each(|name| federation::check_name(name))?;
         self.subclusters.iter().try_for_each(|(name, settings)| settings.check_kind(name))?;
         self.limits.validate()?;
+        self.tokens.validate()?;
         self.failover.validate()?;
         self.file_systems.validate()?;
         self.tls.validate()?;

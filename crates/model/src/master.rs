@@ -1,8 +1,8 @@
 //! What an ApplicationMaster and its manager say to each other.
 
 use crate::{
-    Ask, Container, ContainerId, ContainerStatus, FinalStatus, NodeId, NodeReport, Resource, Token,
-    UpdateError, UpdateRequest, UpdatedContainer,
+    Ask, Blob, Container, ContainerId, ContainerStatus, FinalStatus, NodeId, NodeReport, Resource,
+    Token, UpdateError, UpdateRequest, UpdatedContainer,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,6 +25,8 @@ pub struct MasterWelcome {
     pub modify_acl: Option<String>,
     pub inherited_containers: Vec<Container>,
     pub node_tokens: Vec<NodeToken>,
+    /// With Kerberos, what the master checks its own clients' tokens by.
+    pub client_key: Option<Blob>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,6 +62,8 @@ pub struct Allocation {
     pub app_priority: i32,
     /// Containers that will be taken unless the master gives them up first.
     pub preempting: Vec<ContainerId>,
+    /// Takes the place of the master's own token.
+    pub master_token: Option<Token>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -103,6 +103,9 @@ pub struct AppReport {
     /// For the submitter of an unmanaged app alone.
     #[serde(skip)]
     pub master_token: Option<Token>,
+    /// With Kerberos, what whoever asked calls the master with.
+    #[serde(skip)]
+    pub client_token: Option<Token>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

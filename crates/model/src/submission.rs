@@ -37,6 +37,9 @@ pub struct Submission {
     /// The label for asks that name none.
     pub label: Option<String>,
     pub lifetime: Option<Duration>,
+    /// Its delegation tokens are not cancelled when it ends.
+    #[serde(default)]
+    pub keep_tokens: bool,
 }
 
 /// The parts of a submission that only a stock ResourceManager reads.
@@ -73,6 +76,7 @@ impl Submission {
             keep_containers: false,
             label: None,
             lifetime: None,
+            keep_tokens: false,
         }
     }
 

@@ -58,6 +58,9 @@ pub struct NodeWelcome {
     pub diagnostics: String,
     pub container_key: Option<MasterKey>,
     pub node_key: Option<MasterKey>,
+    /// Those before the last roll, whose tokens may still be in use.
+    pub previous_container_key: Option<MasterKey>,
+    pub previous_node_key: Option<MasterKey>,
     /// Changes when the manager restarts, which voids unused container tokens.
     pub manager_identifier: u64,
     pub version: String,
@@ -81,6 +84,8 @@ pub struct Heartbeat {
     pub usage: NodeUsage,
     pub container_key_id: Option<i32>,
     pub node_key_id: Option<i32>,
+    /// Apps whose tokens the node needs in order to upload their logs.
+    pub keep_alive: Vec<AppId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

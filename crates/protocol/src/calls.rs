@@ -11,7 +11,9 @@ use creel_model::{
 };
 
 use crate::Body;
-use crate::wire::{Flag, Many, MaybeOne, One, ServiceStatusProto, TextSet, Texts, TokenProto};
+use crate::wire::{
+    Flag, Instant, Many, MaybeOne, One, ServiceStatusProto, Text, TextSet, Texts, TokenProto,
+};
 use crate::wire::{
     client::*, ids::*, launch::*, master::*, membership::*, queue::*, report::*, submission::*,
     tracker::*, update::*,
@@ -143,6 +145,14 @@ protocol! {
         (AppId, Time) as NewExpiryProto => Time as One<ExpiryProto>;
     SignalToContainer "signalToContainer":
         (ContainerId, SignalCommand) as SignalProto => () as ();
+    /// Takes the name of who may renew it.
+    GetDelegationToken "getDelegationToken":
+        String as Text => Token as One<TokenProto>;
+    /// Gives the new expiry.
+    RenewDelegationToken "renewDelegationToken":
+        Token as One<TokenProto> => Time as Instant;
+    CancelDelegationToken "cancelDelegationToken":
+        Token as One<TokenProto> => () as ();
 }
 
 protocol! {

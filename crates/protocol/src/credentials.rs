@@ -69,8 +69,12 @@ impl Credentials {
         self.secrets.insert(Bytes::copy_from_slice(alias.as_bytes()), secret);
     }
 
+    pub fn tokens(&self) -> impl Iterator<Item = &Token> {
+        self.tokens.values()
+    }
+
     pub fn token_of_kind(&self, kind: &str) -> Option<&Token> {
-        self.tokens.values().find(|token| token.kind == kind)
+        self.tokens().find(|token| token.kind == kind)
     }
 
     /// Writes the format that every version of Hadoop reads.

@@ -87,6 +87,7 @@ pub(crate) struct Application {
     attempt_failures_validity_interval: Scalar<i64>,
     #[serde(default)]
     keep_containers_across_application_attempts: Scalar<bool>,
+    cancel_tokens_when_complete: Option<Scalar<bool>>,
     app_node_label_expression: Option<String>,
     am_container_node_label_expression: Option<String>,
     reservation_id: Option<String>,
@@ -191,6 +192,7 @@ impl Application {
             max_attempts: u32::try_from(self.max_app_attempts.0).ok().filter(|count| *count > 0),
             failure_validity: validity.filter(|millis| *millis > 0).map(Duration::from_millis),
             keep_containers: self.keep_containers_across_application_attempts.0,
+            keep_tokens: self.cancel_tokens_when_complete.is_some_and(|cancel| !cancel.0),
             label: given(self.app_node_label_expression),
             ..usual
         })

@@ -22,6 +22,7 @@ pub fn write_configs(dir: &Path, layout: &Layout) -> Result<()> {
         let mut settings = own_settings(&role, layout, dir);
         settings.extend(storage.settings.clone());
         settings.insert("secret-file".into(), text(&dir.join("secret")).into());
+        settings.insert("node-secret-file".into(), text(&dir.join("node.secret")).into());
         if let Some(ZooKeeper { hosts, root }) = &layout.zookeeper {
             let (hosts, root) = (texts(hosts), root.clone());
             let password = text(&dir.join("zookeeper.password"));

@@ -1,11 +1,10 @@
 //! Starts an ApplicationMaster on its node.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use creel_model::{ErrorKind, YarnError};
 use creel_protocol::calls::StartContainers;
-use creel_protocol::{Client, Credentials, Identity, Secret};
+use creel_protocol::{Client, Credentials, Identity};
 
 use crate::lifecycle::Launch;
 use crate::shell::Handle;
@@ -18,20 +17,19 @@ const PAUSES_BETWEEN_TRIES: [Duration; 4] = [
     Duration::from_secs(1),
 ];
 
-pub(crate) async fn launch(launch: Launch, secret: Arc<Secret>, handle: Handle) {
+pub(crate) async fn launch(launch: Launch, handle: Handle) {
     let (attempt, node) = (launch.attempt, launch.node.clone());
-    let outcome = start(launch, &secret).await;
+    let outcome = start(launch).await;
     let _ =
         handle.ask(move |manager, now| manager.launch_ended(attempt, &node, outcome, now)).await;
 }
 
 async fn start(
-    Launch { attempt, node, node_token, mut start }: Launch,
-    secret: &Secret,
+    Launch { node, node_token, master_token, mut start, .. }: Launch,
 ) -> Result<(), YarnError> {
     let mut credentials = Credentials::decode(&start.launch.credentials)?;
     // Clients replace this token by its alias, which must be empty.
-    credentials.add_token("", secret.master_token(attempt));
+    credentials.add_token("", master_token);
     start.launch.credentials = credentials.encode();
 
     let client = Client::new(node.to_string(), Identity::Token(node_token));

@@ -24,7 +24,7 @@ use anyhow::Result;
 use creel_api::member::StepDown;
 use creel_config::{Config, HostLists};
 use creel_daemon::{DataDir, Metrics, now, read_or_create_secret};
-use creel_model::{MasterKey, NodeId, Time};
+use creel_model::{NodeId, Time};
 use creel_policy::scheduling::SchedulingPolicy;
 use creel_protocol::Secret;
 use creel_protocol::calls::ServiceState;
@@ -34,7 +34,7 @@ use creel_scheduler::Scheduler;
 use creel_store::{Leadership, Store, subcluster_namespace};
 use tokio_util::sync::CancellationToken;
 
-use crate::lifecycle::{AddedLabels, Manager, NodeTerms};
+use crate::lifecycle::{AddedLabels, KeyRing, Manager, NodeTerms};
 use crate::plugins::Plugins;
 use crate::ports::Ports;
 use crate::record::Incarnation;
@@ -84,11 +84,17 @@ async fn lead(
 
     let plugins = Plugins::start(config, &queues, store.clone(), loader.renewed(&metrics)?).await?;
     let manager =
-        recover(config, queues, plugins.scheduling.policy().await, store.as_ref()).await?;
+        recover(config, secret, queues, plugins.scheduling.policy().await, store.as_ref()).await?;
     let term = manager.term();
-    let shell = Shell::new(manager, store.clone(), secret.clone(), &metrics);
-    let service =
-        Arc::new(Service::new(shell.handle(), secret.clone(), plugins, config.clone(), lists));
+    let shell = Shell::new(manager, store.clone(), secret, &metrics);
+    let service = Arc::new(Service::new(
+        shell.handle(),
+        secret.clone(),
+        store.clone(),
+        plugins,
+        config.clone(),
+        lists,
+    ));
     metrics::register(&metrics, service.clone(), term);
     let _janitor = janitor::spawn(config, store.clone(), &metrics);
     let public = || {
@@ -105,14 +111,16 @@ async fn lead(
 
 async fn recover(
     config: &Config,
+    secret: &Secret,
     queues: QueueConfig,
     policy: Box<dyn SchedulingPolicy>,
     store: &(dyn Store + 'static),
 ) -> Result<Manager> {
     let incarnation = reincarnate(store).await?;
     let scheduler = Scheduler::new(queues, policy, incarnation.epoch(&config.manager));
+    let keys = KeyRing::new(secret.clone(), config.tokens.roll_interval);
     let mut manager =
-        Manager::new(config.manager.clone(), config.limits.clone(), incarnation, scheduler);
+        Manager::new(config.manager.clone(), config.limits.clone(), incarnation, keys, scheduler);
     let (terms, labels) = read_membership(store).await?;
     manager.recover_membership(terms, labels, now())?;
     manager.patience_for_files = config.file_systems.give_up_after;
@@ -130,21 +138,14 @@ async fn read_membership(
 
 /// Counts this start before any id is issued. Keys stay, so that running masters' tokens hold.
 async fn reincarnate(store: &(dyn Store + 'static)) -> Result<Incarnation> {
-    const NAME: &str = "incarnation";
-    let fresh_key = || MasterKey { id: 1, bytes: rand::random::<[u8; 32]>().to_vec().into() };
-    let incarnation = match store.read::<Incarnation>(NAME).await? {
+    let incarnation = match store.read::<Incarnation>(Incarnation::NAME).await? {
         Some(last) => Incarnation {
             restarts: last.restarts + 1,
             started: now().max(Time(last.started.0 + 1)),
             ..last
         },
-        None => Incarnation {
-            restarts: 0,
-            started: now(),
-            container_key: fresh_key(),
-            node_key: fresh_key(),
-        },
+        None => Incarnation::first(now()),
     };
-    store.put(NAME, &incarnation).await?;
+    store.put(Incarnation::NAME, &incarnation).await?;
     Ok(incarnation)
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use creel_api::monitoring::{Diagnose, Diagnosis, GetWebPort};
 use creel_config::Config;
-use creel_daemon::{Metrics, http, listen, recent_log};
+use creel_daemon::{Metrics, http, listen, read_or_create_secret, recent_log};
 use creel_protocol::{Dispatcher, Secret, serve};
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -17,6 +17,7 @@ pub(crate) struct Ports {
     tracker: std::net::TcpListener,
     web: std::net::TcpListener,
     secret: Arc<Secret>,
+    node_secret: Arc<Secret>,
     /// Without secrets.
     settings: String,
 }
@@ -30,7 +31,8 @@ impl Ports {
         }
         let tracker = listen(&settings.tracker, "manager.tracker").await?.into_std()?;
         let web = listen(&settings.http, "manager.http").await?.into_std()?;
-        Ok(Self { rpc, tracker, web, secret, settings: config.redacted.clone() })
+        let node_secret = Arc::new(Secret::new(read_or_create_secret(&config.node_secret_file)?));
+        Ok(Self { rpc, tracker, web, secret, node_secret, settings: config.redacted.clone() })
     }
 
     /// Dropping the guard closes every connection, which sends callers to look for the leader.
@@ -45,10 +47,13 @@ impl Ports {
         let stop = CancellationToken::new();
         let guard = stop.clone().drop_guard();
         let (web_port, observer) = (self.web.local_addr()?.port(), metrics.rpc_observer());
-        let public = self.rpc.iter().map(|socket| (socket, self.introduce(public(), web_port)));
-        for (socket, calls) in public.chain([(&self.tracker, tracker)]) {
+        let public = self
+            .rpc
+            .iter()
+            .map(|socket| (socket, self.introduce(public(), web_port), &self.secret));
+        for (socket, calls, secret) in public.chain([(&self.tracker, tracker, &self.node_secret)]) {
             let calls = calls.observed(observer.clone());
-            tokio::spawn(serve(open(socket)?, calls, self.secret.clone(), stop.clone()));
+            tokio::spawn(serve(open(socket)?, calls, secret.clone(), stop.clone()));
         }
         tokio::spawn(http::serve(open(&self.web)?, routes, metrics, stop));
         Ok(guard)

@@ -29,11 +29,40 @@ pub(crate) struct Incarnation {
     /// How many times it has started before.
     pub restarts: u32,
     pub started: Time,
+    #[serde(flatten)]
+    pub keys: Keys,
+    #[serde(default)]
+    pub previous_keys: Option<Keys>,
+    /// When `keys` came into use.
+    #[serde(default)]
+    pub rolled: Time,
+}
+
+/// What nodes check tokens by. The two have one id, and roll together.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Keys {
     pub container_key: MasterKey,
     pub node_key: MasterKey,
 }
 
+impl Keys {
+    pub fn random(id: i32) -> Self {
+        let key = || MasterKey { id, bytes: rand::random::<[u8; 32]>().to_vec().into() };
+        Self { container_key: key(), node_key: key() }
+    }
+
+    pub fn id(&self) -> i32 {
+        self.node_key.id
+    }
+}
+
 impl Incarnation {
+    pub const NAME: &str = "incarnation";
+
+    pub fn first(started: Time) -> Self {
+        Self { restarts: 0, started, keys: Keys::random(1), previous_keys: None, rolled: started }
+    }
+
     /// Keeps its container ids apart from those of earlier starts and other subclusters.
     pub fn epoch(&self, settings: &ManagerSettings) -> u32 {
         settings.epoch_base + self.restarts % ManagerSettings::EPOCH_RANGE

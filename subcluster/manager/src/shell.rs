@@ -128,7 +128,6 @@ struct Committed {
 pub(crate) struct Shell {
     manager: Manager,
     store: Arc<dyn Store>,
-    secret: Arc<Secret>,
     uplink: Option<Arc<Uplink>>,
     /// Launches, announcements and the lease. They end with the shell.
     errands: FuturesUnordered<BoxFuture<'static, ()>>,
@@ -143,7 +142,7 @@ impl Shell {
     pub fn new(
         mut manager: Manager,
         store: Arc<dyn Store>,
-        secret: Arc<Secret>,
+        secret: &Secret,
         metrics: &Metrics,
     ) -> Self {
         let (to_cluster, cluster) = backlog::channel("cluster", MOST_CLUSTER_EVENTS, metrics);
@@ -157,7 +156,7 @@ impl Shell {
             published: Arc::default(),
             progress: Arc::new(Progress::new(now())),
         };
-        let uplink = Uplink::new(manager.settings(), &secret).map(Arc::new);
+        let uplink = Uplink::new(manager.settings(), secret).map(Arc::new);
         let errands = FuturesUnordered::new();
         if let Some(uplink) = &uplink {
             errands.push(uplink.clone().keep_lease(handle.clone()).boxed());
@@ -165,7 +164,6 @@ impl Shell {
         Self {
             manager,
             store,
-            secret,
             uplink,
             errands,
             handle,
@@ -221,7 +219,7 @@ impl Shell {
         committed.into_iter().flat_map(|committed| committed.replies).for_each(|reply| reply());
 
         for launch in launches {
-            let launching = launcher::launch(launch, self.secret.clone(), self.handle());
+            let launching = launcher::launch(launch, self.handle());
             self.errands.push(self.meters.launches.during(launching).boxed());
         }
         for (announcement, uplink) in announcements.into_iter().zip(self.uplink.iter().cycle()) {

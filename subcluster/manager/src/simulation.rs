@@ -25,9 +25,10 @@ pub async fn start(
 ) -> Result<([Handler; 2], impl Future<Output = Result<()>>)> {
     let (metrics, queues, secret) = (Metrics::default(), QueueConfig::default(), Arc::new(secret));
     let plugins = Plugins::start(&config, &queues, store.clone(), Loader::idle(&metrics)).await?;
-    let manager = crate::recover(&config, queues, policy, store.as_ref()).await?;
-    let shell = Shell::new(manager, store, secret.clone(), &metrics);
-    let service = Arc::new(Service::new(shell.handle(), secret, plugins, config, Arc::default()));
+    let manager = crate::recover(&config, &secret, queues, policy, store.as_ref()).await?;
+    let shell = Shell::new(manager, store.clone(), &secret, &metrics);
+    let service =
+        Arc::new(Service::new(shell.handle(), secret, store, plugins, config, Arc::default()));
     Ok((
         [service.public_calls().into_handler(), service.tracker_calls().into_handler()],
         shell.run(),

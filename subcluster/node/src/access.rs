@@ -6,8 +6,8 @@ use creel_daemon::lock;
 use creel_model::{Blob, ContainerId, ErrorKind, MasterKey, NodeId, Time, Token, YarnError};
 use creel_protocol::{Authenticator, Caller, ContainerTokenId, NodeTokenId};
 
-/// Tokens stay in use after their key is rolled; an NM token, for as long as its attempt.
-const KEYS_KEPT: usize = 64;
+/// The key in use, the one before it, and the one that its manager is about to use.
+const KEYS_KEPT: usize = 3;
 
 pub(crate) struct Access {
     node: NodeId,

@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use creel_config::{Config, NodeSettings};
-use creel_daemon::{DataDir, Metrics, http, listen, now};
+use creel_daemon::{DataDir, Metrics, http, listen, now, read_or_create_secret};
 use creel_files::FileSystems;
 use creel_logs::LogArchive;
 use creel_model::{NodeId, NodeRegistration};
+use creel_protocol::Secret;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -40,6 +41,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let settings = config.node;
     ensure!(!settings.managers.is_empty(), "`node.managers` is empty; list at least one address");
     let data_dir = DataDir::lock(&settings.data_dir)?;
+    let secret = Secret::new(read_or_create_secret(&config.node_secret_file)?);
     let accounts = Accounts::new(&settings.isolation)?;
     let folders = Folders::create(data_dir.path(), &settings, accounts.are_used())?;
     let rpc = listen(&settings.rpc, "node.rpc").await?;
@@ -86,6 +88,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     tokio::spawn(http::serve(web, routes, registry, stop.clone()));
     let mut tracker = Tracker::new(
         &settings.managers,
+        &secret,
         introduction,
         access,
         node.clone(),

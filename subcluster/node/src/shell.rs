@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use creel_daemon::{Metrics, backlog};
-use creel_model::{ContainerId, ContainerStatus, ExitStatus, LaunchContext, YarnError};
-use tokio::sync::{Notify, mpsc, oneshot};
+use creel_model::{AppId, ContainerId, ContainerStatus, ExitStatus, LaunchContext, YarnError};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
@@ -34,6 +34,8 @@ pub(crate) struct Handle {
     pub news: Arc<Notify>,
     /// Notified when an app has ended here.
     pub app_ends: Arc<Notify>,
+    /// Ended apps whose logs have yet to be uploaded.
+    pub uploads_due: watch::Sender<Vec<AppId>>,
     pub clerk: Clerk,
 }
 
@@ -91,7 +93,13 @@ impl Shell {
     pub fn spawn(node: Node, launcher: Launcher, metrics: NodeMetrics, all: &Metrics) -> Handle {
         let (jobs, mut inbox) = backlog::channel::<Job>("node", MAX_CONTAINERS, all);
         let clerk = Clerk::spawn(launcher.folders.clone(), all);
-        let handle = Handle { jobs, news: Arc::default(), app_ends: Arc::default(), clerk };
+        let handle = Handle {
+            jobs,
+            news: Arc::default(),
+            app_ends: Arc::default(),
+            uploads_due: Default::default(),
+            clerk,
+        };
         let holdings = node.containers().map(|(record, _)| (record.id, hold(&launcher, record)));
         let mut shell = Self {
             holdings: holdings.collect(),

@@ -7,11 +7,11 @@ use std::time::Duration;
 use creel_config::Address;
 use creel_daemon::now;
 use creel_model::{
-    Container, Heartbeat, HeartbeatReply, NodeAction, NodeRegistration, NodeUsage,
+    Container, ErrorKind, Heartbeat, HeartbeatReply, NodeAction, NodeRegistration, NodeUsage,
     RecoveredContainer, Time, YarnError,
 };
 use creel_protocol::calls::{NodeHeartbeat, RegisterNodeManager, UnRegisterNodeManager};
-use creel_protocol::{Client, Identity, Method};
+use creel_protocol::{Client, Identity, Method, Secret};
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
@@ -54,6 +54,7 @@ pub(crate) struct Tracker {
 impl Tracker {
     pub fn new(
         addresses: &[Address],
+        secret: &Secret,
         introduction: NodeRegistration,
         access: Arc<Access>,
         node: Handle,
@@ -61,7 +62,7 @@ impl Tracker {
         metrics: NodeMetrics,
     ) -> Self {
         let managers = addresses.iter().map(|address| {
-            let client = Client::new(address.to_string(), Identity::User("yarn".into()));
+            let client = Client::new(address.to_string(), Identity::Token(secret.daemon_token()));
             (address.to_string(), client.with_timeout(CALL_PATIENCE))
         });
         let (managers, asked, response_id) = (managers.collect(), None, None);
@@ -124,6 +125,7 @@ impl Tracker {
         if welcome.action == NodeAction::Shutdown {
             return Ok(Break(welcome.diagnostics));
         }
+        self.access.learn_keys(welcome.previous_container_key, welcome.previous_node_key);
         self.access.learn_keys(welcome.container_key, welcome.node_key);
         self.access.follow_manager(welcome.manager_identifier);
         self.response_id = Some(0);
@@ -146,6 +148,7 @@ impl Tracker {
             usage: NodeUsage { machine: self.machine.utilisation(), ..usage },
             container_key_id,
             node_key_id,
+            keep_alive: self.node.uploads_due.borrow().clone(),
         };
         let asked = *self.asked.get_or_insert_with(since_boot);
         let Some(reply) = self.call::<NodeHeartbeat>(heartbeat).await else {
@@ -190,7 +193,7 @@ impl Tracker {
         let obeyed = self.node.with(move |node| {
             reply.moved.into_iter().for_each(|attempt| node.evict(attempt, now()));
             reply.containers_to_stop.into_iter().for_each(|id| node.revoke(id, now()));
-            reply.containers_to_forget.into_iter().for_each(|id| node.forget(id));
+            reply.containers_to_forget.into_iter().for_each(|id| node.forget(id, now()));
             // A container may have ended since the manager was asked to do these.
             for Container { id, size, version, .. } in reply.containers_to_update {
                 node.resize(id, size, version).ok();
@@ -214,7 +217,12 @@ impl Tracker {
         self.failures = if result.is_ok() { 0 } else { self.failures + 1 };
         if let Err(error) = &result {
             let count = self.managers.len();
-            if self.failures == count {
+            if error.kind == ErrorKind::InvalidToken && self.failures <= count {
+                warn!(
+                    manager = address,
+                    "this manager has another node secret; give both the same `node-secret-file`"
+                );
+            } else if self.failures == count {
                 warn!(manager = address, %error, "no manager in `node.managers` answers; retrying");
             }
             self.managers.rotate_left(1);

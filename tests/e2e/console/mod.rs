@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use creel_model::{NodeId, NodeRegistration, Resource, Submission};
+use creel_protocol::Client;
 use creel_protocol::calls::{RegisterNodeManager, SubmitApplication};
-use creel_protocol::{Client, Identity};
 use futures_util::{StreamExt, stream};
 
 pub use self::proxy::tracked_pages;
@@ -42,7 +42,7 @@ impl Federation {
         let config = fs::read_to_string(&self.roles.subclusters["east"].managers[0].config);
         let config: toml::Table = config.unwrap().parse().unwrap();
         let tracker = config["manager"]["tracker"].as_str().unwrap();
-        let client = &Client::new(tracker, Identity::User("node".into()));
+        let client = &Client::new(tracker, self.node_identity());
         let register = async |number: u16| {
             let [high, low] = number.to_be_bytes();
             let registration = NodeRegistration {

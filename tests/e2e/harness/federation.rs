@@ -7,7 +7,7 @@ use creel_api::up_file::{self, Role, UpFile};
 use creel_api::views::App;
 use creel_model::{AppId, AppState, Ask, Resource, Submission, YarnError};
 use creel_protocol::calls::GetNewApplication;
-use creel_protocol::{Client, Identity, Method};
+use creel_protocol::{Client, Identity, Method, Secret};
 use nix::sys::signal::Signal;
 use serde::de::DeserializeOwned;
 
@@ -149,6 +149,13 @@ impl Federation {
         request: M::Request,
     ) -> Result<M::Response, YarnError> {
         super::block_on(Client::new(&self.roles.routers[0].rpc, identity).call::<M>(request))
+    }
+
+    /// What a node proves itself with on a manager's tracker port.
+    pub fn node_identity(&self) -> Identity {
+        let secret =
+            creel_daemon::read_or_create_secret(&self.sandbox.path(DIR).join("node.secret"));
+        Identity::Token(Secret::new(secret.unwrap()).daemon_token())
     }
 
     /// An app whose small master runs `true`, for a test to change and submit.

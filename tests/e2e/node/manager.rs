@@ -13,6 +13,8 @@ use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
+use crate::harness::Sandbox;
+
 pub struct Manager {
     pub address: String,
     state: Arc<Mutex<State>>,
@@ -37,7 +39,8 @@ pub struct State {
 }
 
 impl Manager {
-    pub fn start(runtime: &Runtime) -> Self {
+    /// For nodes whose settings are in `sandbox`.
+    pub fn start(runtime: &Runtime, sandbox: &Sandbox) -> Self {
         let state = State { interval: Duration::from_millis(50), ..State::default() };
         let state = Arc::new(Mutex::new(state));
         let dispatcher = Dispatcher::new(state.clone())
@@ -51,8 +54,9 @@ impl Manager {
             });
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let address = listener.local_addr().unwrap().to_string();
-        let unused = Arc::new(Secret::new(b"nodes bring no token"));
-        runtime.spawn(serve(listener, dispatcher, unused, CancellationToken::new()));
+        let secret = creel_daemon::read_or_create_secret(&sandbox.path("data/node.secret"));
+        let secret = Arc::new(Secret::new(secret.unwrap()));
+        runtime.spawn(serve(listener, dispatcher, secret, CancellationToken::new()));
         Self { address, state }
     }
 

@@ -70,7 +70,8 @@ impl Node {
     /// `settings` are more lines for `[node]`.
     fn with(data_dir: &str, settings: &str) -> Self {
         let (sandbox, runtime) = (Sandbox::new(), Runtime::new().unwrap());
-        let (standby, manager) = (Manager::start(&runtime), Manager::start(&runtime));
+        let (standby, manager) =
+            (Manager::start(&runtime, &sandbox), Manager::start(&runtime, &sandbox));
         standby.state().is_away = true;
         let configure = |rpc: u16, http: u16| {
             let (standby, managers) = (&standby.address, &manager.address);

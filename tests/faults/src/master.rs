@@ -19,7 +19,8 @@ use crate::world::World;
 const BEAT: Duration = Duration::from_millis(500);
 
 pub async fn run(world: &World, attempt: AttemptId) -> ExitStatus {
-    let routers = Routers::new(Identity::Token(secret().master_token(attempt)));
+    let routers =
+        Routers::new(Identity::Token(secret().master_token(attempt, creel_daemon::now())));
     let mut beats_left = world.number(2..14);
     loop {
         match work(&routers, &mut beats_left).await {

@@ -181,8 +181,11 @@ impl Node {
         let manager = |turn: u32| format!("{}-manager-{}:2", self.subcluster, turn % 2 + 1);
         let (mut turn, mut response_id) = (0, None);
         loop {
-            let manager = Client::new(manager(turn), Identity::User("yarn".into()))
-                .with_timeout(CALL_TIMEOUT);
+            let manager = Client::new(
+                manager(turn),
+                Identity::Token(crate::daemons::secret().daemon_token()),
+            )
+            .with_timeout(CALL_TIMEOUT);
             let step = match response_id {
                 None => {
                     manager.call::<RegisterNodeManager>(self.registration()).await.map(|welcome| {
@@ -242,6 +245,7 @@ impl Node {
             usage: Default::default(),
             container_key_id: Some(1),
             node_key_id: Some(1),
+            keep_alive: Vec::new(),
         };
         let reply = manager.call::<NodeHeartbeat>(beat).await?;
         if reply.action != NodeAction::Normal {

@@ -43,7 +43,7 @@ fn a_master_whose_verdict_came_too_late_is_not_thawed() {
         let (diagnostics, tracking_url) = Default::default();
         let verdict =
             MasterExit { final_status: FinalStatus::Succeeded, diagnostics, tracking_url };
-        let token = secret().master_token(app(1).attempt(1));
+        let token = secret().master_token(app(1).attempt(1), creel_daemon::now());
         let delayed = Client::new(format!("{EAST}:1"), Identity::Token(token));
         assert_eq!(delayed.call::<FinishApplicationMaster>(verdict).await, Ok(false));
 

@@ -86,6 +86,9 @@ impl Master {
     }
 
     fn take_in(&mut self, reply: Allocation) {
+        if let Some(token) = reply.master_token {
+            self.manager = self.manager.with_identity(Identity::Token(token));
+        }
         self.nodes.meet(reply.node_tokens);
         for container in reply.granted {
             if let Some(task) = self.tasks.granted(&container) {

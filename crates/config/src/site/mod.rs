@@ -7,6 +7,7 @@ mod isolation;
 mod logs;
 mod membership;
 mod services;
+mod tokens;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -117,6 +118,7 @@ impl Site {
         reader.health();
         reader.topology();
         reader.membership();
+        reader.tokens();
         reader.log_aggregation();
         reader.set("", "file-systems.hadoop-conf", reader.local_path(""));
         reader.warn_of_the_rest();

@@ -62,6 +62,14 @@ impl Client {
         Self { timeout, ..self }
     }
 
+    /// Calls the same servers, from the one that last answered, on connections of its own.
+    pub fn with_identity(&self, identity: Identity) -> Self {
+        let mut addresses = self.servers.iter().map(|server| server.address.clone());
+        let first = addresses.next().unwrap_or_default();
+        let turn = Arc::new(self.turn.load(Relaxed).into());
+        Self { turn, timeout: self.timeout, ..Self::any_of(first, addresses.collect(), identity) }
+    }
+
     pub async fn call<M: Method>(&self, request: M::Request) -> Result<M::Response> {
         self.send::<M>(None, Vec::new(), request).await
     }

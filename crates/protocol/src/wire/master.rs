@@ -11,7 +11,7 @@ use super::launch::{AclProto, pack_acls, unpack_acls};
 use super::report::NodeReportProto;
 use super::resource::{ResourceProto, ResourceTypeProto, WithBuiltIn};
 use super::update::{UpdateErrorProto, UpdateRequestProto, UpdatedContainerProto};
-use super::{AtLeastZero, Codec, Wire, pack, refuse_if};
+use super::{AtLeastZero, Codec, TokenProto, Wire, pack, refuse_if};
 use crate::Result;
 
 const COUNTS_MEMORY: i32 = 0;
@@ -28,6 +28,7 @@ mirror! {
         7 => cluster_nodes: i32,
         8 => preempting: Option<PreemptionProto>,
         9 => node_tokens: Vec<NodeTokenProto>,
+        12 => master_token: Option<TokenProto>,
         13 => app_priority: PriorityProto,
         15 => update_errors: Vec<UpdateErrorProto>,
         16 => updated: Vec<UpdatedContainerProto>,
@@ -56,6 +57,7 @@ message! {
 
     MasterWelcomeProto {
         1 => maximum_allocation: ResourceProto,
+        2 => client_key: Option<Bytes>,
         3 => acls: Vec<AclProto>,
         4 => inherited_containers: Vec<ContainerProto>,
         5 => queue: String,
@@ -108,6 +110,7 @@ impl Wire<MasterWelcome> for MasterWelcomeProto {
         let vcores = welcome.counts_vcores.then_some(COUNTS_VCORES);
         Self {
             maximum_allocation: pack(welcome.maximum_allocation),
+            client_key: pack(welcome.client_key),
             acls: pack_acls(welcome.view_acl, welcome.modify_acl),
             inherited_containers: pack(welcome.inherited_containers),
             queue: welcome.queue,
@@ -128,6 +131,7 @@ impl Wire<MasterWelcome> for MasterWelcomeProto {
             modify_acl,
             inherited_containers: field!(self.inherited_containers),
             node_tokens: field!(self.node_tokens),
+            client_key: field!(self.client_key),
         })
     }
 }

@@ -27,7 +27,7 @@ mod usage;
 use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};
 
-use creel_model::{ErrorKind, YarnError};
+use creel_model::{ErrorKind, Time, YarnError};
 use prost::Message;
 
 pub(crate) use self::container::TokenProto;
@@ -85,6 +85,8 @@ wraps_any!(One(W), MaybeOne(Option<W>), Many(Vec<W>));
 
 wrapper! {
     Flag(1 => bool) for bool;
+    Instant(1 => i64) for Time;
+    Text(1 => String) for String;
     ServiceStatusProto(1 => i32) for ServiceState;
     Texts(1 => Vec<String>) for Vec<String>;
     TextSet(1 => Vec<String>) for BTreeSet<String>;

@@ -31,6 +31,7 @@ mirror! {
         4 => name: String,
         5 => master_host: String = "N/A" as UNKNOWN,
         6 => master_port: i32 = "-1" as Or(-1),
+        7 => client_token: Option<TokenProto>,
         8 => state: i32,
         9 => tracking_link: String = "N/A" as UNKNOWN,
         10 => diagnostics: String,

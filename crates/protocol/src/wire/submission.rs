@@ -29,6 +29,7 @@ message! {
         3 => queue: String = "default",
         4 => priority: Option<PriorityProto>,
         5 => master_launch: LaunchProto,
+        6 => cancel_tokens: bool = "true",
         7 => unmanaged: bool,
         8 => max_attempts: i32,
         9 => master_size: Option<ResourceProto>,
@@ -67,6 +68,7 @@ impl Wire<Submission> for SubmissionProto {
             queue: app.queue,
             priority: pack(app.priority),
             master_launch: LaunchProto { token_settings, ..pack(app.master_launch) },
+            cancel_tokens: !app.keep_tokens,
             unmanaged: app.unmanaged,
             max_attempts: Or(0).pack(app.max_attempts),
             master_size: anywhere.map(|ask| pack(ask.size.clone())),
@@ -110,6 +112,7 @@ impl Wire<Submission> for SubmissionProto {
             keep_containers: self.keep_containers,
             label: self.label,
             lifetime: lifetime.and_then(|it| if_positive(it.seconds)).map(Duration::from_secs),
+            keep_tokens: !self.cancel_tokens,
         })
     }
 }

@@ -40,6 +40,8 @@ mirror! {
         4 => manager_identifier: i64,
         5 => diagnostics: String,
         6 => version: String,
+        1000 => previous_container_key: Option<MasterKeyProto>,
+        1001 => previous_node_key: Option<MasterKeyProto>,
     }
 
     NodeHealthProto for NodeHealth {
@@ -95,6 +97,7 @@ message! {
         2 => response_id: i32,
         3 => containers: Vec<ContainerStatusProto>,
         4 => health: NodeHealthProto,
+        5 => keep_alive: Vec<AppIdProto>,
         6 => utilisation: UtilisationProto,
         7 => machine_utilisation: UtilisationProto,
         1000 => consumed: Vec<ConsumedProto>,
@@ -154,6 +157,7 @@ impl Wire<Heartbeat> for HeartbeatProto {
                 response_id: beat.response_id,
                 containers: pack(beat.containers),
                 health: pack(beat.health),
+                keep_alive: pack(beat.keep_alive),
                 utilisation: pack(beat.usage.containers),
                 machine_utilisation: pack(beat.usage.machine),
                 consumed: pack(beat.usage.consumed),
@@ -177,6 +181,7 @@ impl Wire<Heartbeat> for HeartbeatProto {
             },
             container_key_id: field!(self.container_key_id),
             node_key_id: field!(self.node_key_id),
+            keep_alive: field!(status.keep_alive),
         })
     }
 }

@@ -103,6 +103,7 @@ examples! { |rng|
             passed_on: any::<Option<Blob>>(rng).map(|blob| Box::new(PassedOn {
                 token_settings: Some(blob), log_aggregation: any(rng), scheduling_properties: any(rng),
             })),
+            keep_tokens: any(rng),
             master_asks: if unmanaged { vec![] } else { vec![on_rack, anywhere] },
         }
     };
@@ -160,7 +161,7 @@ records! { |rng|
     AppReport {
         id, name, app_type, user, queue, priority, tags, state, final_status, diagnostics, progress,
         submitted, launched, finished, expires, attempt, unmanaged, master_host, master_port,
-        tracking_url, tracking_link, label, master_label, usage, master_token, master_place
+        tracking_url, tracking_link, label, master_label, usage, master_token, client_token, master_place
     }
     AttemptReport {
         id, state, master_container, master_host, master_port, tracking_url, tracking_link,
@@ -188,20 +189,23 @@ records! { |rng|
     MasterRegistration { host, rpc_port: pick(rng, &[-1, 0, 4040]), tracking_url }
     MasterWelcome {
         maximum_allocation, queue, counts_vcores, resource_names, view_acl, modify_acl,
-        inherited_containers, node_tokens
+        inherited_containers, node_tokens, client_key
     }
     Allocate { response_id, progress, asks, releases, updates, blacklist_additions, blacklist_removals, tracking_url }
     Allocation {
         response_id, granted, completed, node_tokens, headroom, cluster_nodes, updated_nodes,
-        app_priority, preempting, updated, update_errors
+        app_priority, preempting, updated, update_errors, master_token
     }
     MasterExit { final_status, diagnostics, tracking_url }
 
     RecoveredContainer { status, size, priority, request_id, created, version }
     NodeRegistration { node, http_port, capacity, version, stock, label, rack, containers, apps }
-    NodeWelcome { action, diagnostics, container_key, node_key, manager_identifier, version }
+    NodeWelcome {
+        action, diagnostics, container_key, node_key, previous_container_key, previous_node_key,
+        manager_identifier, version
+    }
     NodeHealth { healthy, report, checked }
-    Heartbeat { node, response_id, containers, health, usage, container_key_id, node_key_id }
+    Heartbeat { node, response_id, containers, health, usage, container_key_id, node_key_id, keep_alive }
     HeartbeatReply {
         response_id, action, diagnostics, container_key, node_key, containers_to_stop,
         containers_to_forget, containers_to_signal, containers_to_update, moved, lease, ended_apps, next_heartbeat

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use creel_model::{ErrorKind, MasterKey, Token};
+use creel_model::{ErrorKind, MasterKey, Time, Token};
 use creel_protocol::calls::*;
 use creel_protocol::{Caller, Identity, NodeTokenId, Secret};
 use futures_util::future::try_join_all;
@@ -17,7 +17,7 @@ fn node_client() -> NodeTokenId {
 fn every_caller() -> [(Identity, Caller); 4] {
     [
         (Identity::User("ann".into()), Caller::User("ann".into())),
-        (Identity::Token(secret().master_token(ATTEMPT)), Caller::Master(ATTEMPT)),
+        (Identity::Token(secret().master_token(ATTEMPT, Time(0))), Caller::Master(ATTEMPT)),
         (Identity::Token(node_client().sign(&node_key())), Caller::NodeClient(node_client())),
         (Identity::Token(secret().daemon_token()), Caller::Daemon),
     ]
@@ -49,12 +49,12 @@ async fn only_a_daemon_may_relay_or_make_native_calls() {
 #[tokio::test]
 async fn forged_tokens_are_refused() {
     let server = Server::start().await;
-    let own = secret().master_token(ATTEMPT);
+    let own = secret().master_token(ATTEMPT, Time(0));
     for token in [
-        Secret::new("another cluster").master_token(ATTEMPT),
+        Secret::new("another cluster").master_token(ATTEMPT, Time(0)),
         Secret::new("another cluster").daemon_token(),
         Token {
-            identifier: secret().master_token(ATTEMPT.app.attempt(3)).identifier,
+            identifier: secret().master_token(ATTEMPT.app.attempt(3), Time(0)).identifier,
             ..own.clone()
         },
         Token { identifier: secret().daemon_token().identifier, ..own },

@@ -49,6 +49,7 @@ round_trips! {
     changing_apps: ForceKillApplication FailApplicationAttempt MoveApplicationAcrossQueues
         UpdateApplicationPriority UpdateApplicationTimeouts SignalToContainer;
     administration: RefreshQueues GetGroupsForUser;
+    delegation: GetDelegationToken RenewDelegationToken CancelDelegationToken;
     membership: RefreshNodes CheckForDecommissioningNodes UpdateNodeResource AddToClusterNodeLabels
         RemoveFromClusterNodeLabels ReplaceLabelsOnNodes GetNodeToLabels GetLabelsToNodes;
     masters: RegisterApplicationMaster Allocate FinishApplicationMaster;

@@ -26,6 +26,8 @@ pub(super) struct App {
     pub durable: Durable,
     /// An announcement is on its way to the routers.
     pub announcing: bool,
+    /// When a node last said that it needs the app's tokens, or else when this manager met the app.
+    pub tokens_used: Time,
 }
 
 /// How much of an app a restart would find, and so how much readers may be shown.
@@ -55,6 +57,7 @@ impl App {
             unsaved_changes: 0,
             durable: Durable::Nothing,
             announcing: false,
+            tokens_used: now,
         }
     }
 
@@ -182,6 +185,7 @@ impl App {
             master_label: master_label.or_else(|| submission.label.clone()),
             usage: self.usage(reserved),
             master_token: None,
+            client_token: None,
         }
     }
 

@@ -10,6 +10,7 @@ use creel_protocol::calls::StartContainer;
 use rustc_hash::FxHashSet;
 
 use super::app::Phase;
+use super::keys::Edition;
 use super::missing_files::MissingFiles;
 use super::{Launch, Manager};
 use crate::record::{AttemptRecord, MOST_ATTEMPTS_KEPT, MasterContainer};
@@ -94,6 +95,8 @@ pub(super) struct Attempt {
     pub unacknowledged: FxHashSet<ContainerId>,
     /// Nodes that the master has a token for.
     pub introduced: FxHashSet<NodeId>,
+    /// Unknown until this manager has answered the master.
+    pub edition: Option<Edition>,
     pub preempting: BTreeSet<ContainerId>,
     /// Requests that have had no answer.
     pub updates: BTreeMap<ContainerId, UpdateRequest>,
@@ -119,6 +122,7 @@ impl Attempt {
             last_reply: Allocation::default(),
             unacknowledged: FxHashSet::default(),
             introduced: FxHashSet::default(),
+            edition: None,
             preempting: BTreeSet::new(),
             updates: BTreeMap::new(),
             missing_files: None,
@@ -197,6 +201,7 @@ impl Manager {
             attempt: id.attempt,
             node,
             node_token,
+            master_token: self.master_token(attempt, now),
             start: StartContainer { token, launch },
         });
     }

@@ -119,7 +119,7 @@ impl Manager {
             fenced: app.record.fenced,
         };
         Some(Container {
-            token: Some(claim.sign(&self.incarnation.container_key)),
+            token: Some(claim.sign(&self.incarnation.keys.container_key)),
             ..self.describe(id)?
         })
     }
@@ -143,7 +143,7 @@ impl Manager {
     pub(super) fn node_token(&self, attempt: AttemptId, node: NodeId) -> NodeToken {
         let user = self.apps.get(&attempt.app).map(|app| app.user().into()).unwrap_or_default();
         let token =
-            NodeTokenId { attempt, node: node.clone(), user }.sign(&self.incarnation.node_key);
+            NodeTokenId { attempt, node: node.clone(), user }.sign(&self.incarnation.keys.node_key);
         NodeToken { node, token }
     }
 

@@ -1,6 +1,8 @@
-//! Handing an app's staging folder to the janitor, once the app has ended for good.
+//! What outlasts an app: its staging folder, and the tokens that clearing up needs.
 
-use creel_model::AppId;
+use std::time::Duration;
+
+use creel_model::{AppId, Time};
 use creel_staging::Leftover;
 
 use super::Manager;
@@ -15,8 +17,22 @@ impl Manager {
         let Some(ended) = app.public_outcome().map(|outcome| outcome.at) else { return };
         if let Some(folder) = app.record.staging_folder.take() {
             let leftover = Leftover { app: id, user: app.user().into(), folder, ended };
-            self.leftovers.push(leftover.to_write());
+            self.writes.push(leftover.to_write());
             self.save_unseen(id);
         }
+    }
+
+    pub(super) fn keep_tokens_alive(&mut self, apps: Vec<AppId>, now: Time) {
+        for id in apps {
+            self.apps.entry(id).and_modify(|app| app.tokens_used = now);
+        }
+    }
+
+    /// For how long neither the app nor its nodes have needed its tokens. `None` if it is unknown.
+    pub fn tokens_unused_for(&self, id: AppId, now: Time) -> Option<Duration> {
+        let app = self.apps.get(&id)?;
+        let is_over = app.attempt().is_none() && app.record.staging_folder.is_none();
+        let ended = app.public_outcome().filter(|_| is_over).map_or(now, |outcome| outcome.at);
+        Some(now - ended.max(app.tokens_used))
     }
 }

@@ -25,6 +25,7 @@ impl Manager {
         }
         attempt.acknowledge_last_reply();
         attempt.introduced.clear();
+        attempt.edition = None;
 
         let app = self.apps.get_mut(&id.app).expect("a live attempt has an app");
         let record = app.last_attempt();
@@ -50,6 +51,7 @@ impl Manager {
             modify_acl: app.submission().master_launch.modify_acl.clone(),
             inherited_containers,
             node_tokens,
+            client_key: None,
         }
     }
 
@@ -160,9 +162,12 @@ impl Manager {
         let granted: Vec<_> =
             news.granted.iter().filter_map(|id| self.hand_over(*id, now)).collect();
         let (updated, update_errors) = self.update_containers(id, now);
+        let (master_token, mut node_tokens) = self.refresh_tokens(id, now);
+        node_tokens.extend(self.introduce(id, &granted));
         let reply = Allocation {
             response_id,
-            node_tokens: self.introduce(id, &granted),
+            master_token,
+            node_tokens,
             granted,
             completed: news.completed,
             updated,

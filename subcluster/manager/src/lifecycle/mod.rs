@@ -16,6 +16,7 @@ mod ending;
 mod eviction;
 mod federation;
 mod history;
+mod keys;
 mod labels;
 mod leftovers;
 mod master_calls;
@@ -51,6 +52,7 @@ pub(crate) use self::control::Actor;
 use self::eviction::Evictions;
 use self::federation::Tenure;
 pub(crate) use self::history::History;
+pub(crate) use self::keys::KeyRing;
 use self::membership::Membership;
 pub(crate) use self::membership::{AddedLabels, NodeTerms};
 pub(crate) use self::metering::Measured;
@@ -69,6 +71,7 @@ pub(crate) struct Manager {
     /// `file-systems.give-up-after`.
     pub patience_for_files: Duration,
     incarnation: Incarnation,
+    key_ring: KeyRing,
     /// By this machine's clock, which `incarnation.started` may be ahead of.
     booted: Time,
     scheduler: Scheduler,
@@ -89,7 +92,8 @@ pub(crate) struct Manager {
     next_sweep: Time,
     to_save: BTreeSet<AppId>,
     to_save_unseen: BTreeSet<AppId>,
-    leftovers: Vec<Write>,
+    /// Of records other than apps and membership.
+    writes: Vec<Write>,
     launches: Vec<Launch>,
     announcements: Vec<Announcement>,
     tenure: Tenure,
@@ -111,6 +115,7 @@ pub(crate) struct Launch {
     pub attempt: AttemptId,
     pub node: NodeId,
     pub node_token: Token,
+    pub master_token: Token,
     pub start: StartContainer,
 }
 
@@ -119,6 +124,7 @@ impl Manager {
         settings: ManagerSettings,
         limits: Limits,
         incarnation: Incarnation,
+        key_ring: KeyRing,
         scheduler: Scheduler,
     ) -> Self {
         Self {
@@ -126,6 +132,7 @@ impl Manager {
             limits,
             patience_for_files: Duration::MAX,
             incarnation,
+            key_ring,
             booted: Time::default(),
             membership: Membership::new(scheduler.config().clone()),
             scheduler,
@@ -141,7 +148,7 @@ impl Manager {
             next_sweep: Time::default(),
             to_save: BTreeSet::new(),
             to_save_unseen: BTreeSet::new(),
-            leftovers: Vec::new(),
+            writes: Vec::new(),
             launches: Vec::new(),
             announcements: Vec::new(),
             tenure: Tenure::default(),
@@ -170,6 +177,7 @@ impl Manager {
             self.expire_evictions(now);
             self.expire_lifetimes(now);
             self.retry_missing_files(now);
+            self.roll_keys(now);
             // Masters reach a manager through the routers, so without those they cannot be blamed.
             if self.holds_lease(now) {
                 self.expire_grants(now);
@@ -181,7 +189,7 @@ impl Manager {
         let saving: Vec<_> = take(&mut self.to_save).into_iter().collect();
         let unseen = take(&mut self.to_save_unseen);
         let mut writes = self.membership.take_writes();
-        writes.append(&mut self.leftovers);
+        writes.append(&mut self.writes);
         writes.extend(saving.iter().chain(&unseen).map(|id| self.write_for(*id)));
         let (launches, announcements) = (take(&mut self.launches), take(&mut self.announcements));
         Outbox { writes, saving, launches, announcements }

@@ -2,8 +2,7 @@
 
 use creel_model::{
     AppId, ContainerId, ContainerState, ContainerStatus, ErrorKind, ExitStatus, Heartbeat,
-    HeartbeatReply, MasterKey, NodeAction, NodeId, NodeRegistration, NodeWelcome, Time, YarnError,
-    abridge,
+    HeartbeatReply, NodeAction, NodeId, NodeRegistration, NodeWelcome, Time, YarnError, abridge,
 };
 use creel_scheduler::NodeSpec;
 use rustc_hash::FxHashSet;
@@ -30,11 +29,9 @@ impl Manager {
             return turn_away(&id, refusal.message);
         }
         NodeWelcome {
-            container_key: Some(self.incarnation.container_key.clone()),
-            node_key: Some(self.incarnation.node_key.clone()),
             manager_identifier: self.incarnation.started.0,
             version: env!("CARGO_PKG_VERSION").into(),
-            ..Default::default()
+            ..self.keys_for_newcomer(&id)
         }
     }
 
@@ -114,6 +111,7 @@ impl Manager {
             usage,
             container_key_id,
             node_key_id,
+            keep_alive,
         } = beat;
         if let Err(YarnError { message: diagnostics, .. }) = self.check_not_dismissed(&id) {
             return HeartbeatReply {
@@ -141,14 +139,12 @@ impl Manager {
             return self.resync(&refusal.message);
         }
 
-        let if_unknown = |key: &MasterKey, known| (known != Some(key.id)).then(|| key.clone());
         let mut reply = HeartbeatReply {
             response_id: next_response_id(response_id),
-            container_key: if_unknown(&self.incarnation.container_key, container_key_id),
-            node_key: if_unknown(&self.incarnation.node_key, node_key_id),
             next_heartbeat: self.settings.heartbeat_interval,
-            ..Default::default()
+            ..self.keys_for(&id, [container_key_id, node_key_id])
         };
+        self.keep_tokens_alive(keep_alive, now);
         reply.moved = self.press_evictions(&id, &containers);
         reply.lease = self.lease_left(now);
         self.pass_on_adjustments(&id, &containers, &mut reply, now);

@@ -8,6 +8,7 @@ mod plugins;
 mod reads;
 mod rest;
 mod search;
+mod tokens;
 mod tracker;
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use creel_daemon::now;
 use creel_model::{Time, YarnError};
 use creel_protocol::{Call, Caller, Dispatcher, Secret};
 use creel_queues::LiveQueues;
+use creel_store::Store;
 use tokio::sync::{Mutex, RwLock};
 
 use crate::lifecycle::Actor;
@@ -27,6 +29,7 @@ use crate::shell::Handle;
 pub(crate) struct Service {
     pub core: Handle,
     secret: Arc<Secret>,
+    store: Arc<dyn Store>,
     pub plugins: Arc<Plugins>,
     pub config: Config,
     ids: AppIds,
@@ -40,6 +43,7 @@ impl Service {
     pub fn new(
         core: Handle,
         secret: Arc<Secret>,
+        store: Arc<dyn Store>,
         plugins: Arc<Plugins>,
         config: Config,
         lists: Arc<HostLists>,
@@ -47,6 +51,7 @@ impl Service {
         Self {
             core,
             secret,
+            store,
             plugins,
             config,
             ids: AppIds::from(now()),
@@ -65,6 +70,7 @@ impl Service {
             masters::add,
             membership::add,
             plugins::add,
+            tokens::add,
         ];
         parts.into_iter().fold(Dispatcher::new(self.clone()), |calls, add| add(calls))
     }

@@ -34,12 +34,14 @@ impl Node {
     }
 
     /// The manager has learnt how a container ended.
-    pub fn forget(&mut self, id: ContainerId) {
+    pub fn forget(&mut self, id: ContainerId, now: Time) {
         let has_ended = |_: &_, (_, phase): &mut _| matches!(phase, Phase::Ended(_));
         if let Some((_, (record, _))) = self.held.extract_if(id..=id, has_ended).next() {
             self.readings.remove(&id);
-            self.spent.insert(id, Spent { until: record.expires, started: true });
-            self.effects.push(Effect::Save(Record { forgotten: true, ..record }));
+            // A resize may have brought its master a later token, which would start it too.
+            let expires = record.expires.max(now + (record.expires - record.created));
+            self.spent.insert(id, Spent { until: expires, started: true });
+            self.effects.push(Effect::Save(Record { forgotten: true, expires, ..record }));
             self.effects.push(Effect::Tell(Order::Forget(id)));
         }
     }

@@ -53,6 +53,19 @@ fn start(node: &mut Node, id: ContainerId) -> Result<(), YarnError> {
 }
 
 #[test]
+fn an_ended_container_is_remembered_for_as_long_as_a_token_from_a_resize_could_start_it() {
+    let (mut node, end) = (Node::default(), Time(50 * EXPIRY.0));
+    start(&mut node, id(1)).unwrap();
+    node.prepared(id(1), Ok(launch(id(1))));
+    node.exited(ended(id(1), 0));
+    node.forget(id(1), end);
+    node.expire(Time(end.0 + EXPIRY.0));
+    assert!(node.has_started(id(1)));
+    node.expire(Time(end.0 + EXPIRY.0 + 1));
+    assert!(!node.has_started(id(1)));
+}
+
+#[test]
 fn a_container_stopped_while_preparing_is_never_launched() {
     let mut node = Node::default();
     start(&mut node, id(1)).unwrap();
@@ -171,7 +184,7 @@ impl World {
             7 | 8 if self.running.remove(&id) => node.exited(ended(id, 0)),
             9 => node.stop(ended(id, -105)),
             10 => node.revoke(id, Time(0)),
-            11 => node.forget(id),
+            11 => node.forget(id, Time(0)),
             12 => node.end_app(APP, Time(0)),
             14 => node.evict(id.attempt, Time(0)),
             13 => {

@@ -23,6 +23,8 @@ use crate::folders::Folders;
 use crate::shell::Handle;
 
 const UPLOADS_AT_ONCE: usize = 4;
+/// Apps whose tokens each heartbeat asks the manager to keep.
+const MOST_KEPT_ALIVE: usize = 1000;
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 /// How long after an app's end its upload is tried again.
@@ -78,8 +80,12 @@ impl Aggregator {
             let place =
                 |app: &AppId| (*app, waiting.remove(app).unwrap_or_else(|| self.line.join()));
             waiting = ended.iter().map(place).collect();
+            self.node
+                .uploads_due
+                .send_replace(ended.iter().take(MOST_KEPT_ALIVE).copied().collect());
             if self.upload_all(ended).await {
                 waiting.clear();
+                self.node.uploads_due.send_replace(Vec::new());
                 pause = SHORTEST_PAUSE;
                 self.node.app_ends.notified().await;
             } else {

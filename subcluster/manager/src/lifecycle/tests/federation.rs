@@ -27,7 +27,7 @@ fn a_launch_waits_for_the_federation_and_for_a_lease() {
     assert!(rig.launches.is_empty() && rig.report().diagnostics.contains("no lease"));
 
     rig.grant_lease(&[]);
-    let key = rig.manager.incarnation.container_key.clone();
+    let key = rig.manager.incarnation.keys.container_key.clone();
     assert!(
         creel_protocol::ContainerTokenId::verify(&rig.launches[0].start.token, &[key])
             .unwrap()

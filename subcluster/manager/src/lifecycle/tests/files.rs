@@ -68,7 +68,7 @@ fn leftovers_after(verdict: Verdict) -> usize {
     assert!(rig.stored[&app(1)].staging_folder.is_some());
     let announcement = rig.announcements.pop().unwrap();
     rig.manager.announced(&announcement, verdict, rig.now);
-    rig.manager.leftovers.len()
+    rig.manager.writes.len()
 }
 
 #[test]

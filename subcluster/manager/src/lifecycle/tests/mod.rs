@@ -7,6 +7,7 @@ mod containers;
 mod decommission;
 mod federation;
 mod files;
+mod keys;
 mod metering;
 mod node_terms;
 mod nodes;
@@ -24,7 +25,7 @@ use creel_scheduler::Scheduler;
 use creel_store::{Memory, Store};
 use futures_util::FutureExt;
 
-use super::{Launch, Manager};
+use super::{KeyRing, Launch, Manager};
 use crate::record::{AppRecord, Incarnation};
 use crate::snapshot::Snapshot;
 
@@ -68,11 +69,11 @@ fn delivery(sequence: u32, adjust: impl FnOnce(&mut Submission)) -> Delivery {
 }
 
 fn start_manager(config: &Config, restarts: u32, started: Time) -> Manager {
-    let key = |byte| MasterKey { id: 1, bytes: vec![byte; 8].into() };
-    let incarnation = Incarnation { restarts, started, container_key: key(1), node_key: key(2) };
+    let incarnation = Incarnation { restarts, ..Incarnation::first(started) };
+    let keys = KeyRing::new(creel_protocol::Secret::new("s"), config.tokens.roll_interval);
     let policy = creel_plugin_native::scheduling("capacity").unwrap();
     let scheduler = Scheduler::new(QueueConfig::default(), policy, restarts);
-    Manager::new(config.manager.clone(), config.limits.clone(), incarnation, scheduler)
+    Manager::new(config.manager.clone(), config.limits.clone(), incarnation, keys, scheduler)
 }
 
 impl Rig {
@@ -154,10 +155,10 @@ impl Rig {
         welcome
     }
 
-    fn beat_with(&mut self, response_id: i32, healthy: bool) -> HeartbeatReply {
+    fn next_beat(&self, response_id: i32, healthy: bool) -> Heartbeat {
         let health = NodeHealth { healthy, report: String::new(), checked: self.now };
         let containers = self.held.values().cloned().collect();
-        let beat = Heartbeat {
+        Heartbeat {
             node: node(),
             response_id,
             containers,
@@ -165,8 +166,12 @@ impl Rig {
             usage: Default::default(),
             container_key_id: Some(1),
             node_key_id: Some(1),
-        };
-        let reply = self.manager.heartbeat(beat, self.now);
+            keep_alive: Vec::new(),
+        }
+    }
+
+    fn beat_with(&mut self, response_id: i32, healthy: bool) -> HeartbeatReply {
+        let reply = self.manager.heartbeat(self.next_beat(response_id, healthy), self.now);
         self.beat = reply.response_id;
         self.held.retain(|id, _| !reply.containers_to_forget.contains(id));
         self.settle();
