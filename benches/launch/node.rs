@@ -69,6 +69,7 @@ impl Node {
             label: None,
             is_master: false,
             fenced: false,
+            borrowed: false,
         };
         let (commands, resources) = (vec![command.into()], self.resources.clone());
         let launch = LaunchContext { commands, resources, ..LaunchContext::default() };

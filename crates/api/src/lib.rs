@@ -14,6 +14,7 @@ pub mod overview;
 mod queue_tree;
 mod scheduler_address;
 pub mod search;
+pub mod span;
 mod spreadsheet;
 pub mod up_file;
 pub mod views;

@@ -70,6 +70,8 @@ pub struct Status {
     pub stalled: Option<String>,
     /// Without a lease it launches no attempt.
     pub leased: bool,
+    /// The first epoch of its container ids. A member that states none lends no containers.
+    pub epoch_base: Option<u32>,
 }
 
 /// A submission that has passed the gate.

@@ -109,4 +109,6 @@ pub struct HeartbeatReply {
     /// How long fenced containers may run, counted from when the node sent this heartbeat.
     /// It holds only once the rest of this reply has been carried out. `None` extends nothing.
     pub lease: Option<Duration>,
+    /// The same for each borrowed container, by its home's lease. It needs both.
+    pub loans: Vec<(ContainerId, Duration)>,
 }

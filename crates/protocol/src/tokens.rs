@@ -31,6 +31,8 @@ pub struct ContainerTokenId {
     pub is_master: bool,
     /// Its app may be restarted elsewhere, so it runs only while its node holds a lease.
     pub fenced: bool,
+    /// Its app's home is another subcluster. If it is fenced, it needs that one's lease too.
+    pub borrowed: bool,
 }
 
 /// Lets one attempt talk to one node.
@@ -56,6 +58,7 @@ mirror! {
         14 => version: i32,
         15 => request_id: i64 = "-1",
         1000 => fenced: bool,
+        1001 => borrowed: bool,
     } + |_| {
         6 => key_id: i32 = 0,
     }

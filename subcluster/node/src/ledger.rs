@@ -28,6 +28,9 @@ pub(crate) struct Record {
     pub expires: Time,
     pub resources: Vec<CacheKey>,
     pub fenced: bool,
+    /// Its app's home is another subcluster.
+    #[serde(default)]
+    pub borrowed: bool,
     /// The manager has learnt how it ended.
     pub forgotten: bool,
     /// The indices of its GPUs, on a node that offers any.

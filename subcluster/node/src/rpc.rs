@@ -85,6 +85,7 @@ impl Service {
             created: grant.created,
             expires: grant.expires,
             fenced: grant.fenced,
+            borrowed: grant.borrowed,
             forgotten: false,
             gpus: None,
         };
@@ -94,7 +95,9 @@ impl Service {
             _ => node.start(record, launch),
         });
         started.await??;
-        if grant.fenced && self.node.with(|node| node.lease() <= since_boot()).await? {
+        if grant.fenced
+            && (grant.borrowed || self.node.with(|it| it.lease() <= since_boot()).await?)
+        {
             // The supervisor holds it back until a heartbeat brings a lease.
             self.node.news.notify_one();
         }

@@ -205,6 +205,9 @@ impl Tracker {
             if let Some(lease) = reply.lease {
                 node.extend_lease(fence::deadline(asked, lease));
             }
+            for (id, loan) in reply.loans {
+                node.extend_loan(id, fence::deadline(asked, loan));
+            }
         });
         obeyed.await
     }

@@ -53,6 +53,26 @@ fn only_fenced_containers_freeze_while_the_manager_is_away() {
     check_who_freezes("off");
 }
 
+#[test]
+fn a_borrowed_container_freezes_without_its_homes_lease_while_the_nodes_own_run_on() {
+    let node = Node::start();
+    node.manager.state().lease = AMPLE;
+    let own = node.pids_of::<2>(launch_fenced(&node, 1, WITNESS));
+    let borrow = |grant: &mut ContainerTokenId| (grant.fenced, grant.borrowed) = (true, true);
+    let id = node.launch_with(borrow, node.script(WITNESS));
+    let lend = |loan: Option<Duration>| {
+        node.manager.state().loans = loan.into_iter().map(|loan| (id, loan)).collect();
+    };
+    lend(BRIEF);
+    let borrowed = node.pids_of::<2>(id);
+
+    lend(None);
+    wait_for_frost(&borrowed);
+    assert_eq!(own.map(is_frozen), [false; 2]);
+    lend(AMPLE);
+    wait_for_thaw(&borrowed);
+}
+
 pub(super) fn check_who_freezes(cgroups: &str) {
     let (node, _, fenced) = leased(cgroups);
     let (_, free) = node.launch_for_pids::<2>(WITNESS);

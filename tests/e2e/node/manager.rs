@@ -26,6 +26,7 @@ pub struct State {
     pub key_id: i32,
     pub interval: Duration,
     pub lease: Option<Duration>,
+    pub loans: Vec<(ContainerId, Duration)>,
     pub heartbeats: usize,
     /// While this is set, calls are refused.
     pub is_away: bool,
@@ -101,6 +102,7 @@ impl State {
             node_key: newer(heartbeat.node_key_id, "node"),
             next_heartbeat: self.interval,
             lease: self.lease,
+            loans: self.loans.clone(),
             ..std::mem::take(&mut self.orders)
         };
         self.heartbeat = Some(heartbeat);

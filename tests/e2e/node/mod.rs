@@ -113,6 +113,7 @@ impl Node {
             label: None,
             is_master: false,
             fenced: false,
+            borrowed: false,
         }
     }
 

@@ -154,11 +154,12 @@ impl Node {
             return Err(ErrorKind::InvalidToken.because("the token is void"));
         }
         if state.ever_started.insert(id) {
+            let borrowed = claim.borrowed;
             let master = claim.is_master.then(|| self.start_master(id));
             let frozen = master.as_ref().map(Process::pause);
             state.containers.insert(id, Held { claim, exit: None, master, frozen });
             if fenced {
-                state.fence.admit(id)
+                state.fence.admit(id, borrowed)
             } else {
                 self.act(state, id, Action::Run)
             }
@@ -269,6 +270,9 @@ impl Node {
         state.containers.retain(|id, _| !reply.containers_to_forget.contains(id));
         if let Some(lease) = reply.lease {
             state.fence.extend(fence::deadline(asked, lease));
+        }
+        for (id, loan) in &reply.loans {
+            state.fence.extend_loan(*id, fence::deadline(asked, *loan));
         }
         self.fence_changed.notify_one();
     }

@@ -1,9 +1,11 @@
 //! What a node and its manager say to each other.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use creel_model::{
-    ContainerStatus, ErrorKind, Heartbeat, HeartbeatReply, MasterKey, NodeHealth, NodeRegistration,
-    NodeUsage, NodeWelcome, RecoveredContainer,
+    ContainerId, ContainerStatus, ErrorKind, Heartbeat, HeartbeatReply, MasterKey, NodeHealth,
+    NodeRegistration, NodeUsage, NodeWelcome, RecoveredContainer,
 };
 
 use super::client::LabelProto;
@@ -64,10 +66,12 @@ mirror! {
         17 => containers_to_update: Vec<ContainerProto>,
         1000 => moved: Vec<AttemptIdProto>,
         1001 => lease: Option<i64>,
+        1002 => loans: Vec<LoanProto>,
     }
 }
 
 wrapper!(KeyIdProto(1 => i32) for i32;);
+pair!(LoanProto(ContainerIdProto, i64) for (ContainerId, Duration););
 
 message! {
     NodeLabelsProto {

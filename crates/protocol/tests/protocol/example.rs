@@ -126,7 +126,7 @@ records! { |rng|
     NodeTokenId { attempt, node, user }
     ContainerTokenId {
         container, node, user, size, expires, manager_identifier, priority, request_id, created, version,
-        label, is_master, fenced
+        label, is_master, fenced, borrowed
     }
 
     Ask { priority, request_id, location, size, count, relax_locality, label }
@@ -208,6 +208,6 @@ records! { |rng|
     Heartbeat { node, response_id, containers, health, usage, container_key_id, node_key_id, keep_alive }
     HeartbeatReply {
         response_id, action, diagnostics, container_key, node_key, containers_to_stop,
-        containers_to_forget, containers_to_signal, containers_to_update, moved, lease, ended_apps, next_heartbeat
+        containers_to_forget, containers_to_signal, containers_to_update, moved, lease, loans, ended_apps, next_heartbeat
     }
 }

@@ -41,6 +41,7 @@ fn a_stock_container_token_is_verified() {
         label: None,
         is_master: false,
         fenced: false,
+        borrowed: false,
     };
     assert_eq!(ContainerTokenId::verify(&token, &[key()]), Ok(expected));
 }

@@ -117,6 +117,7 @@ impl Manager {
             label,
             is_master,
             fenced: app.record.fenced,
+            borrowed: false,
         };
         Some(Container {
             token: Some(claim.sign(&self.incarnation.keys.container_key)),

@@ -181,6 +181,7 @@ impl Manager {
                 .collect(),
             full: self.breaker(),
             leased: self.holds_lease(now),
+            epoch_base: Some(self.settings.epoch_base),
             ..Default::default()
         };
         for node in

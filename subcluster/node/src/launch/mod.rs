@@ -74,6 +74,7 @@ impl Launcher {
             stdout: logs.join("stdout"),
             stderr: logs.join("stderr"),
             fenced: record.fenced,
+            borrowed: record.borrowed,
             account: account.clone(),
             size: record.size.clone(),
             limits: self.limits.clone(),

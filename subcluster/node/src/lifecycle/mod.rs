@@ -64,6 +64,8 @@ pub(crate) struct Node {
     barred: BTreeMap<AttemptId, Time>,
     /// The latest deadline of the fence, on its own clock.
     lease: Time,
+    /// The deadlines of borrowed containers that have yet to be launched.
+    early_loans: BTreeMap<ContainerId, Time>,
     /// The indices on offer.
     gpus: BTreeSet<u32>,
     readings: BTreeMap<ContainerId, Reading>,
@@ -149,6 +151,7 @@ impl Node {
     }
 
     pub fn prepared(&mut self, id: ContainerId, outcome: Result<Launch, (ExitStatus, String)>) {
+        let loan = self.early_loans.remove(&id).map(|deadline| Order::Loan(id, deadline));
         let Some((record, phase)) = self.held.get_mut(&id) else { return };
         match (phase.clone(), outcome) {
             (Phase::Preparing, Ok(launch)) => {
@@ -156,6 +159,7 @@ impl Node {
                 // It may have been resized meanwhile.
                 let launch = Launch { size: record.size.clone(), ..launch };
                 self.effects.push(Effect::Tell(Order::Launch(launch.into())));
+                self.effects.extend(loan.map(Effect::Tell));
             }
             (Phase::Preparing, Err((exit, why))) => {
                 self.end(ContainerStatus::complete(id, exit, why));

@@ -74,6 +74,15 @@ impl Node {
         self.effects.push(Effect::Tell(Order::Lease(self.lease)));
     }
 
+    /// As [`Self::extend_lease`], for one borrowed container.
+    pub fn extend_loan(&mut self, id: ContainerId, deadline: Time) {
+        match self.held.get(&id) {
+            Some((_, Phase::Preparing)) => drop(self.early_loans.insert(id, deadline)),
+            Some((_, Phase::Running)) => self.effects.push(Effect::Tell(Order::Loan(id, deadline))),
+            _ => {}
+        }
+    }
+
     pub fn lease(&self) -> Time {
         self.lease
     }

@@ -26,6 +26,7 @@ fn record(id: ContainerId) -> Record {
         expires: EXPIRY,
         resources: Vec::new(),
         fenced: false,
+        borrowed: false,
         forgotten: false,
         gpus: None,
     }
@@ -41,6 +42,7 @@ fn launch(id: ContainerId) -> Launch {
         size: Resource::default(),
         limits: Default::default(),
         fenced: false,
+        borrowed: false,
     }
 }
 

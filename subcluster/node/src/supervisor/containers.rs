@@ -97,7 +97,7 @@ impl Containers {
             Order::Launch(launch) if self.exiting => self.end(shut_down(launch.id)),
             Order::Launch(launch) => {
                 if launch.fenced {
-                    self.fence.admit(launch.id);
+                    self.fence.admit(launch.id, launch.borrowed);
                 }
                 self.unlaunched.insert(launch.id, *launch);
             }
@@ -105,6 +105,7 @@ impl Containers {
             Order::Signal(id, command) => self.signal(id, command),
             Order::Resize(id, size) => self.resize(id, size),
             Order::Lease(deadline) => self.fence.extend(deadline),
+            Order::Loan(id, deadline) => self.fence.extend_loan(id, deadline),
             Order::Forget(id) => drop(self.ended.remove(&id)),
             Order::Exit => {
                 self.exiting = true;

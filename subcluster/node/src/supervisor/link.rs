@@ -39,7 +39,7 @@ pub(crate) struct Link {
     pub containers: Vec<ContainerStatus>,
     pub orders: mpsc::Sender<Order>,
     pub reports: Reports,
-    pub(super) is_outdated: bool,
+    pub(super) version: u32,
 }
 
 /// They end once the supervisor has gone.
@@ -54,7 +54,7 @@ impl Link {
     ) -> anyhow::Result<Self> {
         let mut retired = Self::dial_retired(folders, unread).await?;
         let mut current = Self::reach(folders, program, unread).await?;
-        if current.is_outdated {
+        if current.version < wire::VERSION {
             succession::retire(folders)
                 .context("cannot set the last release's supervisor aside")?;
             retired =
@@ -115,8 +115,8 @@ impl Link {
         tokio::spawn(send_orders(unsent, writer, unread.clone()));
         let (heard, reports) = mpsc::channel(MAX_UNREAD_REPORTS);
         tokio::spawn(read_reports(lines, heard));
-        let (is_outdated, containers) = (greeting.is_outdated(), greeting.containers);
-        Ok(Some(Self { containers, orders, reports, is_outdated }))
+        let Greeting { version, containers } = greeting;
+        Ok(Some(Self { containers, orders, reports, version }))
     }
 }
 

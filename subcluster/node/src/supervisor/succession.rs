@@ -10,7 +10,7 @@ use std::{fs, io};
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
 use super::link::{Link, MAX_UNREAD_REPORTS, MAX_UNSENT_ORDERS};
-use super::wire::{Order, Report};
+use super::wire::{Order, Report, VERSION};
 use crate::folders::Folders;
 
 pub(super) fn retired_folder(folders: &Folders) -> PathBuf {
@@ -31,7 +31,7 @@ pub(super) fn join(current: Link, retired: Link) -> Link {
     let (orders, unsent) = mpsc::channel(MAX_UNSENT_ORDERS);
     let (heard, reports) = mpsc::channel(MAX_UNREAD_REPORTS);
     tokio::spawn(relay(current, retired, unsent, heard));
-    Link { containers, orders, reports, is_outdated: false }
+    Link { containers, orders, reports, version: VERSION }
 }
 
 async fn relay(
@@ -54,7 +54,10 @@ async fn relay(
                     Order::Stop(stop) => held.contains(&stop.verdict.id),
                     Order::Forget(id) => held.remove(id),
                     Order::Lease(_) | Order::Exit => is_needed,
-                    Order::Launch(_) | Order::Signal(..) | Order::Resize(..) => false,
+                    Order::Signal(id, _) | Order::Resize(id, _) => {
+                        retired.version > 1 && held.contains(id)
+                    }
+                    Order::Launch(_) | Order::Loan(..) => false,
                 };
                 if concerns_retired {
                     retired.orders.send(order.clone()).await.ok()?;

@@ -17,24 +17,20 @@ use super::limits::Limits;
 use super::meter::Reading;
 use crate::folders::path_of;
 
-const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 3;
 
 /// Far more than the greeting of a full node.
 pub(super) const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Greeting {
-    version: u32,
+    pub version: u32,
     pub containers: Vec<ContainerStatus>,
 }
 
 impl Greeting {
     pub fn new(containers: Vec<ContainerStatus>) -> Self {
         Self { version: VERSION, containers }
-    }
-
-    pub fn is_outdated(&self) -> bool {
-        self.version < VERSION
     }
 
     pub fn parse(line: &str) -> anyhow::Result<Self> {
@@ -71,6 +67,8 @@ pub(crate) enum Order {
     Resize(ContainerId, Resource),
     /// Fenced containers may run until this many milliseconds after boot.
     Lease(Time),
+    /// The same for one borrowed container, which needs both.
+    Loan(ContainerId, Time),
     /// Drop an ended container's status.
     Forget(ContainerId),
     /// End every container, then exit.
@@ -86,6 +84,8 @@ pub(crate) struct Launch {
     pub stderr: PathBuf,
     /// It runs only under a lease.
     pub fenced: bool,
+    /// If it is fenced, it needs a [`Order::Loan`] too.
+    pub borrowed: bool,
     pub account: Account,
     pub size: Resource,
     pub limits: Limits,
@@ -148,7 +148,7 @@ mod tests {
 
     #[test]
     fn a_newer_supervisor_is_refused_by_its_version() {
-        let error = Greeting::parse(r#"{"version":3,"containers":"anything"}"#).unwrap_err();
-        assert!(error.to_string().contains("speaks version 3"), "{error}");
+        let error = Greeting::parse(r#"{"version":4,"containers":"anything"}"#).unwrap_err();
+        assert!(error.to_string().contains("speaks version 4"), "{error}");
     }
 }
