@@ -31,6 +31,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use axum::middleware::from_fn;
+use creel_access::Keyring;
 use creel_api::AppIds;
 use creel_api::monitoring::Diagnose;
 use creel_config::{Config, Failover};
@@ -38,7 +39,7 @@ use creel_daemon::{DataDir, Metrics, listen, now, read_or_create_secret};
 use creel_files::FileSystems;
 use creel_logs::LogArchive;
 use creel_model::{ErrorKind, Time, YarnError};
-use creel_protocol::{Secret, serve};
+use creel_protocol::{NoProxies, Secret, serve};
 use creel_releases::Loader;
 use creel_store::{Record, Store};
 use futures_util::future::{join_all, join3, ready};
@@ -142,6 +143,7 @@ impl Router {
 /// Serves until `stop`.
 pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     check_members(&config)?;
+    let keyring = Keyring::of_router(&config).await?;
     let settings = &config.router;
     let data = DataDir::lock(&settings.data_dir)?;
     let mut rpc = vec![listen(&settings.rpc, "router.rpc").await?];
@@ -183,12 +185,18 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         Metrics::default(),
         stop.clone(),
     ));
+    let keeper = Arc::new(NoProxies);
     for listener in rpc {
         let directory = directory.clone();
         let calls = rpc::calls(router.clone())
             .on::<Diagnose, _>(move |_, _, ()| ready(Ok(directory.own_diagnosis())))
             .observed(observer.clone());
-        tokio::spawn(serve(listener, calls, secret.clone(), stop.clone()));
+        tokio::spawn(serve(
+            listener,
+            calls,
+            keyring.door(secret.clone(), keeper.clone()),
+            stop.clone(),
+        ));
     }
     tracing::info!(rpc = %settings.rpc, http = %settings.http, "router ready");
     stop.run_until_cancelled(join3(router.work(), router.tend_plugins(), directory.tend())).await;

@@ -23,11 +23,14 @@ const PATHS: [(&[&str], &str); 7] = [
 ];
 
 /// Every setting that holds a path, or a list of them, and has no default.
-const OPTIONAL_PATHS: [&[&str]; 16] = [
+const OPTIONAL_PATHS: &[&[&str]] = &[
     &["file-systems", "hadoop-conf"],
     &["node", "local-dirs"],
     &["node", "log-dirs"],
     &["node", "health", "script"],
+    &["security", "keytab-file"],
+    &["security", "node-keytab-file"],
+    &["security", "http-keytab-file"],
     &["store", "tls-ca-file"],
     &["store", "tls-certificate-file"],
     &["store", "tls-key-file"],
@@ -113,7 +116,7 @@ fn default_paths(file: &Path) -> Table {
 }
 
 fn anchor_paths(table: &mut Table, file: &Path) {
-    for keys in PATHS.map(|(keys, _)| keys).into_iter().chain(OPTIONAL_PATHS) {
+    for keys in PATHS.map(|(keys, _)| keys).into_iter().chain(OPTIONAL_PATHS.iter().copied()) {
         let first = table.get_mut(keys[0]);
         let value =
             first.and_then(|first| keys[1..].iter().try_fold(first, |at, key| at.get_mut(key)));

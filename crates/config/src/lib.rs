@@ -13,6 +13,7 @@ mod membership;
 mod plugins;
 mod redaction;
 mod roles;
+mod security;
 mod services;
 mod site;
 mod stock;
@@ -39,6 +40,7 @@ use layers::Layers;
 pub use membership::{Exclusion, HostLists, Membership};
 pub use plugins::{ConfiguredPlugin, GroupCache, PluginSettings, queue_scope};
 pub use roles::{ManagerSettings, NodeSettings, RouterSettings};
+pub use security::{Authentication, ProxyUserSettings, RuleMechanism, SecuritySettings};
 pub use services::{MAPREDUCE_SHUFFLE, ServiceSettings};
 pub use store::StoreSettings;
 pub use tokens::TokenSettings;
@@ -58,6 +60,7 @@ pub struct Config {
     pub node_secret_file: PathBuf,
     pub tokens: TokenSettings,
     queues: QueueSettings,
+    pub security: SecuritySettings,
     pub store: StoreSettings,
     pub topology: Topology,
     pub access: AccessSettings,
@@ -121,6 +124,7 @@ impl Config {
         };
         layers.texts.iter().for_each(|(path, text)| config.queues.note_source(path, text));
         config.validate()?;
+        config.warnings.extend(config.security.warnings());
         Ok(config)
     }
 
@@ -132,6 +136,7 @@ impl Config {
         let names = self.subclusters.keys().chain(&self.manager.subcluster);
         names.into_iter().try_for_each(|name| federation::check_name(name))?;
         self.subclusters.iter().try_for_each(|(name, settings)| settings.check_kind(name))?;
+        self.security.validate()?;
         self.limits.validate()?;
         self.tokens.validate()?;
         self.failover.validate()?;

@@ -7,6 +7,7 @@ mod ids;
 mod launch;
 mod master;
 mod membership;
+mod protection;
 mod report;
 mod resource;
 mod size;
@@ -26,6 +27,7 @@ pub use ids::{AppId, AttemptId, ContainerId, NodeId, ParseIdError};
 pub use launch::{LaunchContext, LocalResource, ResourceKind, ResourceUrl, Visibility};
 pub use master::{Allocate, Allocation, MasterExit, MasterRegistration, MasterWelcome, NodeToken};
 pub use membership::{Decommission, NewSize, NodeOrder, Relabelling, SubclusterKind};
+pub use protection::Protection;
 pub use report::{
     AppFilter, AppReport, AppState, AppUsage, AttemptReport, AttemptState, ClusterMetrics,
     ContainerReport, Explanation, FinalStatus, MasterPlace, NodeReport, NodeState, Preemptions,

@@ -8,7 +8,7 @@ use crate::{NodeTokenId, Result};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Caller {
-    /// A name that the client stated, with no proof.
+    /// The user on whose behalf the call is made. [`Proof`] says how that is known.
     User(String),
     /// The holder of an attempt's token.
     Master(AttemptId),
@@ -45,6 +45,26 @@ pub struct Call {
     /// The groups that the daemon stated with the caller.
     pub groups: Vec<String>,
     pub peer: SocketAddr,
+    pub proof: Proof,
+}
+
+/// How a connection's peer showed who it is. For a relayed call, that peer is the daemon.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Proof {
+    pub mechanism: Mechanism,
+    /// The holder of the Kerberos ticket.
+    pub principal: Option<String>,
+    /// The proxy user that acts for the caller.
+    pub real_user: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mechanism {
+    /// It stated a name.
+    #[default]
+    Simple,
+    Kerberos,
+    Token,
 }
 
 /// Knows the passwords of the tokens that a server accepts.

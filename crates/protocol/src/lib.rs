@@ -7,10 +7,12 @@ mod wire;
 
 pub mod audit;
 mod caller;
+#[macro_use]
 pub mod calls;
 mod credentials;
 mod delegation;
 mod exception;
+pub mod hdfs;
 mod ipc;
 mod method;
 mod secret;
@@ -19,11 +21,14 @@ mod shuffle;
 pub mod simulation;
 mod tokens;
 
-pub use caller::{Authenticator, Call, Caller};
+pub use caller::{Authenticator, Call, Caller, Mechanism, Proof};
 pub use calls::{Kill, Outcomes, QueueInfo, QueueQuery, StartContainer, Started, Statuses};
 pub use credentials::Credentials;
 pub use delegation::{DELEGATION_TOKEN_KIND, DelegationId};
-pub use ipc::{Client, Dispatcher, Handler, Identity, serve};
+pub use ipc::{
+    Client, Dispatcher, Door, Doorkeeper, Handler, Identity, Kerberos, NoProxies, Tunnel, Users,
+    serve,
+};
 pub use method::Method;
 #[doc(hidden)]
 pub use method::{Body, NATIVE_PROTOCOL};

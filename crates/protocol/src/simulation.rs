@@ -39,7 +39,8 @@ impl Request {
     /// Passwords are not checked.
     pub(crate) fn new<M: Method>(identity: &Identity, stated: Option<Caller>, body: Body) -> Self {
         let own = match identity {
-            Identity::User(name) => Caller::User(name.clone()),
+            Identity::User(name) | Identity::KerberosOrUser(_, name) => Caller::User(name.clone()),
+            Identity::Kerberos(own) => Caller::User(own.acting_for.clone().unwrap_or_default()),
             Identity::Token(token) => Secret::new("")
                 .recognise(&token.identifier)
                 .map_or(Caller::Daemon, |(caller, _)| caller),
@@ -50,6 +51,7 @@ impl Request {
             caller: stated.unwrap_or(own),
             groups: Default::default(),
             peer,
+            proof: Default::default(),
         };
         Self { protocol: M::PROTOCOL, method: M::NAME, call, body }
     }

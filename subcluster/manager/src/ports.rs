@@ -5,10 +5,11 @@ use std::io;
 use std::sync::Arc;
 
 use anyhow::Result;
+use creel_access::Keyring;
 use creel_api::monitoring::{Diagnose, Diagnosis, GetWebPort};
 use creel_config::Config;
 use creel_daemon::{Metrics, http, listen, read_or_create_secret, recent_log};
-use creel_protocol::{Dispatcher, Secret, serve};
+use creel_protocol::{Dispatcher, NoProxies, Secret, serve};
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -18,13 +19,14 @@ pub(crate) struct Ports {
     web: std::net::TcpListener,
     secret: Arc<Secret>,
     node_secret: Arc<Secret>,
+    pub keyring: Keyring,
     /// Without secrets.
     settings: String,
 }
 
 impl Ports {
     pub async fn bind(config: &Config, secret: Arc<Secret>) -> Result<Self> {
-        let settings = &config.manager;
+        let (settings, keyring) = (&config.manager, Keyring::of_manager(config).await?);
         let mut rpc = vec![listen(&settings.rpc, "manager.rpc").await?.into_std()?];
         for address in &settings.extra_rpc {
             rpc.push(listen(address, "manager.extra-rpc").await?.into_std()?);
@@ -32,7 +34,15 @@ impl Ports {
         let tracker = listen(&settings.tracker, "manager.tracker").await?.into_std()?;
         let web = listen(&settings.http, "manager.http").await?.into_std()?;
         let node_secret = Arc::new(Secret::new(read_or_create_secret(&config.node_secret_file)?));
-        Ok(Self { rpc, tracker, web, secret, node_secret, settings: config.redacted.clone() })
+        Ok(Self {
+            rpc,
+            tracker,
+            web,
+            secret,
+            node_secret,
+            keyring,
+            settings: config.redacted.clone(),
+        })
     }
 
     /// Dropping the guard closes every connection, which sends callers to look for the leader.
@@ -53,7 +63,8 @@ impl Ports {
             .map(|socket| (socket, self.introduce(public(), web_port), &self.secret));
         for (socket, calls, secret) in public.chain([(&self.tracker, tracker, &self.node_secret)]) {
             let calls = calls.observed(observer.clone());
-            tokio::spawn(serve(open(socket)?, calls, secret.clone(), stop.clone()));
+            let door = self.keyring.door(secret.clone(), Arc::new(NoProxies));
+            tokio::spawn(serve(open(socket)?, calls, door, stop.clone()));
         }
         tokio::spawn(http::serve(open(&self.web)?, routes, metrics, stop));
         Ok(guard)

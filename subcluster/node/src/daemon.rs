@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use creel_access::Keyring;
 use creel_config::{Config, NodeSettings};
 use creel_daemon::{DataDir, Metrics, http, listen, now, read_or_create_secret};
 use creel_files::FileSystems;
@@ -38,6 +39,7 @@ const PAUSE: Duration = Duration::from_secs(1);
 /// Runs a node until `stop`, which leaves its containers running, or until its manager orders a
 /// shutdown, which ends them and is an error.
 pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
+    let keyring = Keyring::of_node(&config).await?;
     let settings = config.node;
     ensure!(!settings.managers.is_empty(), "`node.managers` is empty; list at least one address");
     let data_dir = DataDir::lock(&settings.data_dir)?;
@@ -82,7 +84,8 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let service =
         Service { access: access.clone(), node: node.clone(), services: services.clone() };
     let calls = service.dispatcher().observed(registry.rpc_observer());
-    tokio::spawn(creel_protocol::serve(rpc, calls, access.clone(), stop.clone()));
+    let door = keyring.door(access.clone(), Arc::new(creel_protocol::NoProxies));
+    tokio::spawn(creel_protocol::serve(rpc, calls, door, stop.clone()));
     let rest = rest::routes(&introduction, &node, &health, &folders);
     let routes = logs::http::routes(folders.clone()).merge(rest).merge(service_routes);
     tokio::spawn(http::serve(web, routes, registry, stop.clone()));

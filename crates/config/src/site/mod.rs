@@ -6,6 +6,7 @@ mod health;
 mod isolation;
 mod logs;
 mod membership;
+mod security;
 mod services;
 mod tokens;
 
@@ -114,6 +115,7 @@ impl Site {
         reader.node_resources();
         reader.folders(overrides);
         reader.services(overrides);
+        reader.security(overrides);
         reader.isolation();
         reader.health();
         reader.topology();

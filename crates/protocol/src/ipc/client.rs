@@ -5,10 +5,11 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use creel_model::{ErrorKind, Token};
+use creel_model::ErrorKind;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
 
+use super::Identity;
 use super::connection::Connection;
 use crate::{Caller, Method, Result, simulation};
 
@@ -16,13 +17,6 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// An older connection is replaced, since a server may be about to close it as idle.
 /// Stock servers do that after 20 seconds.
 const MAX_IDLE: Duration = Duration::from_secs(15);
-
-/// Who a client says that it is.
-#[derive(Clone, Debug)]
-pub enum Identity {
-    User(String),
-    Token(Token),
-}
 
 /// Connects when first used, and again after a failure. Clones share the connection.
 ///

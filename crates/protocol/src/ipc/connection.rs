@@ -7,16 +7,17 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 use creel_model::{ErrorKind, YarnError};
-use tokio::io::{AsyncRead, BufReader};
-use tokio::net::TcpStream;
+use tokio::io::AsyncRead;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Identity;
 use super::frame::{Frame, FrameBuilder, MAX_QUEUED_FRAMES, write_frames};
-use super::handshake::{Failure, Stream, introduce};
+use super::handshake::Failure;
 use super::headers::{MethodHeader, RequestHeader, ResponseHeader, status};
+use super::introduction::introduce;
 use super::limits::MAX_REPLY_FRAME;
+use super::stream::Stream;
 use crate::wire::pack;
 use crate::{Body, Caller, Result};
 
@@ -45,11 +46,7 @@ struct Waiting<'a>(&'a Calls, i32);
 impl Connection {
     pub async fn open(address: &str, identity: &Identity, protocol: &str) -> Result<Self> {
         let client_id = Bytes::copy_from_slice(&rand::random::<[u8; 16]>());
-        let opening = async {
-            let mut stream = BufReader::new(TcpStream::connect(address).await?);
-            stream.get_ref().set_nodelay(true)?;
-            introduce(&mut stream, identity, protocol, client_id.clone()).await.map(|()| stream)
-        };
+        let opening = introduce(address, identity, protocol, client_id.clone());
         let stream = opening.await.map_err(|failure| explain(address, failure))?;
         let (requests, queued) = mpsc::channel(MAX_QUEUED_FRAMES);
         let calls = Calls::default();
@@ -153,7 +150,7 @@ impl Drop for Waiting<'_> {
     }
 }
 
-fn explain(address: &str, failure: Failure) -> YarnError {
+pub(super) fn explain(address: &str, failure: Failure) -> YarnError {
     let error = match failure {
         Failure::Refused(error) => return error,
         Failure::Io(error) => error,

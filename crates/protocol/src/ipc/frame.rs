@@ -24,7 +24,7 @@ pub(super) fn invalid(fault: impl ToString) -> io::Error {
 }
 
 /// What is left to read of a frame.
-pub(super) struct Frame(Bytes);
+pub(super) struct Frame(pub Bytes);
 
 impl Frame {
     pub async fn read(input: &mut (impl AsyncRead + Unpin), limit: usize) -> io::Result<Self> {
@@ -40,6 +40,11 @@ impl Frame {
             }
         }
         Ok(Self(bytes.into()))
+    }
+
+    /// As it was sent, if none of it has been read.
+    pub fn to_vec(&self) -> Vec<u8> {
+        [&(self.0.len() as u32).to_be_bytes(), &self.0[..]].concat()
     }
 
     pub fn next_bytes(&mut self) -> io::Result<Bytes> {
@@ -92,7 +97,13 @@ pub(super) async fn write_frames(
         {
             batch.extend_from_slice(&frame);
         }
-        timeout(WRITE_TIMEOUT, output.write_all(&batch)).await??;
+        timeout(WRITE_TIMEOUT, send(output, &batch)).await??;
     }
     Ok(())
+}
+
+/// A protected stream holds bytes back until it is flushed.
+pub(super) async fn send(output: &mut (impl AsyncWrite + Unpin), bytes: &[u8]) -> io::Result<()> {
+    output.write_all(bytes).await?;
+    output.flush().await
 }

@@ -1,25 +1,24 @@
-//! How a connection opens, from each side: a preamble, SASL if there is a token, and a context.
+//! How a connection opens, from the server's side: a preamble, perhaps SASL, and a context.
 
 use std::io;
+use std::net::SocketAddr;
 
-use bytes::Bytes;
-use creel_model::{ErrorKind, Token, YarnError};
-use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
+use creel_kerberos::Principal;
+use creel_model::{ErrorKind, YarnError};
+use tokio::io::{AsyncRead, AsyncReadExt, BufReader};
 use tokio::net::TcpStream;
 
-use super::frame::{Frame, FrameBuilder, invalid};
+use super::frame::{Frame, invalid};
 use super::headers::{
     Context, Detail, MAGIC, NO_AUTH, RequestHeader, ResponseHeader, SASL_AUTH, Sasl, SaslAuth,
     UserInfo, VERSION, call_id, sasl_state,
 };
 use super::limits::{MAX_HANDSHAKE_FRAME, MAX_USER_NAME};
-use super::{Identity, digest};
-use crate::{Authenticator, Caller};
+use super::sasl::{KERBEROS, Layer, SIMPLE, Side, TOKEN, denied, digest, gssapi};
+use super::stream::{Socket, Stream, protect};
+use super::{Door, Users};
+use crate::{Caller, Mechanism, Proof, Result};
 
-pub(super) type Stream = BufReader<TcpStream>;
-
-const TOKEN: &str = "TOKEN";
-const SIMPLE: &str = "SIMPLE";
 const HTTP_REPLY: &str = "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\n\
     Connection: close\r\n\r\n\
     This port speaks Hadoop IPC, for clients such as spark-submit and yarn.\n\
@@ -62,18 +61,46 @@ pub(super) fn fatal(detail: Detail, error: YarnError) -> Vec<u8> {
     ResponseHeader::new(call_id::NONE).refuse(detail, error)
 }
 
-/// The server's side. Gives the caller, or the last words to send.
+pub(super) struct Admitted {
+    pub caller: Caller,
+    pub proof: Proof,
+}
+
+/// Gives the stream, protected as agreed, and either the caller or the last words to send.
 pub(super) async fn accept(
-    stream: &mut Stream,
-    auth: &dyn Authenticator,
-) -> Result<Caller, Vec<u8>> {
+    socket: TcpStream,
+    door: &Door,
+    peer: SocketAddr,
+) -> (Stream, Result<Admitted, Vec<u8>>) {
+    let refuse = |failure: Failure| {
+        if let Failure::Refused(error) = &failure {
+            door.keeper.refused(peer, error);
+        }
+        failure.last_words()
+    };
+    let mut socket = BufReader::new(socket);
+    let negotiated = match wants_sasl(&mut socket).await {
+        Ok(true) => negotiate(&mut socket, door).await.map_err(refuse),
+        Ok(false) => door.take_stated_names().map(|()| (None, None)).map_err(refuse),
+        Err(last_words) => Err(last_words),
+    };
+    match negotiated {
+        Ok((proven, layer)) => {
+            let mut stream = protect(socket, layer, Side::Server);
+            let admitted = identify(&mut stream, proven, door, peer).await.map_err(refuse);
+            (stream, admitted)
+        }
+        Err(last_words) => (protect(socket, None, Side::Server), Err(last_words)),
+    }
+}
+
+/// Reads the preamble. The error is the last words to send.
+pub(super) async fn wants_sasl(socket: &mut Socket) -> Result<bool, Vec<u8>> {
     let mut preamble = [0; 7];
-    stream.read_exact(&mut preamble).await.map_err(|_| Vec::new())?;
+    socket.read_exact(&mut preamble).await.map_err(|_| Vec::new())?;
     let [magic @ .., version, _service_class, auth_protocol] = preamble;
     match (magic, version, auth_protocol) {
-        (MAGIC, VERSION, NO_AUTH | SASL_AUTH) => {
-            identify(stream, auth_protocol, auth).await.map_err(Failure::last_words)
-        }
+        (MAGIC, VERSION, NO_AUTH | SASL_AUTH) => Ok(auth_protocol == SASL_AUTH),
         _ if magic[..3].iter().all(u8::is_ascii_uppercase) => Err(HTTP_REPLY.into()),
         _ => {
             let message =
@@ -83,116 +110,115 @@ pub(super) async fn accept(
     }
 }
 
+/// Nobody is proven if the client falls back to stating its name.
+async fn negotiate(
+    socket: &mut Socket,
+    door: &Door,
+) -> Result<(Option<Admitted>, Option<Layer>), Failure> {
+    Side::Server.receive(socket).await?;
+    let challenge = digest::Challenge::new(&door.protection);
+    let auths = vec![challenge.offer(), door.offer_to_users()?];
+    Side::Server.send(socket, Sasl { state: sasl_state::NEGOTIATE, token: None, auths }).await?;
+
+    let choice = Side::Server.receive(socket).await?;
+    let method = choice.auths.first().map_or("", |auth| &auth.method);
+    let (caller, proof, layer, token) = match (method, &door.users) {
+        // Java does not wait for an answer to this, and breaks if it gets one.
+        (SIMPLE, _) => return door.take_stated_names().map(|()| (None, None)),
+        (TOKEN, _) => {
+            let (caller, answer, layer) = challenge.verify(choice.token(), &*door.tokens)?;
+            let proof = Proof { mechanism: Mechanism::Token, ..Proof::default() };
+            (caller, proof, layer, Some(answer.into()))
+        }
+        (KERBEROS, Users::Kerberos(acceptor)) => {
+            let (user, principal, layer) =
+                gssapi::accept(socket, acceptor, choice.token(), &door.protection).await?;
+            let principal = Some(principal);
+            let proof = Proof { mechanism: Mechanism::Kerberos, principal, real_user: None };
+            (Caller::User(usable_name(user)?), proof, layer, None)
+        }
+        _ => return Err(door.not_enabled(method)),
+    };
+    Side::Server.send(socket, Sasl { state: sasl_state::SUCCESS, token, auths: vec![] }).await?;
+    Ok((Some(Admitted { caller, proof }), layer))
+}
+
+/// Reads the context, in which a client states its name, or that of the user for whom it acts.
 async fn identify(
     stream: &mut Stream,
-    auth_protocol: u8,
-    auth: &dyn Authenticator,
-) -> Result<Caller, Failure> {
-    let proven = if auth_protocol == SASL_AUTH { challenge(stream, auth).await? } else { None };
-    let context: Context = expect(stream, call_id::CONTEXT).await?;
-    Ok(proven.map_or_else(|| stated_user(context.user), Ok)?)
-}
-
-/// Gives `None` if the client has no token for this server and falls back to stating its name.
-async fn challenge(
-    stream: &mut Stream,
-    auth: &dyn Authenticator,
-) -> Result<Option<Caller>, Failure> {
-    let reply =
-        |sasl: Sasl| FrameBuilder::new(&ResponseHeader::new(call_id::SASL)).message(&sasl).finish();
-    let _negotiate: Sasl = expect(stream, call_id::SASL).await?;
-    let nonce = digest::fresh_nonce();
-    let auths = vec![
-        SaslAuth { challenge: Some(digest::challenge(&nonce).into()), ..token_auth() },
-        SaslAuth { method: SIMPLE.into(), ..SaslAuth::default() },
-    ];
-    stream.write_all(&reply(Sasl { state: sasl_state::NEGOTIATE, token: None, auths })).await?;
-
-    let choice: Sasl = expect(stream, call_id::SASL).await?;
-    match choice.auths.first().map(|auth| auth.method.as_str()) {
-        // Java does not wait for an answer to this, and breaks if it gets one.
-        Some(SIMPLE) => Ok(None),
-        Some(TOKEN) => {
-            let (caller, proof) = digest::verify(choice.token(), &nonce, auth)?;
-            let token = Some(proof.into());
-            stream
-                .write_all(&reply(Sasl { state: sasl_state::SUCCESS, token, auths: vec![] }))
-                .await?;
-            Ok(Some(caller))
+    proven: Option<Admitted>,
+    door: &Door,
+    peer: SocketAddr,
+) -> Result<Admitted, Failure> {
+    let Context { user: UserInfo { effective, real }, .. } =
+        expect(stream, call_id::CONTEXT).await?;
+    let (real, effective, mut proof) = match (proven, &door.users, effective) {
+        (None, _, effective) => {
+            let effective = usable_name(effective.unwrap_or_default())?;
+            (real.map_or(Ok(effective.clone()), usable_name)?, effective, Proof::default())
         }
-        _ => Err(ErrorKind::AccessDenied.because("use TOKEN or SIMPLE authentication").into()),
+        (
+            Some(Admitted { caller: Caller::User(real), proof }),
+            Users::Kerberos(own),
+            Some(stated),
+        ) if proof.mechanism == Mechanism::Kerberos => {
+            (real, usable_name(own.rules().user(&stated).map_err(denied)?)?, proof)
+        }
+        // A token names its holder for good.
+        (Some(proven), ..) => return Ok(proven),
+    };
+    if real != effective {
+        door.keeper.may_impersonate(&real, &effective, peer.ip().to_canonical()).await?;
+        proof.real_user = Some(real);
     }
+    Ok(Admitted { caller: Caller::User(effective), proof })
 }
 
-async fn expect<M: prost::Message + Default>(stream: &mut Stream, id: i32) -> io::Result<M> {
-    let mut frame = Frame::read(stream, MAX_HANDSHAKE_FRAME).await?;
+pub(super) async fn expect<M: prost::Message + Default>(
+    input: &mut (impl AsyncRead + Unpin),
+    id: i32,
+) -> io::Result<M> {
+    let mut frame = Frame::read(input, MAX_HANDSHAKE_FRAME).await?;
     match frame.next::<RequestHeader>()?.call_id {
         found if found == id => frame.next(),
         found => Err(invalid(format!("the handshake needs call id {id} next, not {found}"))),
     }
 }
 
-fn stated_user(user: UserInfo) -> crate::Result<Caller> {
-    let name = user.effective.unwrap_or_default();
+fn usable_name(name: String) -> Result<String> {
     if name.is_empty() || name.len() > MAX_USER_NAME || name.contains(char::is_control) {
         return Err(ErrorKind::AccessDenied.because(format!(
             "state a user name of 1 to {MAX_USER_NAME} bytes, with no control characters"
         )));
     }
-    Ok(Caller::User(name))
+    Ok(name)
 }
 
-fn token_auth() -> SaslAuth {
-    SaslAuth {
-        method: TOKEN.into(),
-        mechanism: "DIGEST-MD5".into(),
-        protocol: Some(String::new()),
-        server_id: Some(digest::REALM.into()),
-        challenge: None,
+impl Door {
+    fn offer_to_users(&self) -> Result<SaslAuth> {
+        Ok(match &self.users {
+            Users::Stated => SaslAuth { method: SIMPLE.into(), ..SaslAuth::default() },
+            Users::Kerberos(own) => {
+                gssapi::offer(Principal::parse(own.principal()).map_err(denied)?)
+            }
+        })
     }
-}
 
-/// The client's side.
-pub(super) async fn introduce(
-    stream: &mut Stream,
-    identity: &Identity,
-    protocol: &str,
-    client_id: Bytes,
-) -> Result<(), Failure> {
-    let preamble = |auth| [&MAGIC[..], &[VERSION, 0, auth]].concat();
-    let (unsent, effective) = match identity {
-        Identity::User(name) => (preamble(NO_AUTH), Some(name.clone())),
-        Identity::Token(token) => {
-            stream.write_all(&preamble(SASL_AUTH)).await?;
-            prove(stream, token).await?;
-            (Vec::new(), None)
+    fn take_stated_names(&self) -> Result<(), Failure> {
+        match self.users {
+            Users::Stated => Ok(()),
+            _ => Err(self.not_enabled(SIMPLE)),
         }
-    };
-    let context = Context { user: UserInfo { effective }, protocol: protocol.into() };
-    let frame =
-        FrameBuilder::new(&RequestHeader::new(call_id::CONTEXT, client_id)).message(&context);
-    Ok(stream.write_all(&[unsent, frame.finish()].concat()).await?)
-}
-
-async fn prove(stream: &mut Stream, token: &Token) -> Result<(), Failure> {
-    let offer = exchange(stream, Sasl { state: sasl_state::NEGOTIATE, ..Sasl::default() }).await?;
-    let offer = offer.auths.iter().find(|auth| auth.method == TOKEN);
-    let offer =
-        offer.ok_or_else(|| ErrorKind::InvalidToken.because("the server takes no tokens"))?;
-    let (response, expected) = digest::respond(offer.challenge(), token, &digest::fresh_nonce())?;
-    let (token, auths) = (Some(response.into()), vec![token_auth()]);
-    let verdict = exchange(stream, Sasl { state: sasl_state::INITIATE, token, auths }).await?;
-    if verdict.token() != expected.as_bytes() {
-        let message = "the server could not prove that it knows the token's password";
-        return Err(ErrorKind::InvalidToken.because(message).into());
     }
-    Ok(())
-}
 
-async fn exchange(stream: &mut Stream, sasl: Sasl) -> Result<Sasl, Failure> {
-    let header = RequestHeader::new(call_id::SASL, Bytes::new());
-    stream.write_all(&FrameBuilder::new(&header).message(&sasl).finish()).await?;
-    let mut frame = Frame::read(stream, MAX_HANDSHAKE_FRAME).await?;
-    frame.next::<ResponseHeader>()?.check()?;
-    Ok(frame.next()?)
+    /// In Hadoop's words, which people search for and tools match.
+    fn not_enabled(&self, method: &str) -> Failure {
+        let other = match self.users {
+            Users::Stated => SIMPLE,
+            Users::Kerberos(_) => KERBEROS,
+        };
+        let message =
+            format!("{method} authentication is not enabled.  Available:[TOKEN, {other}]");
+        ErrorKind::AccessDenied.because(message).into()
+    }
 }

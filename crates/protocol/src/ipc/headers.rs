@@ -35,6 +35,9 @@ pub(super) mod sasl_state {
     pub const SUCCESS: i32 = 0;
     pub const NEGOTIATE: i32 = 1;
     pub const INITIATE: i32 = 2;
+    pub const CHALLENGE: i32 = 3;
+    pub const RESPONSE: i32 = 4;
+    pub const WRAP: i32 = 5;
 }
 
 /// Where a call went wrong.
@@ -86,6 +89,7 @@ message! {
 
     UserInfo {
         1 => effective: Option<String>,
+        2 => real: Option<String>,
     }
 
     Sasl {

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-/// The largest frame before the peer has said who it is.
-pub(super) const MAX_HANDSHAKE_FRAME: usize = 16 << 10;
+/// The largest frame before the peer has said who it is. A ticket from Active Directory lists its
+/// holder's groups, in up to 48,000 bytes.
+pub(super) const MAX_HANDSHAKE_FRAME: usize = 64 << 10;
 /// The largest reply that a client reads. Java's clients have the same limit.
 pub(super) const MAX_REPLY_FRAME: usize = 128 << 20;
 pub(super) const MAX_USER_NAME: usize = 255;

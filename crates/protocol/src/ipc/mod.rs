@@ -2,14 +2,21 @@
 
 mod client;
 mod connection;
-mod digest;
 mod dispatch;
+mod door;
 mod frame;
 mod handshake;
 mod headers;
+mod introduction;
 mod limits;
+mod sasl;
 mod server;
+mod stream;
+mod tunnel;
 
-pub use client::{Client, Identity};
+pub use client::Client;
 pub use dispatch::{Dispatcher, Handler};
+pub use door::{Door, Doorkeeper, NoProxies, Users};
+pub use introduction::{Identity, Kerberos};
 pub use server::serve;
+pub use tunnel::Tunnel;

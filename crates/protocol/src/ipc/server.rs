@@ -7,20 +7,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use creel_model::ErrorKind;
-use tokio::io::{AsyncRead, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncRead, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::Dispatcher;
 use super::frame::{Frame, MAX_QUEUED_FRAMES, invalid, write_frames};
-use super::handshake::{self, Failure, fatal};
+use super::handshake::{self, Admitted, Failure, fatal};
 use super::headers::{Detail, MethodHeader, RequestHeader, ResponseHeader, call_id};
 use super::limits::{Allowance, LIMITS, Limits};
+use super::stream::Stream;
+use super::{Dispatcher, Door};
 use crate::wire::Wire;
-use crate::{Authenticator, Body, Call, Caller, NATIVE_PROTOCOL, Result};
+use crate::{Body, Call, Caller, NATIVE_PROTOCOL, Proof, Result};
 
 /// How long a closing connection waits for its last bytes to be read.
 const LINGER: Duration = Duration::from_secs(1);
@@ -31,21 +32,22 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 pub async fn serve<S: Send + Sync + 'static>(
     listener: TcpListener,
     dispatcher: Dispatcher<S>,
-    auth: Arc<dyn Authenticator>,
+    door: impl Into<Door>,
     stop: CancellationToken,
 ) {
-    Arc::new(Server { dispatcher, auth, limits: LIMITS }).run(listener, stop).await;
+    Arc::new(Server { dispatcher, door: door.into(), limits: LIMITS }).run(listener, stop).await;
 }
 
 pub(super) struct Server<S> {
     pub dispatcher: Dispatcher<S>,
-    pub auth: Arc<dyn Authenticator>,
+    pub door: Door,
     pub limits: Limits,
 }
 
 /// A connection whose handshake is done.
 struct Peer {
     caller: Caller,
+    proof: Proof,
     address: SocketAddr,
     allowance: Allowance,
     in_flight: Arc<Semaphore>,
@@ -84,17 +86,17 @@ impl<S: Send + Sync + 'static> Server<S> {
 
     async fn converse(self: Arc<Self>, stream: TcpStream, address: SocketAddr) -> io::Result<()> {
         stream.set_nodelay(true)?;
-        let mut stream = BufReader::new(stream);
-        let greeting = handshake::accept(&mut stream, &*self.auth);
-        let last_words = match timeout(self.limits.handshake, greeting).await? {
-            Ok(caller) => self.take_calls(&mut stream, caller, address).await?,
+        let greeting = Box::pin(handshake::accept(stream, &self.door, address));
+        let (mut stream, outcome) = timeout(self.limits.handshake, greeting).await?;
+        let last_words = match outcome {
+            Ok(admitted) => self.take_calls(&mut stream, admitted, address).await?,
             Err(last_words) => last_words,
         };
         // Closing with input unread would reset the connection, and lose the last words.
         let part = async {
             stream.write_all(&last_words).await?;
             stream.shutdown().await?;
-            tokio::io::copy_buf(&mut stream, &mut tokio::io::sink()).await
+            tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
         };
         timeout(LINGER, part).await?.map(drop)
     }
@@ -102,8 +104,8 @@ impl<S: Send + Sync + 'static> Server<S> {
     /// Ends when the peer has stopped calling and has had every reply. Gives the last words.
     async fn take_calls(
         self: &Arc<Self>,
-        stream: &mut handshake::Stream,
-        caller: Caller,
+        stream: &mut Stream,
+        Admitted { caller, proof }: Admitted,
         address: SocketAddr,
     ) -> io::Result<Vec<u8>> {
         let (mut input, mut output) = tokio::io::split(stream);
@@ -112,7 +114,7 @@ impl<S: Send + Sync + 'static> Server<S> {
             if caller == Caller::Daemon { self.limits.daemon } else { self.limits.client };
         let in_flight = Arc::new(Semaphore::new(allowance.calls_in_flight));
         let reading = async {
-            let peer = Peer { caller, address, allowance, in_flight, replies };
+            let peer = Peer { caller, proof, address, allowance, in_flight, replies };
             loop {
                 if let Err(error) = self.take_call(&mut input, &peer).await {
                     return Ok(Failure::Io(error).last_words());
@@ -188,7 +190,10 @@ impl Peer {
                 .because(format!("this connection is at its limit of {limit} calls in flight"))
         })?;
         let groups = if relayed { header.groups } else { Vec::new() };
-        Ok((Call { caller, relayed, groups, peer: self.address }, permit))
+        Ok((
+            Call { caller, relayed, groups, peer: self.address, proof: self.proof.clone() },
+            permit,
+        ))
     }
 }
 

@@ -77,7 +77,7 @@ async fn a_peer_that_speaks_wrongly_is_told_how() {
     let server = Server::start().await;
     assert_says(&server, b"GET / HTTP/1.1\r\nHost: x\r\n\r\n", "use this daemon's HTTP port").await;
     assert_says(&server, b"hrpc\x07\0\0", "version 9").await;
-    assert_says(&server, &bytes(&[PLAIN, "00100000"]), "over the limit of 16384").await;
+    assert_says(&server, &bytes(&[PLAIN, "00100000"]), "over the limit of 65536").await;
     assert_says(&server, &bytes(&[PLAIN, CONTEXT, "ffffffff"]), "over the limit of 8388608").await;
     assert_says(&server, &bytes(&[PLAIN, CALL]), "needs call id -3").await;
     assert_says(&server, &bytes(&[PLAIN, CONTEXT, CONTEXT]), "out of place").await;

@@ -6,6 +6,7 @@ use tokio::io::AsyncReadExt;
 
 use super::*;
 use crate::calls::{GetClusterMetrics, GetGroupsForUser};
+use crate::ipc::introduction::introduce;
 use crate::{Client, Identity, Secret};
 
 const BRIEF: Duration = Duration::from_millis(20);
@@ -20,7 +21,7 @@ async fn start(limits: Limits) -> String {
         });
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap().to_string();
-    let server = Arc::new(Server { dispatcher, auth: Arc::new(Secret::new("s")), limits });
+    let server = Arc::new(Server { dispatcher, door: Arc::new(Secret::new("s")).into(), limits });
     tokio::spawn(server.run(listener, CancellationToken::new()));
     address
 }
@@ -44,9 +45,8 @@ async fn a_silent_peer_is_dropped() {
 #[tokio::test]
 async fn an_idle_connection_is_closed_but_not_one_that_waits_for_a_reply() {
     let address = start(Limits { idle: BRIEF, ..LIMITS }).await;
-    let mut stream = BufReader::new(TcpStream::connect(&address).await.unwrap());
     let ann = Identity::User("ann".into());
-    assert!(handshake::introduce(&mut stream, &ann, "any", Default::default()).await.is_ok());
+    let stream = introduce(&address, &ann, "any", Default::default()).await.ok().unwrap();
     assert_eq!(until_closed(stream).await, "");
 
     assert_eq!(client(&address).call::<GetGroupsForUser>("ann".into()).await.unwrap(), ["ann"]);
