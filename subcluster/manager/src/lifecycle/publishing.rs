@@ -16,6 +16,10 @@ use crate::snapshot::{AppView, Snapshot};
 
 /// Changes of state show at once. Usage may be this stale.
 const USAGE_DELAY: Duration = Duration::from_millis(100);
+/// In a flood, as after a restart, the usage of single apps and nodes waits this long for each
+/// change. The core then shows each app once, and not once for each of its containers.
+const DELAY_PER_CHANGE: Duration = Duration::from_micros(50);
+const LONGEST_USAGE_DELAY: Duration = Duration::from_secs(1);
 /// Queues' limits take a walk over every queue.
 pub(crate) const LIVE_QUEUES_DELAY: Duration = Duration::from_secs(1);
 /// Time alone changes an app's charges and its reason for waiting, so apps take turns.
@@ -27,6 +31,7 @@ pub(super) struct Publisher {
     at_once: Changes,
     soon: Changes,
     last_usage: Time,
+    last_totals: Time,
     live_queues_due: Time,
     last_refreshed: Option<AppId>,
 }
@@ -77,7 +82,17 @@ impl Publisher {
     }
 
     pub fn due(&self) -> Option<Time> {
-        (!self.soon.is_empty()).then(|| self.last_usage + USAGE_DELAY)
+        [self.usage_due(), self.totals_due()].into_iter().flatten().min()
+    }
+
+    fn usage_due(&self) -> Option<Time> {
+        let changes = self.soon.apps.len() + self.soon.containers.len();
+        let delay = (DELAY_PER_CHANGE * changes as u32).clamp(USAGE_DELAY, LONGEST_USAGE_DELAY);
+        (!self.soon.is_empty()).then(|| self.last_usage + delay)
+    }
+
+    fn totals_due(&self) -> Option<Time> {
+        self.soon.cluster.then(|| self.last_totals + USAGE_DELAY)
     }
 
     pub fn usable_nodes(&self) -> u32 {
@@ -88,16 +103,19 @@ impl Publisher {
 impl Manager {
     /// A new snapshot, if readers are due one.
     pub fn publish(&mut self, now: Time) -> Option<Snapshot> {
-        let usage_due = self.publisher.due().is_some_and(|due| due <= now);
-        if !usage_due && self.publisher.at_once.is_empty() {
+        let is_due = self.publisher.due().is_some_and(|due| due <= now);
+        if !is_due && self.publisher.at_once.is_empty() {
             return None;
         }
         let changes = std::mem::take(&mut self.publisher.at_once);
         self.show(changes, now);
-        if usage_due {
-            self.publisher.last_usage = now;
+        if self.publisher.usage_due().is_some_and(|due| due <= now) {
+            (self.publisher.last_usage, self.publisher.last_totals) = (now, now);
             let changes = std::mem::take(&mut self.publisher.soon);
             self.show(changes, now);
+        } else if is_due {
+            self.publisher.last_totals = now;
+            self.show(Changes { cluster: true, ..Changes::default() }, now);
         }
         Some(self.publisher.snapshot.clone())
     }

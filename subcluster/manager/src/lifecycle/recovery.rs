@@ -15,6 +15,7 @@ use crate::record::{AppRecord, Outcome};
 impl Manager {
     pub fn recover_apps(&mut self, mut records: Vec<AppRecord>, now: Time) {
         self.booted = now;
+        self.apps.reserve(records.len());
         records.sort_by_key(|record| {
             let ended = record.outcome.as_ref().map(|outcome| outcome.at);
             (ended.is_none(), ended, record.delivery.submitted, record.delivery.submission.id)

@@ -101,3 +101,16 @@ fn a_master_that_vanished_during_a_restart_is_replaced_without_blame() {
     rig.register_node(Resource::new(8192, 8));
     assert_eq!(rig.start_master().0.number, 2);
 }
+
+#[test]
+fn in_a_flood_totals_show_as_soon_as_ever_and_containers_within_a_second() {
+    let mut rig = Rig::new("");
+    let (attempt, _) = rig.running_app(|_| ());
+    for sequence in 1000..100_000 {
+        rig.manager.publisher.container_changed(attempt.container(0, sequence), &node());
+    }
+    rig.allocate(attempt, 0, 2).unwrap();
+    assert_eq!((rig.seen.status.used.vcores, rig.seen.containers.len()), (3, 1));
+    rig.wait(Duration::from_millis(800));
+    assert_eq!(rig.seen.containers.len(), 3);
+}
