@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use creel_api::monitoring::{Diagnose, Diagnosis, Examined, GetWebPort, TargetGroup};
-use creel_config::Config;
+use creel_config::{Address, Config};
 use creel_daemon::{lock, now, recent_log};
 use creel_model::{NodeState, Time, Token, YarnError};
 use creel_protocol::calls::GetClusterNodes;
@@ -19,6 +19,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::member::Member;
 use crate::mirror::Mirror;
+use crate::roster::Members;
 
 /// For any one daemon, and for the store. After it, what was last heard stands.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -56,8 +57,6 @@ pub(crate) struct Directory {
     store: Arc<dyn Store>,
     routers: Mirror<RouterEntry>,
     managers: Mirror<ManagerEntry>,
-    /// The RPC addresses of each subcluster's managers.
-    listed: BTreeMap<String, Vec<String>>,
     /// By subcluster, as last heard.
     nodes: Mutex<BTreeMap<String, Vec<String>>>,
     token: Token,
@@ -77,16 +76,12 @@ impl Directory {
             false => with_port(written, bound.port()),
         };
         let (rpc, http) = (dialled(&config.router.rpc, rpc), dialled(&config.router.http, http));
-        let listed = config.subclusters.iter().map(|(name, settings)| {
-            (name.clone(), settings.managers.iter().map(ToString::to_string).collect())
-        });
         Ok(Self {
             own: RouterEntry { rpc, http, signed: now() },
             settings: config.redacted.clone(),
             routers: Mirror::load(store.clone()).await?,
             managers: Mirror::load(store.clone()).await?,
             store,
-            listed: listed.collect(),
             nodes: Mutex::default(),
             token: secret.daemon_token(),
         })
@@ -115,19 +110,19 @@ impl Directory {
         [self.own.clone()].into_iter().chain(others.iter().map(|it| it.value.clone())).collect()
     }
 
-    pub async fn targets(&self, members: &BTreeMap<String, Member>) -> Vec<TargetGroup> {
+    pub async fn targets(&self, members: &Members) -> Vec<TargetGroup> {
         let routers = self.routers().into_iter().map(|router| router.http).collect();
         let subclusters: Vec<_> = members
             .values()
             .filter(|member| !member.is_stock())
-            .map(|member| self.targets_in(member))
+            .map(|member| self.targets_in(member, listed(members, member)))
             .collect();
         let subclusters = join_all(subclusters).await.into_iter().flatten();
         [TargetGroup::new("router", None, routers)].into_iter().chain(subclusters).collect()
     }
 
-    async fn targets_in(&self, member: &Member) -> [TargetGroup; 2] {
-        let managers = join_all(self.listed[&member.name].iter().map(|rpc| self.manager_http(rpc)));
+    async fn targets_in(&self, member: &Member, listed: &[Address]) -> [TargetGroup; 2] {
+        let managers = join_all(listed.iter().map(|rpc| self.manager_http(rpc)));
         let (managers, nodes) = tokio::join!(managers, self.nodes_of(member));
         [("manager", managers.into_iter().flatten().collect()), ("node", nodes)]
             .map(|(role, targets)| TargetGroup::new(role, Some(&member.name), targets))
@@ -162,10 +157,11 @@ impl Directory {
     }
 
     /// Asks every router and manager.
-    pub async fn examine(&self) -> Vec<Examined> {
+    pub async fn examine(&self, members: &Members) -> Vec<Examined> {
         let routers = self.routers().into_iter().map(|router| ("router", None, router.rpc));
-        let managers = self.listed.iter().flat_map(|(name, managers)| {
-            managers.iter().map(|rpc| ("manager", Some(name.clone()), rpc.clone()))
+        let managers = members.values().flat_map(|member| {
+            let managers = listed(members, member).iter();
+            managers.map(|rpc| ("manager", Some(member.name.clone()), rpc.to_string()))
         });
         let daemons: Vec<_> = routers.chain(managers).collect();
         let answers: Vec<_> =
@@ -186,6 +182,11 @@ impl Directory {
         let client = Client::new(rpc, Identity::Token(self.token.clone())).with_timeout(PATIENCE);
         client.call::<M>(request).await
     }
+}
+
+/// The RPC addresses of a member's managers.
+fn listed<'a>(members: &'a Members, member: &Member) -> &'a [Address] {
+    members.settings(&member.name).map_or(&[], |settings| &settings.managers)
 }
 
 fn with_port(address: &str, port: u16) -> String {

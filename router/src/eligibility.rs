@@ -42,10 +42,10 @@ impl Router {
 
     /// Members that may be tried, each with its tier: 0 first. A full one comes last, and speaks
     /// for itself.
-    pub(crate) fn eligible(&self) -> Vec<(&Member, u8)> {
+    pub(crate) fn eligible_among<'a>(&self, members: &[&'a Member]) -> Vec<(&'a Member, u8)> {
         use SubclusterState::*;
         let states: Vec<_> =
-            self.members.values().map(|member| (member, self.state_of(member).0)).collect();
+            members.iter().map(|member| (*member, self.state_of(member).0)).collect();
         let mut regular =
             states.iter().filter(|(member, _)| !member.standby).map(|(_, state)| state);
         let disaster = regular.clone().any(|state| matches!(state, Lost | Evacuated))

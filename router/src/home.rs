@@ -139,6 +139,17 @@ impl Home {
         }
     }
 
+    /// For an app whose queue may not run here. Only now may that be known, since it is the manager
+    /// that places apps in queues. An attempt that is under way runs on.
+    pub fn turn_away(&mut self, report: &AppReport) {
+        let is_new = report.attempt.is_some_and(|attempt| attempt.number > self.past.attempts);
+        let is_staying = matches!(self.stage, Stage::Delivering | Stage::Delivered);
+        if is_new && is_staying && !report.state.is_final() {
+            self.report.queue.clone_from(&report.queue);
+            self.stage = Stage::Leaving;
+        }
+    }
+
     /// The manager has the app.
     pub fn delivered(&mut self, report: AppReport) {
         if self.stage == Stage::Delivering {

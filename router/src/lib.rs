@@ -17,7 +17,9 @@ mod mirror;
 mod placement;
 mod plugins;
 mod refresh;
+mod roster;
 mod rpc;
+mod rules;
 mod search;
 #[doc(hidden)]
 pub mod simulation;
@@ -25,7 +27,6 @@ mod swap;
 mod timeline;
 mod tracking;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,7 +35,7 @@ use axum::middleware::from_fn;
 use creel_access::Keyring;
 use creel_api::AppIds;
 use creel_api::monitoring::Diagnose;
-use creel_config::{Config, Failover};
+use creel_config::{Config, Failover, Federation, SubclusterSettings};
 use creel_daemon::{DataDir, Metrics, listen, now, read_or_create_secret};
 use creel_files::FileSystems;
 use creel_logs::LogArchive;
@@ -55,18 +56,22 @@ use crate::member::Member;
 use crate::metrics::Gauges;
 use crate::mirror::Mirror;
 use crate::plugins::Plugins;
+use crate::roster::Members;
 use crate::timeline::Timeline;
 
 /// How long start-up waits to hear from its members, so that the first calls find them.
 const FIRST_CONTACT: Duration = Duration::from_secs(1);
 
 struct Router {
-    members: BTreeMap<String, Member>,
+    members: Members,
+    /// Whether the store can hold the apps of so many subclusters.
+    check_size: Box<dyn Fn(usize) -> Result<()> + Send + Sync>,
     store: Arc<dyn Store>,
     homes: Mirror<Home>,
     leases: Mirror<LeaseRecord>,
     controls: Mirror<Controls>,
     failover: Failover,
+    federation: Federation,
     most_ended: usize,
     gauges: Gauges,
     ids: AppIds,
@@ -86,14 +91,18 @@ impl Router {
         loader: Arc<Loader>,
         metrics: &Metrics,
     ) -> Result<Arc<Self>> {
-        let member =
-            |(name, settings): (&String, _)| (name.clone(), Member::new(name, settings, secret));
+        let member_secret = secret.clone();
+        let connect = move |name: &str, settings: &SubclusterSettings| {
+            Member::new(name, settings, &member_secret)
+        };
+        let (store_settings, limits) = (config.store.clone(), config.limits.clone());
         let gauges = Gauges::new(metrics);
         let files = FileSystems::new(&config.file_systems);
         Ok(Arc::new(Self {
             logs: LogArchive::new(&config.log_aggregation, &files),
             files,
-            members: config.subclusters.iter().map(member).collect(),
+            members: Members::load(&config.subclusters, store.clone(), connect).await?,
+            check_size: Box::new(move |count| store_settings.validate(&limits, count)),
             ids: AppIds::from(unused_timestamp(store.clone()).await?),
             homes: Mirror::load_observed(store.clone(), gauges.home_counter()).await?,
             leases: Mirror::load(store.clone()).await?,
@@ -103,6 +112,7 @@ impl Router {
             url: tracking::own_url(&config.router)?,
             store,
             failover: config.failover.clone(),
+            federation: config.federation.clone(),
             most_ended: config.limits.ended_apps.get(),
             gauges,
         }))
@@ -124,9 +134,9 @@ impl Router {
 
     /// Keeps up with members and the store, and reconciles if elected. Never ends.
     async fn work(&self) {
-        let watches: Vec<_> = self.members.values().map(Member::watch).collect();
         tokio::join!(
-            join_all(watches),
+            self.members.follow(),
+            self.members.each(Member::watch),
             self.homes.follow(),
             self.leases.follow(),
             self.controls.follow(),

@@ -151,15 +151,16 @@ impl Router {
         FailoverMode::tagged(&delivery.submission.tags)
             .map_err(|bad| ErrorKind::Refused.because(bad))?;
         match delivery.submission.tag(Submission::SUBCLUSTER_TAG) {
-            Some(chosen) => Ok(vec![self.chosen(chosen)?]),
+            Some(chosen) => Ok(vec![self.chosen(chosen, &delivery.submission.queue)?]),
             None => self.candidates(delivery).await,
         }
     }
 
     /// The subcluster that a submitter named. A standby may be named.
-    fn chosen(&self, name: &str) -> Result<&Member, YarnError> {
+    fn chosen(&self, name: &str, queue: &str) -> Result<&Member, YarnError> {
         use SubclusterState::*;
         let member = self.member(name)?;
+        self.check_rules(queue, member)?;
         match self.state_of(member) {
             (Running | Standby | Degraded | Full, _) => Ok(member),
             (state, problem) => Err(ErrorKind::Refused.because(format!(
@@ -171,7 +172,8 @@ impl Router {
 
     /// Best first.
     pub(crate) async fn candidates(&self, delivery: &Delivery) -> Result<Vec<&Member>, YarnError> {
-        let eligible = self.eligible();
+        let allowed = self.allowed_members(&delivery.submission.queue)?;
+        let eligible = self.eligible_among(&allowed);
         if eligible.is_empty() {
             self.check_any_present()?;
             let out_of_service = |member| {
@@ -180,7 +182,7 @@ impl Router {
                     SubclusterState::Drained | SubclusterState::Evacuated
                 )
             };
-            let kind = if self.members.values().all(out_of_service) {
+            let kind = if allowed.into_iter().all(out_of_service) {
                 ErrorKind::Refused
             } else {
                 ErrorKind::Unavailable

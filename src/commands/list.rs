@@ -75,6 +75,7 @@ impl Args {
             "VCORES",
             "RUNNING APPS",
             "PENDING APPS",
+            "LABELS",
             "PROBLEM",
         ];
         let api = self.target.api()?;
@@ -125,16 +126,18 @@ fn app_row(app: &App) -> [String; 9] {
     ]
 }
 
-fn queue_row(Queue { subcluster, report: queue }: &Queue) -> [String; 9] {
-    let share = |share: f64, amount: &Resource| {
-        format!("{:.1}% ({})", share * 100.0, Mebibytes(amount.memory_mb))
+fn queue_row(Queue { subcluster, report: queue, global }: &Queue) -> [String; 9] {
+    let share = |share: f64, amount: &Resource, whole: Option<&Resource>| {
+        let whole = whole.map(|whole| format!(" of a global {}", Mebibytes(whole.memory_mb)));
+        let (percent, amount) = (share * 100.0, Mebibytes(amount.memory_mb));
+        format!("{percent:.1}% ({amount}{})", whole.unwrap_or_default())
     };
     [
         subcluster.clone(),
         queue.path.clone(),
         queue.state.to_string(),
-        share(queue.guaranteed_share, &queue.guaranteed),
-        share(queue.maximum_share, &queue.maximum),
+        share(queue.guaranteed_share, &queue.guaranteed, global.as_ref().map(|it| &it.guaranteed)),
+        share(queue.maximum_share, &queue.maximum, global.as_ref().map(|it| &it.maximum)),
         queue.used.to_string(),
         queue.pending.to_string(),
         queue.running_apps.to_string(),
@@ -157,7 +160,8 @@ fn node_row(node: &Node) -> [String; 9] {
     ]
 }
 
-fn subcluster_row(subcluster: &Subcluster) -> [String; 8] {
+fn subcluster_row(subcluster: &Subcluster) -> [String; 9] {
+    let labels = subcluster.labels.iter().map(|(label, value)| format!("{label}={value}"));
     let [memory, vcores] = use_of(&subcluster.used, &subcluster.capacity);
     [
         subcluster.name.clone(),
@@ -167,6 +171,7 @@ fn subcluster_row(subcluster: &Subcluster) -> [String; 8] {
         vcores,
         subcluster.running_apps.to_string(),
         subcluster.pending_apps.to_string(),
+        labels.collect::<Vec<_>>().join(" "),
         subcluster.problem.clone().unwrap_or_default(),
     ]
 }

@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 use creel_api::Api;
-use creel_api::views::{Evacuation, PlannedMove, Service, SubclusterChange};
+use creel_api::views::{Evacuation, Joining, LabelChanges, PlannedMove, Service, SubclusterChange};
+use creel_config::Address;
+use creel_model::SubclusterKind;
 
-use crate::output::{print_json, print_table};
+use crate::output::{inert, print_json, print_table};
 use crate::target::Target;
 
 #[derive(clap::Args)]
@@ -17,6 +19,19 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
+    /// Add it to the running federation, or replace its settings
+    Join(Join),
+    /// Change the labels that queues' rules and routing policies see
+    Label {
+        name: String,
+        #[arg(value_name = "LABEL=VALUE", value_parser = label, required_unless_present = "remove")]
+        set: Vec<(String, String)>,
+        /// A label to take off
+        #[arg(long, value_name = "LABEL")]
+        remove: Vec<String>,
+    },
+    /// Take it out of the federation, once it has no apps
+    Leave { name: String },
     /// Send it no new apps; those that it has run on
     Drain(Order),
     /// Drain it, and restart its apps in other subclusters
@@ -35,6 +50,38 @@ enum Action {
 }
 
 #[derive(clap::Args)]
+struct Join {
+    name: String,
+    /// A manager's RPC address; repeat it for standbys
+    #[arg(long = "manager", value_name = "HOST:PORT", required = true)]
+    managers: Vec<Address>,
+    /// A label, such as region=eu; repeat it for more
+    #[arg(long = "label", value_name = "LABEL=VALUE", value_parser = label)]
+    labels: Vec<(String, String)>,
+    /// Give it work only while another subcluster is lost
+    #[arg(long)]
+    standby: bool,
+    /// It is an unmodified Hadoop cluster, whose managers are ResourceManagers
+    #[arg(long)]
+    hadoop: bool,
+    /// Each ResourceManager's address for ApplicationMasters [default: its port 8030]
+    #[arg(long = "scheduler", value_name = "HOST:PORT", requires = "hadoop")]
+    schedulers: Vec<Address>,
+    /// Without Kerberos: the Hadoop administrator whom the router calls as
+    #[arg(long, requires = "hadoop")]
+    user: Option<String>,
+    /// With Kerberos: the ResourceManagers' principal
+    #[arg(long, requires = "hadoop")]
+    principal: Option<String>,
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    let (label, value) =
+        text.split_once('=').ok_or("write a label and its value, as in region=eu")?;
+    Ok((label.trim().into(), value.trim().into()))
+}
+
+#[derive(clap::Args)]
 struct Order {
     name: String,
     /// Show what would move where, and whether it fits, and change nothing
@@ -49,6 +96,20 @@ impl Args {
     pub async fn run(self) -> Result<()> {
         let api = self.target.api()?;
         match self.action {
+            Action::Join(join) => join.run(&api).await,
+            Action::Label { name, set, remove } => {
+                let removed = remove.into_iter().map(|label| (label, None));
+                let labels = removed.chain(set.into_iter().map(|(label, it)| (label, Some(it))));
+                let changes = LabelChanges { labels: labels.collect() };
+                api.post(&["subclusters", &name, "labels"], &changes).await?;
+                eprintln!("The labels of {name} are changed.");
+                Ok(())
+            }
+            Action::Leave { name } => {
+                api.post(&["subclusters", &name, "leave"], &()).await?;
+                eprintln!("{name} has left the federation.");
+                Ok(())
+            }
             Action::Drain(order) => order.give(&api, Service::Drained).await,
             Action::Evacuate(order) => order.give(&api, Service::Evacuated).await,
             Action::Restore(order) => order.give(&api, Service::Serving).await,
@@ -68,6 +129,29 @@ impl Args {
                 Ok(())
             }
         }
+    }
+}
+
+impl Join {
+    async fn run(self, api: &Api) -> Result<()> {
+        let Self { name, managers, labels, standby, hadoop, schedulers, user, principal } = self;
+        let written = |addresses: Vec<Address>| addresses.iter().map(Address::to_string).collect();
+        let joining = Joining {
+            kind: if hadoop { SubclusterKind::Hadoop } else { SubclusterKind::Creel },
+            managers: written(managers),
+            schedulers: written(schedulers),
+            labels: labels.into_iter().collect(),
+            user,
+            principal,
+            standby,
+        };
+        api.post(&["subclusters", &name, "join"], &joining).await?;
+        let joined = api.subclusters().await?.into_iter().find(|it| it.name == name);
+        match joined.and_then(|it| it.problem) {
+            Some(problem) => eprintln!("{name} has joined, and is not ready: {}", inert(&problem)),
+            None => eprintln!("{name} has joined."),
+        }
+        Ok(())
     }
 }
 

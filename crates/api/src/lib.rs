@@ -3,6 +3,7 @@
 
 mod app_ids;
 mod client;
+pub mod client_settings;
 pub mod cost;
 pub mod federation;
 pub mod history;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use creel_model::{
-    AppId, AppReport, ErrorKind, Explanation, NodeOrder, QueueReport, QueueTotals, Resource,
-    Submission, Time, YarnError,
+    AppId, AppReport, ErrorKind, Explanation, Load, NodeOrder, Parts, QueueReport, QueueTotals,
+    Resource, Submission, Time, YarnError,
 };
 use creel_protocol::{Credentials, native_method};
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,11 @@ native_method!(
 native_method!(
     /// How long ago an app, its logs or its staging folder last needed its delegation tokens.
     pub LastUseOfTokens: AppId => Duration
+);
+native_method!(pub GetLoad: () => Load);
+native_method!(
+    /// Gives a subcluster its parts of the global queues. With none, its own queue file holds.
+    pub SetParts: Arc<Parts> => ()
 );
 native_method!(pub GetActiveApps: () => BTreeSet<AppId>);
 native_method!(pub Explain: AppId => Option<Explanation>);
@@ -72,6 +77,8 @@ pub struct Status {
     pub leased: bool,
     /// The first epoch of its container ids. A member that states none lends no containers.
     pub epoch_base: Option<u32>,
+    /// Its parts of the global queues, which `queues` reflects.
+    pub parts: Arc<Parts>,
 }
 
 /// A submission that has passed the gate.

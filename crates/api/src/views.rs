@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use creel_model::{
-    AppId, AppReport, AppState, ContainerId, Explanation, FinalStatus, NodeId, NodeReport,
+    AppId, AppReport, AppState, Bounds, ContainerId, Explanation, FinalStatus, NodeId, NodeReport,
     NodeState, QueueReport, Resource, SubclusterKind, Time, yarn_enum,
 };
 use serde::{Deserialize, Serialize};
@@ -106,6 +106,9 @@ pub struct Queue {
     pub subcluster: String,
     #[serde(flatten)]
     pub report: QueueReport,
+    /// The federation's guarantee and maximum, if those above are parts of them.
+    #[serde(default)]
+    pub global: Option<Bounds>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -158,6 +161,30 @@ pub enum SubclusterChange {
     Service(Service),
     /// `None` goes back to `limits.active-apps`.
     ActiveApps(Option<usize>),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Joining {
+    pub kind: SubclusterKind,
+    /// Their RPC addresses, as `host:port`.
+    pub managers: Vec<String>,
+    /// Hadoop: each manager's address for ApplicationMasters, unless that is port 8030.
+    pub schedulers: Vec<String>,
+    /// Hadoop without Kerberos: the administrator whom the router calls as.
+    pub user: Option<String>,
+    /// Hadoop with Kerberos: its managers' principal.
+    pub principal: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    /// It takes work only while another subcluster is lost.
+    pub standby: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LabelChanges {
+    /// A null removes the label. Those that are not named stay.
+    pub labels: BTreeMap<String, Option<String>>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]

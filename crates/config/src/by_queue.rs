@@ -7,8 +7,12 @@ use anyhow::{Result, ensure};
 
 /// The entry of `queue`, or else of its nearest ancestor that has one.
 pub fn nearest<'a, T>(table: &'a BTreeMap<String, T>, queue: &str) -> Option<(&'a String, &'a T)> {
-    let mut upward = successors(Some(queue), |path| Some(path.rsplit_once('.')?.0));
-    upward.find_map(|path| table.get_key_value(path))
+    lineage(queue).find_map(|path| table.get_key_value(path))
+}
+
+/// `queue`, then its parent, and so on to the root.
+pub(crate) fn lineage(queue: &str) -> impl Iterator<Item = &str> {
+    successors(Some(queue), |path| Some(path.rsplit_once('.')?.0))
 }
 
 pub(crate) fn check_paths<T>(setting: &str, table: &BTreeMap<String, T>) -> Result<()> {

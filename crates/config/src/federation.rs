@@ -5,10 +5,11 @@ use std::num::NonZeroUsize;
 
 use anyhow::{Result, ensure};
 use creel_model::SubclusterKind;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Address;
 use crate::by_queue::{check_paths, nearest};
+use crate::queue_rules::NAME_LABEL;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -58,13 +59,7 @@ impl Limits {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Federation {
-    pub span: bool,
-}
-
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct SubclusterSettings {
     pub kind: SubclusterKind,
@@ -76,7 +71,7 @@ pub struct SubclusterSettings {
     pub user: Option<String>,
     /// Hadoop with Kerberos: its managers' principal.
     pub principal: Option<String>,
-    /// Facts for routing policies, such as `region = "eu"`.
+    /// Facts for queues' rules and routing policies, such as `region = "eu"`.
     pub labels: BTreeMap<String, String>,
     /// It takes work only while another subcluster is lost.
     pub standby: bool,
@@ -100,6 +95,41 @@ impl Default for SubclusterSettings {
 }
 
 const LONGEST_NAME: usize = 63;
+const MOST_LABELS: usize = 32;
+const MOST_MANAGERS: usize = 8;
+const LONGEST_ADDRESS: usize = 261;
+
+impl SubclusterSettings {
+    /// For settings that are about to be stored.
+    pub fn check(&self, name: &str) -> Result<()> {
+        check_name(name)?;
+        self.check_kind(name)?;
+        ensure!(
+            (1..=MOST_MANAGERS).contains(&self.managers.len()),
+            "give the RPC addresses of 1 to {MOST_MANAGERS} managers, such as 127.0.0.1:8132"
+        );
+        let addresses = self.managers.iter().chain(&self.schedulers).map(|address| address.len());
+        let names = self.user.iter().chain(&self.principal).map(String::len);
+        ensure!(
+            addresses.chain(names).all(|length| length <= LONGEST_ADDRESS),
+            "an address, a user or a principal takes at most {LONGEST_ADDRESS} bytes"
+        );
+        ensure!(self.labels.len() <= MOST_LABELS, "a subcluster has at most {MOST_LABELS} labels");
+        ensure!(
+            !self.labels.contains_key(NAME_LABEL),
+            "the label `{NAME_LABEL}` stands for a subcluster's name; choose another"
+        );
+        let allowed = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
+        for text in self.labels.iter().flat_map(|(label, value)| [label, value]) {
+            ensure!(
+                (1..=LONGEST_NAME).contains(&text.len()) && text.chars().all(allowed),
+                "{text:?} cannot be a label or its value; use 1 to {LONGEST_NAME} letters, digits, \
+                 `-`, `_`, `.` and `/`"
+            );
+        }
+        Ok(())
+    }
+}
 
 /// A name appears in folder names and in app tags, which clients lower-case.
 pub(crate) fn check_name(name: &str) -> Result<()> {
@@ -109,11 +139,4 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
         "{name:?} cannot name a subcluster; use up to {LONGEST_NAME} lower-case letters, digits, `-` and `_`"
     );
     Ok(())
-}
-
-pub(crate) fn idle_settings(settings: &toml::Table) -> Vec<String> {
-    let span = settings.get("federation").and_then(|table| table.get("span")?.as_bool());
-    let idle =
-        "`federation.span` has no effect: an app's containers all run in its home subcluster";
-    (span == Some(true)).then(|| idle.into()).into_iter().collect()
 }

@@ -11,6 +11,7 @@ mod isolation;
 mod layers;
 mod membership;
 mod plugins;
+mod queue_rules;
 mod redaction;
 mod roles;
 mod security;
@@ -32,13 +33,14 @@ pub use access::{AccessSettings, TlsSettings};
 pub use address::Address;
 pub use by_queue::nearest;
 pub use failover::{Failover, FailoverMode};
-pub use federation::{Federation, Limits, SubclusterSettings};
+pub use federation::{Limits, SubclusterSettings};
 pub use files::{FileSystemSettings, LogAggregation, StagingSettings};
 pub use health::HealthSettings;
 pub use isolation::{CgroupMode, IsolationSettings, RunAs};
 use layers::Layers;
 pub use membership::{Exclusion, HostLists, Membership};
 pub use plugins::{ConfiguredPlugin, GroupCache, PluginSettings, queue_scope};
+pub use queue_rules::Federation;
 pub use roles::{ManagerSettings, NodeSettings, RouterSettings};
 pub use security::{Authentication, ProxyUserSettings, RuleMechanism, SecuritySettings};
 pub use services::{MAPREDUCE_SHUFFLE, ServiceSettings};
@@ -118,8 +120,7 @@ impl Config {
             site: layers.site.clone(),
             redacted: redaction::redact(layers.written.clone()),
             plugins: layers.plugins.clone(),
-            warnings: [federation::idle_settings(&layers.written), layers.warnings.clone()]
-                .concat(),
+            warnings: layers.warnings.clone(),
             ..layers.with_defaults().try_into()?
         };
         layers.texts.iter().for_each(|(path, text)| config.queues.note_source(path, text));
@@ -140,6 +141,7 @@ impl Config {
         self.limits.validate()?;
         self.tokens.validate()?;
         self.failover.validate()?;
+        self.federation.validate()?;
         self.file_systems.validate()?;
         self.tls.validate()?;
         self.log_aggregation.validate()?;

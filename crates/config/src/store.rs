@@ -45,7 +45,7 @@ impl Default for StoreSettings {
 }
 
 impl StoreSettings {
-    pub(crate) fn validate(&self, limits: &Limits, subclusters: usize) -> Result<()> {
+    pub fn validate(&self, limits: &Limits, subclusters: usize) -> Result<()> {
         let active = limits.active_apps.saturating_mul(subclusters.max(1));
         let apps = active.saturating_add(limits.ended_apps.get());
         ensure!(

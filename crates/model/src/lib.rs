@@ -2,6 +2,7 @@
 
 mod blob;
 mod container;
+mod division;
 mod error;
 mod ids;
 mod launch;
@@ -22,6 +23,7 @@ mod web;
 
 pub use blob::Blob;
 pub use container::{Ask, Container, ContainerState, ContainerStatus, ExitStatus, Location, Token};
+pub use division::{Bounds, Load, Part, Parts, QueueLoad};
 pub use error::{ErrorKind, YarnError};
 pub use ids::{AppId, AttemptId, ContainerId, NodeId, ParseIdError};
 pub use launch::{LaunchContext, LocalResource, ResourceKind, ResourceUrl, Visibility};

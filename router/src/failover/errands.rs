@@ -74,7 +74,9 @@ impl Router {
 
     async fn next_home(&self, home: &Home, delivery: &Delivery) -> Result<&Member, YarnError> {
         let ranked = self.candidates(delivery).await?;
-        let found = ranked.into_iter().find(|member| !home.refused_by.contains(&member.name));
+        let found = ranked.into_iter().find(|member| {
+            !home.refused_by.contains(&member.name) && self.may_run(&home.report.queue, member)
+        });
         found.ok_or_else(|| ErrorKind::Unavailable.because("no subcluster can take it"))
     }
 
@@ -134,7 +136,10 @@ impl Router {
         let out_of_time = other.is_none()
             && !home.refused_by.is_empty()
             && now() - home.since >= self.failover.give_up_after;
-        if out_of_time || self.members.keys().all(|name| home.refused_by.contains(name)) {
+        let refuses = |member: &Member| {
+            home.refused_by.contains(&member.name) || !self.may_run(&home.report.queue, member)
+        };
+        if out_of_time || self.members.values().all(refuses) {
             home.end_here(AppState::Failed, FinalStatus::Failed, refusal, now());
         } else if let Some(other) = other.filter(|other| other.contact().status.full.is_none()) {
             other.note_sent();

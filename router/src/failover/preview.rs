@@ -50,9 +50,9 @@ impl Router {
         let usage: BTreeMap<_, _> =
             reports.into_iter().map(|report| (report.id, report.usage.used)).collect();
         let mut room = BTreeMap::new();
-        for (name, member) in &self.members {
+        for member in self.members.values() {
             let status = &member.contact().status;
-            *room.entry(name).or_insert(status.capacity.clone()) -= &status.used;
+            *room.entry(&member.name).or_insert(status.capacity.clone()) -= &status.used;
         }
 
         let open = self.homes.matching(|home| {
@@ -69,7 +69,9 @@ impl Router {
 
             let mut targets = self.candidates(&delivery).await.unwrap_or_default();
             targets.retain(|target| target.name != name && home.anchor(&self.failover).is_none());
-            let roomy = targets.iter().find(|target| needs.fits_in(&room[&target.name]));
+            let roomy = targets
+                .iter()
+                .find(|it| room.get(&it.name).is_some_and(|room| needs.fits_in(room)));
             let to = roomy.or(targets.first()).map(|target| &target.name);
             if let Some(room) = to.and_then(|to| room.get_mut(to)) {
                 *room -= &needs;

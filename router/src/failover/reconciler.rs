@@ -18,6 +18,7 @@ use super::plan::{Errand, Presence, Situation};
 use crate::Router;
 use crate::home::{Home, Kept, Stage};
 use crate::mirror::{Stored, replacing, unavailable};
+use crate::roster::for_each;
 
 const ROUND: Duration = Duration::from_millis(200);
 const LONGEST_CREDIT: Duration = Duration::from_secs(1);
@@ -42,13 +43,18 @@ impl Router {
     }
 
     async fn lead(&self) {
-        // A subcluster that has been taken out of the settings is lost like any other.
-        let open = self.homes.matching(|home| home.stage != Stage::Ended);
-        let names = self.members.keys().chain(open.iter().map(|home| &home.value.subcluster));
-        let names: BTreeSet<_> = names.cloned().collect();
-        let watches: Vec<_> = names.iter().map(|name| self.watch_lease(name)).collect();
-        let rounds: Vec<_> = names.iter().map(|name| self.tend(name)).collect();
-        tokio::join!(join_all(watches), join_all(rounds), self.keep_house(), self.watch_breakers());
+        // A subcluster that has left with apps in it is lost like any other.
+        let names = || {
+            let stranded = self.homes.matching(|home| {
+                home.stage != Stage::Ended && self.members.get(&home.subcluster).is_none()
+            });
+            let names = self.members.keys().chain(stranded.iter().map(|it| &it.value.subcluster));
+            names.cloned().collect()
+        };
+        let subclusters = for_each(names, |name: String| async move {
+            tokio::join!(self.watch_lease(&name), self.tend(&name));
+        });
+        tokio::join!(subclusters, self.keep_house(), self.watch_breakers());
     }
 
     async fn watch_lease(&self, name: &str) {

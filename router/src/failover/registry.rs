@@ -54,11 +54,18 @@ impl Router {
     }
 
     pub(crate) async fn hear(&self, announcement: Announcement) -> Result<Verdict, YarnError> {
-        let has_somewhere_to_go = self.members.len() > 1;
-        let hearing = self.homes.update(announcement.report.id.to_string(), |home| {
+        let Announcement { subcluster, generation, report, .. } = &announcement;
+        let allowed = self.allowed_members(&report.queue).unwrap_or_default();
+        let has_somewhere_to_go = allowed.iter().any(|member| member.name != *subcluster);
+        let is_barred =
+            self.members.get(subcluster).is_some_and(|it| !self.may_run(&report.queue, it));
+        let hearing = self.homes.update(report.id.to_string(), |home| {
             let Some(home) = home else { return Verdict::Moved };
-            let fenced = has_somewhere_to_go
-                && home.restarts_elsewhere(&announcement.report.queue, &self.failover);
+            if is_barred && home.is_at(subcluster, *generation) {
+                home.turn_away(report);
+            }
+            let fenced =
+                has_somewhere_to_go && home.restarts_elsewhere(&report.queue, &self.failover);
             home.hear(&announcement, fenced)
         });
         hearing.await

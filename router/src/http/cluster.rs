@@ -46,10 +46,12 @@ pub(super) async fn queues(web: State) -> Json<Vec<Queue>> {
     web.router.poll_present_members().await;
     let mut queues = Vec::new();
     for member in web.router.members.values().filter(|member| member.is_present()) {
-        let reports = member.contact().status.queues.clone();
-        queues.extend(
-            reports.into_iter().map(|report| Queue { subcluster: member.name.clone(), report }),
-        );
+        let status = member.contact().status.clone();
+        queues.extend(status.queues.iter().map(|report| Queue {
+            subcluster: member.name.clone(),
+            global: status.parts.get(&report.path).map(|part| part.global.clone()),
+            report: report.clone(),
+        }));
     }
     Json(queues)
 }

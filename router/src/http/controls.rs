@@ -60,7 +60,7 @@ pub(super) async fn set_hold(
 
 impl crate::Router {
     /// Returns once this router acts on the change.
-    async fn change_controls(
+    pub(crate) async fn change_controls(
         &self,
         change: impl Fn(&mut Controls),
     ) -> Result<(), creel_model::YarnError> {

@@ -13,6 +13,7 @@ mod logs;
 mod monitoring;
 mod plugins;
 mod proxy;
+mod roster;
 mod search;
 mod timeline;
 mod top;
@@ -80,6 +81,9 @@ fn api() -> Routes {
         .get("/subclusters/{name}/evacuation", controls::evacuation, "What would move, and where")
         .get("/subclusters/{name}/history", history::page, "A page of what its apps ran")
         .post("/subclusters/{name}/handover", controls::hand_over, "Let a standby manager lead")
+        .post("/subclusters/{name}/join", roster::join, "Add it, or replace its settings")
+        .post("/subclusters/{name}/labels", roster::relabel, "Change its labels")
+        .post("/subclusters/{name}/leave", roster::leave, "Take it out, once it has no apps")
         .get("/failover", controls::hold, "Whether failover is held")
         .post("/failover", controls::set_hold, "Hold or resume failover")
         .get("/timeline", timeline::list, "Failovers and changes, newest first")

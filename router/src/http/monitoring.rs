@@ -11,5 +11,5 @@ pub(super) async fn targets(web: State) -> Json<Vec<TargetGroup>> {
 }
 
 pub(super) async fn diagnoses(web: State, _: Administrator) -> Json<Vec<Examined>> {
-    Json(web.directory.examine().await)
+    Json(web.directory.examine(&web.router.members).await)
 }

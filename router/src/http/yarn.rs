@@ -41,7 +41,12 @@ impl Cluster for Federation {
     async fn overviews(&self) -> Result<Vec<Overview>> {
         let Partial { found, missing } = self.0.ask::<GetOverview>(None, ()).await?;
         let counters = missing.iter().map(|name| {
-            let queue_totals = self.0.members[name].contact().status.queue_totals.clone();
+            let queue_totals = self
+                .0
+                .members
+                .get(name)
+                .map(|member| member.contact().status.queue_totals.clone())
+                .unwrap_or_default();
             Overview { status: Status { queue_totals, ..Status::default() }, ..Overview::default() }
         });
         Ok(found.into_values().chain(counters).collect())

@@ -23,7 +23,7 @@ use creel_releases::api::Event;
 use creel_releases::{Chunk, Gate, Kind, Loader, Shelf};
 use creel_store::{Record, Store, StoreError, Write};
 use futures_util::StreamExt;
-use futures_util::future::{OptionFuture, join_all};
+use futures_util::future::OptionFuture;
 use prometheus::IntCounterVec;
 use tokio::sync::Mutex;
 
@@ -188,7 +188,7 @@ impl Router {
     /// Never returns.
     pub(crate) async fn tend_plugins(&self) {
         let plugins = &self.plugins;
-        let managers = join_all(self.members.values().map(|member| plugins.tend_manager(member)));
+        let managers = self.members.each(|member| plugins.tend_manager(member));
         tokio::join!(plugins.follow_store(), plugins.tend_gate(), managers);
     }
 }

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use creel_daemon::now;
-use futures_util::future::join_all;
 use tokio::time::sleep;
 
 use super::Entry;
@@ -25,12 +24,14 @@ impl Router {
                 Err(_) => sleep(CALM).await,
             }
         };
-        join_all(self.members.values().map(|member| {
-            let mut own = entries.iter().filter(|it| it.subcluster.as_ref() == Some(&member.name));
-            let last = own.rfind(|entry| [OPENED, CLOSED].contains(&entry.kind.as_str()));
-            self.watch_breaker(member, last.is_some_and(|entry| entry.kind == OPENED))
-        }))
-        .await;
+        self.members
+            .each(|member| {
+                let mut own =
+                    entries.iter().filter(|it| it.subcluster.as_ref() == Some(&member.name));
+                let last = own.rfind(|entry| [OPENED, CLOSED].contains(&entry.kind.as_str()));
+                self.watch_breaker(member, last.is_some_and(|entry| entry.kind == OPENED))
+            })
+            .await;
     }
 
     async fn watch_breaker(&self, member: &Member, is_open: bool) {

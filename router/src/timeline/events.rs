@@ -37,6 +37,18 @@ impl Timeline {
         self.happened("returned", name, None, &format!("Subcluster {name} came back"));
     }
 
+    pub fn joined(&self, name: &str, by: &str) {
+        self.happened("joined", name, Some(by), &format!("Subcluster {name} joined"));
+    }
+
+    pub fn relabelled(&self, name: &str, by: &str) {
+        self.happened("relabelled", name, Some(by), &format!("Subcluster {name} was relabelled"));
+    }
+
+    pub fn left(&self, name: &str, by: &str) {
+        self.happened("left", name, Some(by), &format!("Subcluster {name} left"));
+    }
+
     pub fn new_leader(&self, name: &str) {
         let message = format!("A standby or restarted manager took the lead of {name}");
         self.happened("new-leader", name, None, &message);

@@ -1,0 +1,44 @@
+//! Keeping each queue's apps in the subclusters that its rules allow.
+
+use creel_api::find_queue;
+use creel_model::{ErrorKind, YarnError};
+
+use crate::Router;
+use crate::member::Member;
+
+impl Router {
+    pub(crate) fn may_run(&self, queue: &str, member: &Member) -> bool {
+        self.check_rules(queue, member).is_ok()
+    }
+
+    /// `queue` is a path, or a short name as submitters give.
+    pub(crate) fn check_rules(&self, queue: &str, member: &Member) -> Result<(), YarnError> {
+        let (name, labels) = (&member.name, &member.labels);
+        if self.federation.barred(name, labels).is_empty() {
+            return Ok(());
+        }
+        let path = match find_queue(&member.contact().status.queues, queue) {
+            Some(known) => known.path.clone(),
+            None => format!("root.{}", queue.strip_prefix("root.").unwrap_or(queue)),
+        };
+        match self.federation.barring(&path, name, labels) {
+            None => Ok(()),
+            Some(ruled) => Err(ErrorKind::Refused.because(format!(
+                "applications of queue {path} may not run in subcluster {name}, because of \
+                 `federation.queues.{ruled:?}`; `creel subclusters` shows its labels"
+            ))),
+        }
+    }
+
+    /// The members that `queue` may run in. It is an error if there is none.
+    pub(crate) fn allowed_members(&self, queue: &str) -> Result<Vec<&Member>, YarnError> {
+        let allowed: Vec<_> = self.members.values().filter(|it| self.may_run(queue, it)).collect();
+        if allowed.is_empty() {
+            return Err(ErrorKind::Refused.because(format!(
+                "the rules in `federation.queues` let queue {queue} run in no subcluster; change \
+                 them, or give one a matching label with `creel subcluster label`"
+            )));
+        }
+        Ok(allowed)
+    }
+}
