@@ -11,6 +11,9 @@ pub(crate) struct Controls {
     /// No app moves or is given up on, unless its subcluster is evacuated.
     pub hold_failover: bool,
     pub subclusters: BTreeMap<String, SubclusterControls>,
+    /// When this rises, routers read the global queues from their files again.
+    #[serde(default)]
+    pub queue_refreshes: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

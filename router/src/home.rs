@@ -7,7 +7,8 @@ use std::sync::Arc;
 use creel_api::federation::{Announcement, Verdict};
 use creel_api::member::{Delivery, Past};
 use creel_model::{
-    AppReport, AppState, AppUsage, AttemptReport, FinalStatus, Resource, Time, abridge,
+    AppReport, AppState, AppUsage, AttemptReport, FinalStatus, Location, Resource, Submission,
+    Time, abridge,
 };
 use creel_store::Record;
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,15 @@ pub(crate) struct Home {
     pub submitted_from: Option<IpAddr>,
     /// Subclusters that have refused it for good since it last had a home.
     pub refused_by: BTreeSet<String>,
+    /// The size of its ApplicationMaster, if that could start on any unlabelled node.
+    #[serde(default)]
+    pub portable_master: Option<Resource>,
+    /// How often it has been moved for want of room.
+    #[serde(default)]
+    pub rebalanced: u32,
+    /// While it is leaving for want of room: where there is some.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bound_for: Option<String>,
     /// What the federation last heard, for when the home cannot say.
     pub report: AppReport,
     /// The latest attempts before that of `report`, oldest first, each with its subcluster.
@@ -92,6 +102,9 @@ impl Home {
             single_attempt: delivery.submission.max_attempts == Some(1),
             submitted_from: None,
             refused_by: BTreeSet::new(),
+            portable_master: portable_master(&delivery.submission),
+            rebalanced: 0,
+            bound_for: None,
             report: first_report(delivery),
             earlier: Vec::new(),
         }
@@ -173,6 +186,7 @@ impl Home {
             self.since = now;
         }
         self.past.generation += 1;
+        self.bound_for = None;
         (self.subcluster, self.stage, self.start) =
             (subcluster.into(), Stage::Delivering, Start::NotYet);
     }
@@ -222,6 +236,12 @@ impl Home {
             if running { AppState::Running } else { self.report.state.min(AppState::Accepted) };
         AppReport { state, diagnostics: diagnostics.trim_end().into(), ..self.report.clone() }
     }
+}
+
+fn portable_master(submission: &Submission) -> Option<Resource> {
+    let ask = submission.master_asks.iter().find(|ask| ask.location == Location::Any)?;
+    let is_labelled = ask.label.iter().chain(&submission.label).any(|label| !label.is_empty());
+    (ask.relax_locality && !is_labelled).then(|| ask.size.clone())
 }
 
 fn first_report(delivery: &Delivery) -> AppReport {

@@ -5,6 +5,7 @@ mod detail;
 mod directory;
 mod eligibility;
 mod failover;
+mod global;
 mod home;
 mod http;
 mod janitor;
@@ -50,6 +51,7 @@ use tokio_util::sync::CancellationToken;
 use crate::controls::Controls;
 use crate::directory::Directory;
 use crate::failover::lease::LeaseRecord;
+use crate::global::Global;
 use crate::home::Home;
 use crate::http::Proxy;
 use crate::member::Member;
@@ -72,6 +74,7 @@ struct Router {
     controls: Mirror<Controls>,
     failover: Failover,
     federation: Federation,
+    global: Global,
     most_ended: usize,
     gauges: Gauges,
     ids: AppIds,
@@ -96,6 +99,8 @@ impl Router {
             Member::new(name, settings, &member_secret)
         };
         let (store_settings, limits) = (config.store.clone(), config.limits.clone());
+        let controls = Mirror::<Controls>::load(store.clone()).await?;
+        let refreshes = controls.cached(Controls::NAME).map_or(0, |it| it.value.queue_refreshes);
         let gauges = Gauges::new(metrics);
         let files = FileSystems::new(&config.file_systems);
         Ok(Arc::new(Self {
@@ -106,7 +111,8 @@ impl Router {
             ids: AppIds::from(unused_timestamp(store.clone()).await?),
             homes: Mirror::load_observed(store.clone(), gauges.home_counter()).await?,
             leases: Mirror::load(store.clone()).await?,
-            controls: Mirror::load(store.clone()).await?,
+            controls,
+            global: Global::new(config, refreshes, metrics)?,
             plugins: Plugins::start(config, store.clone(), loader, metrics).await?,
             timeline: Timeline::new(store.clone(), metrics),
             url: tracking::own_url(&config.router)?,

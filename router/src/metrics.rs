@@ -64,6 +64,7 @@ impl Gauges {
 pub(crate) fn register(metrics: &Metrics, router: Arc<Router>) {
     for name in router.members.keys() {
         router.gauges.moves.with_label_values(&[name]);
+        router.global.rebalanced.with_label_values(&[name]);
     }
     let backlogs = [("deliveries", DELIVERING), ("evictions", LEAVING), ("kills", KILLING)];
     let backlogs = backlogs.map(|(queue, stage)| (metrics.backlog(queue), stage));
@@ -79,6 +80,7 @@ pub(crate) fn register(metrics: &Metrics, router: Arc<Router>) {
         };
         describe_members(page, &router, apps_at);
         describe_states(page, &router);
+        router.global.describe(page);
         describe_plugins(page, &router.plugins.gate.standings());
         let held = router.controls().hold_failover;
         page.gauge("creel_failover_held", "1 while an operator holds failover.", held);

@@ -18,7 +18,8 @@ impl Router {
         let check = |member| Member::call::<CheckQueues>(member, ());
         let apply = |member| Member::relay::<RefreshQueues>(member, caller, None);
         let note = |done: &[&str]| self.timeline.refreshed_queues(done, caller.user().ok());
-        check_then_apply("queue", &self.addressees(only)?, check, apply, note).await
+        let members = self.addressees(only)?;
+        self.refresh_global_queues(check_then_apply("queue", &members, check, apply, note)).await
     }
 
     /// The one subcluster that `-subClusterId` names, or else all.

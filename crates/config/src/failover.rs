@@ -72,7 +72,7 @@ impl Failover {
         nearest(&self.queues, queue).is_some_and(|(_, settings)| settings.overlap)
     }
 
-    pub(crate) fn validate(&self) -> Result<()> {
+    pub fn validate(&self) -> Result<()> {
         ensure!(
             (SHORTEST_LEASE..=LONGEST_LEASE).contains(&self.lease),
             "`failover.lease` must be between 500ms and 24h"

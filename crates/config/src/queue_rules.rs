@@ -77,7 +77,7 @@ impl Federation {
         barred.map(|(path, _)| path.clone()).collect()
     }
 
-    pub(crate) fn validate(&self) -> Result<()> {
+    pub fn validate(&self) -> Result<()> {
         for (path, rules) in &self.queues {
             for (label, values) in &rules.only {
                 ensure!(

@@ -48,7 +48,7 @@ impl Router {
         Ok(())
     }
 
-    async fn replace(
+    pub(crate) async fn replace(
         &self,
         seen: &Stored<Home>,
         home: &Home,
@@ -60,7 +60,7 @@ impl Router {
     }
 
     /// The submission as its present home should get it.
-    pub(super) async fn delivery_for(&self, home: &Home) -> Result<Delivery, YarnError> {
+    pub(crate) async fn delivery_for(&self, home: &Home) -> Result<Delivery, YarnError> {
         let kept = self.store.read::<Kept>(&home.name()).await.map_err(unavailable)?;
         let Kept(kept) = kept.ok_or_else(|| ErrorKind::Unavailable.because("the app has ended"))?;
         let mut delivery = Arc::unwrap_or_clone(kept);
@@ -73,7 +73,8 @@ impl Router {
     }
 
     async fn next_home(&self, home: &Home, delivery: &Delivery) -> Result<&Member, YarnError> {
-        let ranked = self.candidates(delivery).await?;
+        let mut ranked = self.candidates(delivery).await?;
+        ranked.sort_by_key(|member| home.bound_for.as_ref() != Some(&member.name));
         let found = ranked.into_iter().find(|member| {
             !home.refused_by.contains(&member.name) && self.may_run(&home.report.queue, member)
         });
@@ -93,7 +94,9 @@ impl Router {
         self.replace(seen, &home, while_lost).await?;
         tracing::info!(app = %home.report.id, from = %seen.value.subcluster, to = %target.name, "moved");
         self.timeline.moved(home.report.id, &seen.value.subcluster, &target.name);
-        self.gauges.moves.with_label_values(&[&seen.value.subcluster]).inc();
+        let is_rebalanced = seen.value.bound_for.is_some();
+        let moves = if is_rebalanced { &self.global.rebalanced } else { &self.gauges.moves };
+        moves.with_label_values(&[&seen.value.subcluster]).inc();
         self.deliver(target, Delivery { past: home.past, ..delivery }.into()).await.map(drop)
     }
 

@@ -36,6 +36,7 @@ impl Router {
                     self.gauges.reconciler.set(1.0);
                     leadership.lost.run_until_cancelled(self.lead()).await;
                     self.gauges.reconciler.set(0.0);
+                    self.global.stand_down();
                 }
                 Err(_) => sleep(ROUND).await,
             }
@@ -54,7 +55,7 @@ impl Router {
         let subclusters = for_each(names, |name: String| async move {
             tokio::join!(self.watch_lease(&name), self.tend(&name));
         });
-        tokio::join!(subclusters, self.keep_house(), self.watch_breakers());
+        tokio::join!(subclusters, self.keep_house(), self.watch_breakers(), self.balance());
     }
 
     async fn watch_lease(&self, name: &str) {
@@ -136,7 +137,7 @@ impl Router {
     }
 
     /// By queue priority, then app priority, then age.
-    pub(super) fn by_priority(&self, mut homes: Vec<Stored<Home>>) -> Vec<Stored<Home>> {
+    pub(crate) fn by_priority(&self, mut homes: Vec<Stored<Home>>) -> Vec<Stored<Home>> {
         if homes.len() > 1 {
             let statuses = self
                 .members

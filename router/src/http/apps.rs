@@ -85,6 +85,8 @@ pub(super) async fn why(web: State, Named(id): Named<AppId>) -> Reply<Why> {
         (false, plain("ended", format!("It has ended as {state}. {diagnostics}").trim_end().into()))
     } else if let Some(wait) = web.router.wait_for_lost_home(id) {
         (true, plain("subcluster-lost", wait))
+    } else if let Some(wait) = web.router.wait_to_move(id) {
+        (true, wait)
     } else {
         match web.router.member(&subcluster)?.call::<Explain>(id).await {
             Ok(Some(wait)) => (true, wait),

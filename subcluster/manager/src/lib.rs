@@ -34,7 +34,7 @@ use creel_scheduler::Scheduler;
 use creel_store::{Leadership, Store, subcluster_namespace};
 use tokio_util::sync::CancellationToken;
 
-use crate::lifecycle::{AddedLabels, KeyRing, Manager, NodeTerms};
+use crate::lifecycle::{AddedLabels, KeyRing, Manager, NodeTerms, StoredParts};
 use crate::plugins::Plugins;
 use crate::ports::Ports;
 use crate::record::Incarnation;
@@ -123,6 +123,7 @@ async fn recover(
         Manager::new(config.manager.clone(), config.limits.clone(), incarnation, keys, scheduler);
     let (terms, labels) = read_membership(store).await?;
     manager.recover_membership(terms, labels, now())?;
+    manager.recover_parts(store.read(StoredParts::NAME).await?.unwrap_or_default(), now());
     manager.patience_for_files = config.file_systems.give_up_after;
     manager.recover_apps(store.read_all().await?, now());
     Ok(manager)

@@ -40,10 +40,9 @@ impl Scheduler {
 
     fn live_queue(&self, index: QueueIx, steady_share: Quantity) -> LiveQueue {
         let (queue, contenders) = (&self.tree.queues[index], self.contenders(index));
-        let shares = queue.lanes.iter().map(|(_, lane)| lane.due.guaranteed_share);
         LiveQueue {
             spec: (*queue.spec).clone(),
-            app_counts: queue.spec.app_counts(shares.fold(0.0, f64::max)),
+            app_counts: queue.spec.app_counts(self.best_share(index)),
             steady_share: self.names.resource(steady_share),
             lanes: self.by_label(index, |at| {
                 self.lane(index, at, queue.lanes[at].usage, (1.0, contenders))

@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use creel_model::{AppId, ErrorKind, Time, YarnError};
+use creel_model::{AppId, ErrorKind, Parts, Time, YarnError};
 use creel_policy::scheduling::SchedulingPolicy;
 use creel_queues::{QueueConfig, SchedulerKind};
 use rustc_hash::FxHashMap;
@@ -14,6 +15,7 @@ use crate::state::{App, AppIx, Arena, Calculator, Cluster, NodeIx, ResourceNames
 /// One subcluster's queues, apps and nodes. The same inputs always give the same decisions.
 pub struct Scheduler {
     pub(crate) config: QueueConfig,
+    pub(crate) parts: Arc<Parts>,
     pub(crate) epoch: u32,
     pub(crate) names: ResourceNames,
     pub(crate) cluster: Cluster,
@@ -48,6 +50,7 @@ impl Scheduler {
         });
         let mut scheduler = Self {
             epoch,
+            parts: Arc::default(),
             cluster: Cluster::new(Calculator::new(&config, &names)),
             names,
             tree: Tree::new(&config),

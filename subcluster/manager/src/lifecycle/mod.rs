@@ -25,6 +25,7 @@ mod metering;
 mod missing_files;
 mod node;
 mod node_sizes;
+mod parts;
 mod publishing;
 mod recovery;
 #[cfg(test)]
@@ -57,6 +58,7 @@ use self::membership::Membership;
 pub(crate) use self::membership::{AddedLabels, NodeTerms};
 pub(crate) use self::metering::Measured;
 use self::node::Node;
+pub(crate) use self::parts::StoredParts;
 pub(crate) use self::publishing::LIVE_QUEUES_DELAY;
 use self::publishing::Publisher;
 use crate::record::{AppRecord, Incarnation};

@@ -197,6 +197,7 @@ impl Manager {
             queue_priorities: prioritised
                 .map(|queue| (queue.path.clone(), queue.priority))
                 .collect(),
+            parts: self.scheduler.parts().clone(),
             full: self.breaker(),
             leased: self.holds_lease(now),
             epoch_base: Some(self.settings.epoch_base),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use creel_api::member::{CheckQueues, Deliver, Delivery, Evict, Holds, Receipt};
+use creel_api::member::{CheckQueues, Deliver, Delivery, Evict, GetLoad, Holds, Receipt, SetParts};
 use creel_daemon::now;
 use creel_model::{ErrorKind, NewApp, Submission, Time, YarnError};
 use creel_protocol::calls::*;
@@ -27,6 +27,12 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
         })
         .on::<Holds, _>(async |service, _, app| {
             service.core.ask_durably(move |manager, _| manager.holds(app)).await
+        })
+        .on::<GetLoad, _>(async |service, _, ()| {
+            service.core.ask(|manager, _| manager.load()).await
+        })
+        .on::<SetParts, _>(async |service, _, parts| {
+            service.core.ask(|manager, now| manager.set_parts(parts, now)).await?
         })
         .on::<Evict, _>(async |service, _, (app, generation)| {
             service

@@ -218,8 +218,7 @@ impl Scheduler {
             )));
         }
         let queue = &self.tree.queues[nearest];
-        let shares = queue.lanes.iter().map(|(_, lane)| lane.due.guaranteed_share);
-        let best_share = shares.fold(0.0, f64::max);
+        let best_share = self.best_share(nearest);
         // A created queue that waits for its turn at the guarantee would otherwise admit nothing.
         let counted = queue.leaf && (spec.created_under.is_none() || best_share > 0.0);
         let Some(limit) = spec.app_counts(best_share).filter(|_| counted) else { return Ok(()) };

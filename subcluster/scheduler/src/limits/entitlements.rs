@@ -38,7 +38,7 @@ impl Scheduler {
 
     /// What each queue is due of `partition` as it is now.
     pub(crate) fn entitlements(&self, partition: PartitionIx) -> FxHashMap<QueueIx, Entitlement> {
-        let partition = &self.cluster.partitions[partition];
+        let (at, partition) = (partition, &self.cluster.partitions[partition]);
         let (label, total) = (&partition.label, self.names.resource(partition.total));
         let mut dues = FxHashMap::default();
         dues.insert(QueueIx::ROOT, self.config.root_entitlement(label, &total));
@@ -51,7 +51,10 @@ impl Scheduler {
             children.sort_by_key(|child| self.tree.queues[*child].app_count == 0);
             let specs: Vec<_> = children.iter().map(|it| &*self.tree.queues[*it].spec).collect();
             let parts = self.config.divide(label, &total, &parent.spec, &dues[&index], &specs);
-            dues.extend(children.into_iter().zip(parts));
+            for (child, own) in children.into_iter().zip(parts) {
+                let due = self.due_from_part(child, at, &dues[&index], &total).unwrap_or(own);
+                dues.insert(child, due);
+            }
         }
         dues
     }
@@ -64,11 +67,13 @@ impl Scheduler {
             ceiling =
                 ceiling.zip(record.total, |it, all| if it < all { it } else { f64::INFINITY });
         }
+        let weight_factor = self.part_of(index, partition).map_or(1.0, |part| part.weight_factor);
         let queue = &mut self.tree.queues[index];
         let users = queue.users.values().filter_map(|it| self.tree.users[*it].lanes.get(partition));
         let lane = &mut queue.lanes[partition];
         lane.user_shares = users.map(|user| record.scale.dominant(user.used)).sum();
         (lane.guaranteed, lane.ceiling) = (self.names.quantity(&due.guaranteed), ceiling);
+        lane.weight = queue.spec.weight * weight_factor;
         (lane.due, lane.standing.keyed_in) = (due, 0);
         self.tree.queues[index].lanes[partition].user_terms = self.user_terms(index, partition);
         self.stir(index, partition);

@@ -60,7 +60,7 @@ impl Scheduler {
                 let (child, idle) = (&self.tree.queues[*child], 0.0);
                 let lane = &child.lanes[at];
                 let cap = if child.runnable > 0 { lane.ceiling[resource] } else { idle };
-                Claim { weight: child.spec.weight, floor: lane.guaranteed[resource], cap }
+                Claim { weight: lane.weight, floor: lane.guaranteed[resource], cap }
             });
             let parts = divide(parent.lanes[at].fair_share[resource], &claims.collect::<Vec<_>>());
             shares.iter_mut().zip(parts).for_each(|(share, part)| share[resource] = part);

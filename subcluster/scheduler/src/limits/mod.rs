@@ -3,6 +3,7 @@
 mod entitlements;
 mod fair_share;
 mod gate;
+mod global;
 mod users;
 
 use std::collections::BTreeSet;

@@ -242,7 +242,7 @@ impl Scheduler {
             id: index.0,
             parent: parent.0,
             priority: queue.priority,
-            weight: queue.weight,
+            weight: queue.lanes[at].weight,
             ..self.amounts_row(at, &queue.lanes[at].usage, queue.lanes[at].guaranteed)
         }
     }

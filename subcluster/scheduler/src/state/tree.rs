@@ -27,7 +27,6 @@ pub(crate) struct Queue {
     pub(crate) interests: Interests,
     /// Copied from `spec`, which is far away in memory.
     pub(crate) priority: i32,
-    pub(crate) weight: f64,
     pub(crate) has_default_label: bool,
     pub(crate) lanes: Lanes<QueueLane>,
     pub(crate) children: Vec<QueueIx>,
@@ -68,6 +67,7 @@ pub(crate) struct QueueLane {
     /// The maximum, or infinite where only the nodes bound the queue.
     pub(crate) ceiling: Quantity,
     pub(crate) guaranteed: Quantity,
+    pub(crate) weight: f64,
     /// What its active users hold.
     pub(crate) active_used: Quantity,
     pub(crate) user_terms: UserTerms,
@@ -167,7 +167,6 @@ impl Tree {
             limits_users: kind == SchedulerKind::Capacity && spec.leaf && has_user_limit,
             interests: Interests::default(),
             priority: spec.priority,
-            weight: spec.weight,
             has_default_label: spec.default_label.is_some(),
             lanes: Lanes::default(),
             children: Vec::new(),

@@ -59,6 +59,20 @@ impl Case<'_> {
         self.scheduler.config.setting_name(setting, Some(&queue.spec), subject)
     }
 
+    /// Limits that follow from a guarantee follow from this subcluster's part of a global one.
+    pub(super) fn noting_global_guarantee(&self, mut explanation: Explanation) -> Explanation {
+        let scheduler = self.scheduler;
+        if let Some(part) = scheduler.part_of(self.app.queue, self.request.partition) {
+            let show = |amount: &Resource| scheduler.show(scheduler.names.quantity(amount));
+            explanation.message += &format!(
+                " The queue is global: this subcluster now has {} of its guarantee of {}.",
+                show(&part.here.guaranteed),
+                show(&part.global.guaranteed)
+            );
+        }
+        explanation
+    }
+
     pub(super) fn master_limit(&self) -> Option<Explanation> {
         let Self { scheduler, app, leaf, .. } = *self;
         let contenders = (app.stage == Stage::Runnable).then(|| scheduler.contenders(app.queue))?;
@@ -173,6 +187,16 @@ impl Case<'_> {
             self.subject(),
             scheduler.holders(index, at),
         );
+        let subject = if scheduler.is_fair() { "" } else { self.label() };
+        let setting = self.setting(Setting::Maximum, queue, subject);
+        if let Some(part) = scheduler.part_of(index, at) {
+            let message = format!(
+                "{message} That maximum is this subcluster's part of {} for the whole federation, \
+                 which the router divides by demand.",
+                scheduler.show(scheduler.names.quantity(&part.global.maximum))
+            );
+            return Some(advise(explain("queue-maximum", message), setting, None));
+        }
         let total = lane.usage.used + self.need();
         let written =
             queue.spec.partitions.get(self.label()).and_then(|it| it.maximum.get(Resource::MEMORY));
@@ -182,11 +206,6 @@ impl Case<'_> {
             let base = if scheduler.is_fair() { whole } else { above(queue) };
             Amounts::all(Amount::Percent((scheduler.times(total, base) * 100.0).ceil().min(100.0)))
         };
-        let setting = self.setting(
-            Setting::Maximum,
-            queue,
-            if scheduler.is_fair() { "" } else { self.label() },
-        );
         let value = scheduler.config.spell_amounts(&amounts);
         Some(advise(explain("queue-maximum", message), setting, Some(value)))
     }

@@ -32,14 +32,14 @@ impl Scheduler {
             return case.no_nodes().or(bar).or_else(|| Some(case.next_in_line()));
         }
         let never = || case.no_nodes().or_else(|| case.too_large()).or_else(|| case.shunned());
+        let noted = |explanation| case.noting_global_guarantee(explanation);
         let explanation = never()
             .or_else(|| case.gang_too_large())
             .or_else(|| case.giving_way())
             .or(bar)
-            .or_else(|| case.master_limit())
-            .or_else(|| case.user_limit())
+            .or_else(|| case.master_limit().or_else(|| case.user_limit()).map(noted))
             .or_else(|| case.queue_maximum())
-            .or_else(|| case.no_room())
+            .or_else(|| case.no_room().map(noted))
             .or_else(|| case.held_for_another())
             .or_else(|| case.locality());
         Some(explanation.unwrap_or_else(|| case.next_in_line()))
