@@ -27,6 +27,7 @@ impl Args {
             nix::sys::prctl::set_pdeathsig(nix::sys::signal::SIGTERM)?;
         }
         let config = Config::load(&self.config)?;
+        creel_model::link_with_tls(config.tls.identity().is_some());
         for warning in &config.warnings {
             tracing::warn!("{warning}");
         }

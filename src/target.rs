@@ -19,6 +19,9 @@ pub struct Target {
     /// A file that holds the admin token, for use with --url
     #[arg(long, global = true, env = "CREEL_TOKEN_FILE", value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// The PEM certificates to trust for an https --url, in place of the machine's
+    #[arg(long, global = true, env = "CREEL_CA_FILE", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
 }
 
 impl Target {
@@ -29,6 +32,6 @@ impl Target {
                 .with_context(|| format!("cannot read the token file {}", path.display()))
         };
         let token = self.token_file.as_ref().map(read).transpose()?;
-        Api::new(url, token.map(|token| token.trim().into()))
+        Api::trusting(self.ca_file.as_deref(), url, token.map(|token| token.trim().into()))
     }
 }

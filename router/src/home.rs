@@ -31,6 +31,11 @@ pub(crate) struct Home {
     /// The tracking proxy may reach this host, where a driver outside the cluster runs.
     #[serde(default)]
     pub submitted_from: Option<IpAddr>,
+    /// As its submitter wrote them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub view_acl: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub modify_acl: Option<String>,
     /// Subclusters that have refused it for good since it last had a home.
     pub refused_by: BTreeSet<String>,
     /// The size of its ApplicationMaster, if that could start on any unlabelled node.
@@ -101,6 +106,8 @@ impl Home {
             repeated: false,
             single_attempt: delivery.submission.max_attempts == Some(1),
             submitted_from: None,
+            view_acl: delivery.submission.master_launch.view_acl.clone(),
+            modify_acl: delivery.submission.master_launch.modify_acl.clone(),
             refused_by: BTreeSet::new(),
             portable_master: portable_master(&delivery.submission),
             rebalanced: 0,

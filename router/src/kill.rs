@@ -14,9 +14,7 @@ impl Router {
         let note = kill.diagnostics.clone().map(|note| abridge(note, LONGEST_NOTE));
         let recording = self.homes.update(kill.app.to_string(), |home| {
             let home = home.as_mut()?;
-            // Only the manager knows a queue's administrators, so they go straight to it.
-            let may = by.as_ref().is_none_or(|user| *user == home.report.user);
-            if may && !matches!(home.stage, Stage::Ended | Stage::Killing { .. }) {
+            if !matches!(home.stage, Stage::Ended | Stage::Killing { .. }) {
                 home.stage = Stage::Killing { by: by.clone(), note: note.clone() };
             }
             Some((home.stage.clone(), home.subcluster.clone()))
@@ -27,9 +25,7 @@ impl Router {
             None => (None, self.home_of(kill.app).await),
         };
         let on_record = matches!(stage, Some(Stage::Killing { .. }));
-        let groups = if on_record { Vec::new() } else { self.groups_of(caller).await };
-        let ask =
-            async { member?.relay_with_groups::<ForceKillApplication>(caller, groups, kill).await };
+        let ask = async { member?.relay::<ForceKillApplication>(caller, kill).await };
         match ask.await {
             Err(_) if on_record => Ok(false),
             Err(error) if error.kind == ErrorKind::AppNotFound && stage.is_some() => {

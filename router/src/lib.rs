@@ -1,5 +1,6 @@
 //! The federation router: one address in front of every subcluster.
 
+mod access;
 mod controls;
 mod detail;
 mod directory;
@@ -32,8 +33,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use axum::middleware::from_fn;
-use creel_access::Keyring;
+use creel_access::{Guard, Keyring, Policy};
 use creel_api::AppIds;
 use creel_api::monitoring::Diagnose;
 use creel_config::{Config, Failover, Federation, SubclusterSettings};
@@ -41,13 +41,15 @@ use creel_daemon::{DataDir, Metrics, listen, now, read_or_create_secret};
 use creel_files::FileSystems;
 use creel_logs::LogArchive;
 use creel_model::{ErrorKind, Time, YarnError};
-use creel_protocol::{NoProxies, Secret, serve};
+use creel_protocol::{Secret, serve};
 use creel_releases::Loader;
+use creel_rest::word_refusal;
 use creel_store::{Record, Store};
 use futures_util::future::{join_all, join3, ready};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use crate::access::Refresher;
 use crate::controls::Controls;
 use crate::directory::Directory;
 use crate::failover::lease::LeaseRecord;
@@ -171,6 +173,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
 
     let secret = Arc::new(Secret::new(read_or_create_secret(&config.secret_file)?));
     let admin_token = read_or_create_secret(&settings.admin_token_file)?;
+    let policy = Policy::of_router(&config, &keyring, admin_token)?;
     let store = creel_store::open(&config.store, data.path(), creel_store::FEDERATION)?;
     let metrics = Metrics::default();
     let store = creel_store::metered(store, &metrics);
@@ -183,30 +186,21 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     );
     let _ = tokio::time::timeout(FIRST_CONTACT, router.poll_members()).await;
 
-    let routes = http::routes(
-        router.clone(),
-        directory.clone(),
-        rpc[0].local_addr()?.port(),
-        admin_token,
-        settings.rest_submission,
-    )?;
+    let refresher = Refresher::load(&router, policy.clone()).await?;
+    let guard = Guard::new(policy, router.clone());
+    let routes = http::routes(router.clone(), directory.clone(), bound[0].port(), &config)?;
     let observer = metrics.rpc_observer();
     let proxy = Proxy::new(router.clone(), settings, web.local_addr()?, pages.local_addr()?)?;
-    let console = http::console::routes().layer(from_fn(creel_rest::remember_name));
-    let routes = routes.merge(proxy.routes()).merge(console);
-    tokio::spawn(creel_daemon::http::serve(web, routes, metrics, stop.clone()));
-    tokio::spawn(creel_daemon::http::serve(
-        pages,
-        proxy.page_routes(),
-        Metrics::default(),
-        stop.clone(),
-    ));
-    let keeper = Arc::new(NoProxies);
+    let routes = routes.merge(proxy.routes()).merge(http::console::routes());
+    guard.serve(web, (routes, word_refusal), metrics, stop.clone());
+    guard.serve(pages, (proxy.page_routes(), word_refusal), Metrics::default(), stop.clone());
+    let keeper = Arc::new(guard.clone());
     for listener in rpc {
         let directory = directory.clone();
-        let calls = rpc::calls(router.clone())
-            .on::<Diagnose, _>(move |_, _, ()| ready(Ok(directory.own_diagnosis())))
-            .observed(observer.clone());
+        let calls = refresher
+            .add_calls(rpc::calls(router.clone()))
+            .on::<Diagnose, _>(move |_, _, ()| ready(Ok(directory.own_diagnosis())));
+        let calls = guard.calls(calls).observed(observer.clone());
         tokio::spawn(serve(
             listener,
             calls,
@@ -215,6 +209,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         ));
     }
     tracing::info!(rpc = %settings.rpc, http = %settings.http, "router ready");
+    tokio::spawn(stop.clone().run_until_cancelled_owned(refresher.follow()));
     stop.run_until_cancelled(join3(router.work(), router.tend_plugins(), directory.tend())).await;
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use creel_config::RouterSettings;
-use creel_model::{AppId, AppReport, AttemptReport};
+use creel_model::{AppId, AppReport, AttemptReport, web_url};
 use reqwest::Url;
 
 use crate::Router;
@@ -23,9 +23,9 @@ pub(crate) fn own_url(settings: &RouterSettings) -> Result<String> {
     }
     Ok(match settings.http.parse::<std::net::SocketAddr>() {
         Ok(all) if all.ip().is_unspecified() => {
-            format!("http://{}:{}", nix::unistd::gethostname()?.display(), all.port())
+            web_url(format!("{}:{}", nix::unistd::gethostname()?.display(), all.port()))
         }
-        _ => format!("http://{}", settings.http),
+        _ => web_url(&settings.http),
     })
 }
 

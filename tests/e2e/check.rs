@@ -84,7 +84,7 @@ fn start_up_and_refresh_refuse_what_check_refuses() {
     federation.sandbox.write("queues.xml", CAPACITY.replace("30", "40"));
     let verdict = federation.creel(&["check", "queues.xml"]).run().failure();
     let reason = verdict.lines().next().unwrap().strip_prefix("error: ").unwrap();
-    assert_mentions!(federation.call::<RefreshQueues>(None).unwrap_err(), reason);
+    assert_mentions!(federation.administer::<RefreshQueues>(None).unwrap_err(), reason);
     let queues: Vec<QueueReport> = federation.json(&["queues"]);
     let adhoc = queues.iter().find(|queue| queue.path == "root.adhoc").unwrap();
     assert!((adhoc.guaranteed_share - 0.3).abs() < 1e-9, "{adhoc:?}");

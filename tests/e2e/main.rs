@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, real clients, and real processes killed.
 
+mod access;
 mod authoring;
 mod bad_input;
 mod check;

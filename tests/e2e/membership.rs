@@ -72,7 +72,7 @@ fn a_graceful_decommission_keeps_a_node_until_the_app_that_ran_there_has_ended()
     assert_mentions!(rejoin.failure(), "is decommissioned", "-refreshNodes");
 
     sandbox.write("excluded", "node*");
-    let refusal = federation.call::<RefreshNodes>((Decommission::AtOnce, None)).unwrap_err();
+    let refusal = federation.administer::<RefreshNodes>((Decommission::AtOnce, None)).unwrap_err();
     assert_mentions!(refusal, "No node was changed", "excluded:1");
     sandbox.write("excluded", "");
     clients.yarn(&["rmadmin", "-refreshNodes"]).run().success();
@@ -106,7 +106,7 @@ fn sizes_and_labels_change_while_nodes_run_and_outlast_their_manager() {
     let size = NewSize { capacity: Resource::new(1024, 1), fit_within: None };
     let stranger = NodeId { port: 1, ..id(east) };
     let sizes = BTreeMap::from([id(east), stranger.clone()].map(|node| (node, size.clone())));
-    let refusal = federation.call::<UpdateNodeResource>((sizes, None)).unwrap_err();
+    let refusal = federation.administer::<UpdateNodeResource>((sizes, None)).unwrap_err();
     assert_mentions!(refusal, "No node was changed", stranger);
     assert_eq!(node_when(&federation, east, NodeState::Running).capacity, Resource::new(8192, 8));
 }

@@ -112,7 +112,7 @@ fn rules(settings: &SecuritySettings, default_realm: &str) -> Result<NameRules> 
         .context("`security.auth-to-local` is wrong")
 }
 
-fn host_of(address: &Address) -> &str {
+pub(crate) fn host_of(address: &Address) -> &str {
     address.rsplit_once(':').map_or(address, |(host, _)| host)
 }
 

@@ -6,9 +6,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use creel_kerberos::Login;
 use creel_model::AppId;
 use nix::unistd::{Uid, User};
-use reqwest::{Certificate, Method, RequestBuilder, Response, Url};
+use reqwest::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use reqwest::{Certificate, Method, Request, RequestBuilder, Response, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -226,10 +228,17 @@ impl Api {
 
     /// Turns a refusal into an error with the router's own words.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
-        let reply = self.send_to_any(request).await.map_err(|error| {
-            let cause = anyhow!(error).root_cause().to_string();
-            anyhow!("cannot reach the router at {} ({cause}); is it running?", self.base)
-        })?;
+        let mut request = request.build()?;
+        let again = request.try_clone();
+        let mut reply = self.send_to_any(request).await.map_err(|error| self.explain(error))?;
+        if let Some(copy) = again.filter(|_| self.token.is_none() && asks_to_negotiate(&reply)) {
+            request = copy;
+            *request.url_mut() = reply.url().clone();
+            let host = request.url().host_str().unwrap_or_default();
+            let ticket = Login::from_ticket_cache().negotiate_header(host).await?;
+            request.headers_mut().insert(AUTHORIZATION, ticket.try_into()?);
+            reply = self.http.execute(request).await.map_err(|error| self.explain(error))?;
+        }
         let status = reply.status();
         if status.is_success() {
             return Ok(reply);
@@ -240,9 +249,17 @@ impl Api {
         }
     }
 
+    fn explain(&self, error: reqwest::Error) -> anyhow::Error {
+        let (cause, base) = (anyhow!(error).root_cause().to_string(), &self.base);
+        if !cause.starts_with("invalid peer certificate") {
+            return anyhow!("cannot reach the router at {base} ({cause}); is it running?");
+        }
+        Untrusted(format!("{base} has an {cause}; name its signer with --ca-file or `tls.ca-file`"))
+            .into()
+    }
+
     /// Only a request that reached nobody is sent again.
-    async fn send_to_any(&self, request: RequestBuilder) -> reqwest::Result<Response> {
-        let mut request = request.build()?;
+    async fn send_to_any(&self, mut request: Request) -> reqwest::Result<Response> {
         for spare in &self.spares {
             let Some(copy) = request.try_clone() else { break };
             match self.http.execute(copy).await {
@@ -256,3 +273,21 @@ impl Api {
         self.http.execute(request).await
     }
 }
+
+fn asks_to_negotiate(reply: &Response) -> bool {
+    let challenge = reply.headers().get(WWW_AUTHENTICATE);
+    reply.status() == reqwest::StatusCode::UNAUTHORIZED
+        && challenge.is_some_and(|it| it == "Negotiate")
+}
+
+/// A router's certificate was refused, which waiting does not mend.
+#[derive(Debug)]
+pub struct Untrusted(String);
+
+impl std::fmt::Display for Untrusted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Untrusted {}

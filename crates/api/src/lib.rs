@@ -21,7 +21,9 @@ pub mod up_file;
 pub mod views;
 
 pub use app_ids::AppIds;
-pub use client::{Api, USER_HEADER, current_user, http_client, http_client_for, http_client_from};
+pub use client::{
+    Api, USER_HEADER, Untrusted, current_user, http_client, http_client_for, http_client_from,
+};
 pub use node_calls::{NodeAdmin, add_node_calls};
 pub use queue_tree::{find_queue, merge_queues, merge_totals, queue_info};
 pub use scheduler_address::{scheduler_address, scheduler_variable};

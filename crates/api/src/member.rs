@@ -120,11 +120,13 @@ impl Delivery {
     pub fn check(&self) -> Result<(), YarnError> {
         Credentials::decode(&self.submission.master_launch.credentials)?;
         let Submission { name, app_type, queue, tags, .. } = &self.submission;
-        let texts = [name, app_type, queue, &self.user].into_iter().chain(tags);
+        let launch = &self.submission.master_launch;
+        let acls = launch.view_acl.iter().chain(&launch.modify_acl);
+        let texts = [name, app_type, queue, &self.user].into_iter().chain(tags).chain(acls);
         let described: usize = texts.map(String::len).sum();
         if described > LONGEST_DESCRIPTION {
             return Err(ErrorKind::Refused.because(format!(
-                "the application's name, type, queue, user and tags take {described} bytes, and \
+                "the application's name, type, queue, user, tags and ACLs take {described} bytes, and \
                  the limit is {LONGEST_DESCRIPTION}; shorten them"
             )));
         }

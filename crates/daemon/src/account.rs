@@ -23,6 +23,12 @@ struct Ids {
     groups: Vec<u32>,
 }
 
+/// The name of the account that this process runs as, or its number if it has none.
+pub fn own_account_name() -> String {
+    let account = User::from_uid(Uid::current()).ok().flatten();
+    account.map_or_else(|| Uid::current().to_string(), |account| account.name)
+}
+
 impl Account {
     /// `None` if the system has no such account. It may block on a directory server.
     pub fn named(name: &str) -> io::Result<Option<Self>> {

@@ -14,7 +14,7 @@ mod secret_file;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use account::Account;
+pub use account::{Account, own_account_name};
 pub use clock::{now, simulate_time};
 pub use data_dir::DataDir;
 pub use listen::listen;

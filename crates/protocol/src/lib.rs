@@ -26,8 +26,7 @@ pub use calls::{Kill, Outcomes, QueueInfo, QueueQuery, StartContainer, Started, 
 pub use credentials::Credentials;
 pub use delegation::{DELEGATION_TOKEN_KIND, DelegationId};
 pub use ipc::{
-    Client, Dispatcher, Door, Doorkeeper, Handler, Identity, Kerberos, NoProxies, Tunnel, Users,
-    serve,
+    Client, Dispatcher, Door, Doorkeeper, Handler, Identity, Kerberos, Tunnel, Users, serve,
 };
 pub use method::Method;
 #[doc(hidden)]

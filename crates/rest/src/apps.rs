@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use axum::Json;
 use axum::response::Response;
+use creel_access::Visitor;
 use creel_api::overview::{Overview, QueuesWanted};
 use creel_api::search::{Grouping, Survey};
 use creel_model::{AppId, AppReport, AppState, QueueReport, Resource};
@@ -17,11 +18,13 @@ use crate::{Cluster, RemoteException, Reply, Rest, State};
 
 pub(crate) async fn list<C: Cluster>(
     rest: State<C>,
+    visitor: Visitor,
     base: Base,
     query: Query,
 ) -> Result<Response, RemoteException> {
     let (survey, deselected) = (query.survey()?, query.deselected()?);
-    let apps: Vec<_> = rest.cluster.survey(survey).await?.page.into_values().collect();
+    let mut apps: Vec<_> = rest.cluster.survey(survey).await?.page.into_values().collect();
+    visitor.screen(apps.iter_mut().collect()).await;
     let queues = rest.queues_of(&apps).await;
     // Only the capacity scheduler refuses to look in a queue that it does not have.
     if let Some(name) = query.text("queue")
@@ -42,11 +45,13 @@ fn lacks(queues: &[QueueReport], name: &str) -> bool {
 
 pub(crate) async fn one<C: Cluster>(
     rest: State<C>,
+    visitor: Visitor,
     Named(id): Named<AppId>,
     base: Base,
     query: Query,
 ) -> Reply {
-    let app = rest.cluster.app(id).await?;
+    let mut app = rest.cluster.app(id).await?;
+    visitor.screen(vec![&mut app]).await;
     let queues = rest.queues_of(std::slice::from_ref(&app)).await;
     Ok(Json(json!({"app": rest.app_info(&app, &queues, &base, &query.deselected()?)})))
 }

@@ -92,7 +92,7 @@ fn container_info(container: &ContainerReport, user: &str) -> Value {
         "allocatedResources": entries(&container.size),
         "assignedNodeId": container.node,
         "nodeId": container.node,
-        "nodeHttpAddress": format!("http://{}", container.node_http),
+        "nodeHttpAddress": creel_model::web_url(&container.node_http),
         "priority": container.priority,
         "startedTime": container.created,
         "finishedTime": millis(container.finished),

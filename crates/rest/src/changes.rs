@@ -4,12 +4,12 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::LOCATION;
 use axum::response::{IntoResponse, Response};
+use creel_access::Visitor;
 use creel_model::{AppId, AppState, Time};
 use creel_protocol::{Kill, format_expiry, parse_expiry};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::identity::Identified;
 use crate::request::{Base, Body, Named, Scalar};
 use crate::{Cluster, RemoteException, Reply, State};
 
@@ -27,13 +27,13 @@ pub(crate) struct NewState {
 
 pub(crate) async fn kill<C: Cluster>(
     rest: State<C>,
-    Identified(by): Identified,
+    by: Visitor,
     Named(id): Named<AppId>,
     Base(base): Base,
     Body(NewState { state: wanted, diagnostics }): Body<NewState>,
 ) -> Result<Response, RemoteException> {
     let is_done = if wanted == AppState::Killed.as_str() {
-        rest.cluster.kill(by, Kill { app: id, diagnostics }).await?
+        rest.cluster.kill(by.caller()?, Kill { app: id, diagnostics }).await?
     } else if wanted == rest.cluster.app(id).await?.state.as_str() {
         true
     } else {
@@ -58,11 +58,11 @@ pub(crate) struct NewQueue {
 
 pub(crate) async fn move_app<C: Cluster>(
     rest: State<C>,
-    Identified(by): Identified,
+    by: Visitor,
     Named(id): Named<AppId>,
     Body(wanted): Body<NewQueue>,
 ) -> Reply {
-    rest.cluster.move_app(by, id, wanted.queue).await?;
+    rest.cluster.move_app(by.caller()?, id, wanted.queue).await?;
     queue(rest, Named(id)).await
 }
 
@@ -77,11 +77,13 @@ pub(crate) struct NewPriority {
 
 pub(crate) async fn set_priority<C: Cluster>(
     rest: State<C>,
-    Identified(by): Identified,
+    by: Visitor,
     Named(id): Named<AppId>,
     Body(wanted): Body<NewPriority>,
 ) -> Reply {
-    Ok(Json(json!({"priority": rest.cluster.set_priority(by, id, wanted.priority.0).await?})))
+    Ok(Json(
+        json!({"priority": rest.cluster.set_priority(by.caller()?, id, wanted.priority.0).await?}),
+    ))
 }
 
 pub(crate) async fn timeouts<C: Cluster>(rest: State<C>, Named(id): Named<AppId>) -> Reply {
@@ -109,7 +111,7 @@ struct Timeout {
 
 pub(crate) async fn set_timeout<C: Cluster>(
     rest: State<C>,
-    Identified(by): Identified,
+    by: Visitor,
     Named(id): Named<AppId>,
     Body(NewTimeout { timeout: wanted }): Body<NewTimeout>,
 ) -> Reply {
@@ -118,7 +120,7 @@ pub(crate) async fn set_timeout<C: Cluster>(
             "{LIFETIME} is the only type of timeout"
         )));
     }
-    let expires = rest.cluster.set_expiry(by, id, parse_expiry(&wanted.expiry)?).await?;
+    let expires = rest.cluster.set_expiry(by.caller()?, id, parse_expiry(&wanted.expiry)?).await?;
     Ok(Json(json!({"timeout": lifetime(Some(expires), AppState::Running)})))
 }
 

@@ -3,6 +3,8 @@
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use creel_access::Refusal;
+use creel_api::views::Failure;
 use creel_model::{ErrorKind, YarnError};
 use serde_json::json;
 
@@ -46,5 +48,14 @@ impl IntoResponse for RemoteException {
         let class = format!("org.apache.hadoop.{package}.{exception}");
         let failure = json!({"exception": exception, "message": self.1, "javaClassName": class});
         (self.0, Json(json!({"RemoteException": failure}))).into_response()
+    }
+}
+
+/// A guard's refusal, in the shape that the clients of `path` read. Pages get plain text.
+pub fn word_refusal(path: &str, Refusal(status, message): Refusal) -> Response {
+    match path.split('/').nth(1) {
+        Some("ws" | "jmx") => RemoteException(status, message).into_response(),
+        Some("api") => (status, Json(Failure { error: message })).into_response(),
+        _ => (status, message + "\n").into_response(),
     }
 }

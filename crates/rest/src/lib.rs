@@ -8,7 +8,6 @@ mod attempts;
 mod changes;
 mod error;
 mod filters;
-mod identity;
 mod jmx;
 mod nodes;
 mod object_name;
@@ -21,7 +20,6 @@ mod summary;
 use std::sync::Arc;
 
 use axum::Json;
-use axum::http::StatusCode;
 use axum::middleware::from_fn;
 use axum::routing::{any, get, post, put};
 use creel_api::overview::{Overview, QueuesWanted};
@@ -34,16 +32,14 @@ use creel_protocol::{Caller, Kill};
 use creel_queues::LiveQueues;
 use serde_json::Value;
 
-pub use crate::error::RemoteException;
-pub use crate::identity::{identify, remember_name};
-pub use crate::request::answer_options;
+pub use crate::error::{RemoteException, word_refusal};
 pub use crate::summary::HADOOP_VERSION;
 
 pub trait Answer<T>: Future<Output = Result<T, YarnError>> + Send {}
 
 impl<T, F: Future<Output = Result<T, YarnError>> + Send> Answer<T> for F {}
 
-/// A router or a manager. Each change is checked as the same call over RPC is.
+/// A router or a manager. Its guard has allowed each request that reaches it.
 pub trait Cluster: Send + Sync + 'static {
     /// One for each subcluster.
     fn overviews(&self) -> impl Answer<Vec<Overview>>;
@@ -72,7 +68,6 @@ pub struct Settings {
     pub role: &'static str,
     pub takes_submissions: bool,
     pub aggregates_logs: bool,
-    pub admin_token: Option<String>,
 }
 
 struct Rest<C> {
@@ -111,8 +106,7 @@ pub fn routes<C: Cluster>(cluster: C, settings: Settings) -> axum::Router {
         .route("/apps", get(apps::list).post(submission::submit))
         .route("/apps/new-application", post(submission::new_app))
         .nest("/apps/{app}", app)
-        .method_not_allowed_fallback(async || unserved(StatusCode::METHOD_NOT_ALLOWED))
-        .fallback(async || unserved(StatusCode::NOT_FOUND));
+        .fallback(unserved);
     let all = axum::Router::new()
         .nest(BASE, cluster)
         .route(&format!("{BASE}/"), get(summary::info))
@@ -132,10 +126,9 @@ pub fn standby_routes() -> axum::Router {
 }
 
 fn finish(routes: axum::Router) -> axum::Router {
-    let layers = (from_fn(remember_name), from_fn(answer_options), from_fn(request::json_only));
-    routes.layer(layers)
+    routes.layer(from_fn(request::json_only))
 }
 
-fn unserved(status: StatusCode) -> RemoteException {
-    RemoteException(status, "Creel does not serve this part of YARN's REST API".into())
+async fn unserved() -> RemoteException {
+    RemoteException::not_found("Creel does not serve this part of YARN's REST API".into())
 }

@@ -6,9 +6,9 @@ use std::str::FromStr;
 
 use axum::Json;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
-use axum::http::header::{ACCEPT, ALLOW, HOST};
+use axum::http::StatusCode;
+use axum::http::header::{ACCEPT, HOST};
 use axum::http::request::Parts;
-use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde::de::{DeserializeOwned, Error};
@@ -16,15 +16,6 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::{BASE, RemoteException};
-
-/// Hadoop's Java clients ask with `OPTIONS` whether they must authenticate. The answer has no CORS
-/// header, so a browser that asks is told no.
-pub async fn answer_options(request: Request, next: Next) -> Response {
-    match *request.method() {
-        Method::OPTIONS => [(ALLOW, "GET,HEAD,OPTIONS,POST,PUT")].into_response(),
-        _ => next.run(request).await,
-    }
-}
 
 pub(crate) async fn json_only(request: Request, next: Next) -> Response {
     let accepted = request.headers().get(ACCEPT).and_then(|types| types.to_str().ok());
@@ -107,7 +98,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Base {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
         let host = parts.headers.get(HOST).and_then(|host| host.to_str().ok());
-        Ok(Self(host.map_or(BASE.into(), |host| format!("http://{host}{BASE}"))))
+        Ok(Self(host.map_or(BASE.into(), |host| creel_model::web_url(host) + BASE)))
     }
 }
 

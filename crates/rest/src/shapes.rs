@@ -96,5 +96,5 @@ pub(crate) fn elapsed(start: Time, end: Option<Time>) -> u64 {
 
 pub(crate) fn logs_link(node_http: &str, container: ContainerId, user: &str) -> String {
     let user: String = url::form_urlencoded::byte_serialize(user.as_bytes()).collect();
-    format!("http://{node_http}/node/containerlogs/{container}/{user}")
+    format!("{}/node/containerlogs/{container}/{user}", creel_model::web_url(node_http))
 }

@@ -12,6 +12,7 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use creel_access::Visitor;
 use creel_model::{
     AppId, Ask, Blob, LaunchContext, LocalResource, Resource, ResourceKind, ResourceUrl,
     Submission, Visibility,
@@ -23,7 +24,6 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use url::Url;
 
-use crate::identity::Identified;
 use crate::request::{Base, Body, List, Scalar};
 use crate::shapes::resource;
 use crate::{Cluster, RemoteException, Reply, Rest, State};
@@ -45,8 +45,9 @@ impl<C: Send + Sync> FromRequestParts<Arc<Rest<C>>> for Submitter {
             );
             return Err(RemoteException(StatusCode::FORBIDDEN, message));
         }
-        let Identified(caller) = Identified::from_request_parts(parts, rest).await?;
-        Ok(Self(caller.user()?.into()))
+        let visitor = Visitor::from_request_parts(parts, rest).await;
+        let visitor = visitor.map_err(|status| RemoteException(status, status.to_string()))?;
+        Ok(Self(visitor.caller()?.user()?.into()))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Listing, explaining and killing apps.
 
 use axum::Json;
+use creel_access::Visitor;
 use creel_api::listings::{AppDetail, Attempt, Container, ContainerPage, CostedApp};
 use creel_api::member::Explain;
 use creel_api::search::FindContainers;
@@ -10,12 +11,12 @@ use creel_protocol::{Caller, Kill};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::identity::Identified;
 use super::search::page_size;
 use super::{Asked, Named, Reply, State};
 
-pub(super) async fn list(web: State) -> Json<Vec<App>> {
-    let apps = web.router.apps(&Caller::Daemon, AppFilter::default()).await;
+pub(super) async fn list(web: State, visitor: Visitor) -> Json<Vec<App>> {
+    let mut apps = web.router.apps(&Caller::Daemon, AppFilter::default()).await;
+    visitor.screen(apps.iter_mut().map(|(_, report)| report).collect()).await;
     Json(apps.into_iter().map(|(subcluster, report)| App::new(&subcluster, report)).collect())
 }
 
@@ -62,13 +63,10 @@ pub(super) async fn containers(
     Ok(Json(ContainerPage { containers, next }))
 }
 
-pub(super) async fn kill(
-    web: State,
-    Identified(caller): Identified,
-    Named(id): Named<AppId>,
-) -> Reply<App> {
-    web.router.kill(&caller, Kill { app: id, diagnostics: None }).await?;
-    let (subcluster, report) = web.router.best_known(id).await?;
+pub(super) async fn kill(web: State, visitor: Visitor, Named(id): Named<AppId>) -> Reply<App> {
+    web.router.kill(&visitor.caller()?, Kill { app: id, diagnostics: None }).await?;
+    let (subcluster, mut report) = web.router.best_known(id).await?;
+    visitor.screen(vec![&mut report]).await;
     Ok(Json(App::new(&subcluster, report)))
 }
 

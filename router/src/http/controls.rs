@@ -1,4 +1,4 @@
-//! Levers for the person on call. All but a dry run need the administrator's token.
+//! Levers for the person on call.
 
 use axum::Json;
 use creel_api::views::{Evacuation, FailoverHold, SubclusterChange};

@@ -9,7 +9,6 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::DefaultBodyLimit;
 use axum::handler::Handler;
-use axum::http::HeaderMap;
 use axum::routing::{MethodRouter, get, post};
 use creel_api::USER_HEADER;
 use creel_api::views::Failure;
@@ -109,6 +108,9 @@ impl Routes {
             json!({"description": "A failure.", "content": operation.json::<Failure>()});
         operation.fields["parameters"] = std::mem::take(&mut operation.parameters).into();
         let path = format!("{BASE}{path}");
+        if let schemes @ [_, ..] = creel_access::credentials_for(&method.to_uppercase(), &path) {
+            operation.fields["security"] = schemes.iter().map(|it| json!({*it: []})).collect();
+        }
         self.operations.entry(path.clone()).or_default().insert(method, operation);
         Self { router: self.router.route(&path, route), ..self }
     }
@@ -136,6 +138,7 @@ impl Routes {
                 "schemas": self.schemas().collect::<BTreeMap<_, _>>(),
                 "securitySchemes": {
                     "token": {"type": "http", "scheme": "bearer", "description": "The admin token."},
+                    "kerberos": {"type": "http", "scheme": "negotiate"},
                     "user": {"type": "apiKey", "in": "header", "name": USER_HEADER},
                 },
             },
@@ -156,11 +159,6 @@ impl Operation {
 
     pub fn body<T: ToSchema>(&mut self) {
         self.fields["requestBody"] = json!({"required": true, "content": self.json::<T>()});
-    }
-
-    /// Any one of these security schemes will do.
-    pub fn needs(&mut self, schemes: &[&str]) {
-        self.fields["security"] = schemes.iter().map(|scheme| json!({*scheme: []})).collect();
     }
 
     pub fn answers_with_text(&mut self, media_type: &str) {
@@ -186,10 +184,6 @@ impl Operation {
 }
 
 impl Part for State {
-    fn describe(_: &mut Operation) {}
-}
-
-impl Part for HeaderMap {
     fn describe(_: &mut Operation) {}
 }
 

@@ -5,14 +5,17 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::body::Body;
-use axum::http::{HeaderMap, StatusCode};
-use creel_api::USER_HEADER;
+use axum::http::StatusCode;
+use creel_access::{LogPasses, Visitor};
 use creel_api::member::GetLogNodes;
 use creel_api::views::{ContainerLogs, Logs};
+use creel_config::Config;
+use creel_daemon::read_or_create_secret;
 use creel_logs::LogArchive;
-use creel_model::{AppId, ContainerId, ErrorKind, YarnError};
+use creel_model::{AppId, ContainerId, ErrorKind, YarnError, web_url};
+use creel_protocol::Secret;
 use futures_util::{StreamExt, stream};
-use reqwest::Url;
+use reqwest::{RequestBuilder, Url};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -22,7 +25,21 @@ use crate::home::Stage;
 const NODES_AT_ONCE: usize = 64;
 const LIST_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub(super) async fn list(web: State, Named(app): Named<AppId>, headers: HeaderMap) -> Reply<Logs> {
+/// How the router calls nodes.
+pub(super) struct Nodes {
+    client: reqwest::Client,
+    passes: LogPasses,
+}
+
+impl Nodes {
+    pub fn new(config: &Config) -> anyhow::Result<Self> {
+        let secret = Secret::new(read_or_create_secret(&config.node_secret_file)?);
+        let client = creel_api::http_client_for(&web_url(""), config.tls.ca_file.as_deref())?;
+        Ok(Self { client, passes: LogPasses::new(&secret) })
+    }
+}
+
+pub(super) async fn list(web: State, Named(app): Named<AppId>, visitor: Visitor) -> Reply<Logs> {
     let nodes = web.log_nodes(app).await;
     let (mut logs, every_node_has_some) =
         web.list_on_each(nodes.iter().flatten().cloned().collect(), app).await;
@@ -31,7 +48,7 @@ pub(super) async fn list(web: State, Named(app): Named<AppId>, headers: HeaderMa
     let may_be_uploaded = home.is_none_or(|home| {
         home.value.stage == Stage::Ended && (!every_node_has_some || home.value.past.generation > 0)
     });
-    if may_be_uploaded && let Some((archive, user)) = web.archive_for(app, &headers) {
+    if may_be_uploaded && let Some((archive, user)) = web.archive_for(app, &visitor) {
         aggregated::fill_in(&mut logs, archive, &user, app).await;
     }
     match nodes {
@@ -54,9 +71,9 @@ pub(super) async fn file(
     web: State,
     Named((container, file)): Named<(ContainerId, String)>,
     Given(Source { node, offset }): Given<Source>,
-    headers: HeaderMap,
+    visitor: Visitor,
 ) -> Result<PlainText, Problem> {
-    let body = match web.archive_for(container.app(), &headers) {
+    let body = match web.archive_for(container.app(), &visitor) {
         Some((archive, user)) if aggregated::names_a_file(&node) => {
             aggregated::read(archive, &user, &node, (container, &file), offset).await?
         }
@@ -67,10 +84,10 @@ pub(super) async fn file(
 
 impl Web {
     /// With the app's user. As in `yarn logs`, a forgotten app is taken to be the caller's.
-    fn archive_for(&self, app: AppId, headers: &HeaderMap) -> Option<(&LogArchive, String)> {
+    fn archive_for(&self, app: AppId, visitor: &Visitor) -> Option<(&LogArchive, String)> {
         let user = match self.router.homes.cached(&app.to_string()) {
             Some(home) => home.value.report.user.clone(),
-            None => str::from_utf8(headers.get(USER_HEADER)?.as_bytes()).ok()?.into(),
+            None => visitor.name()?.into(),
         };
         Some((self.router.logs.as_ref()?, user))
     }
@@ -105,8 +122,8 @@ impl Web {
             return Err(Problem(StatusCode::NOT_FOUND, why));
         }
         let fetching = async {
-            let url = node_url(node, &["containers", &container.to_string(), "logs", file])?;
-            let request = self.client.get(url).query(&[("offset", offset)]);
+            let path = ["containers", &container.to_string(), "logs", file];
+            let request = self.ask_node(node, container.app(), &path)?.query(&[("offset", offset)]);
             anyhow::Ok(request.send().await?.error_for_status()?)
         };
         let reply = fetching.await.map_err(|error| {
@@ -126,13 +143,13 @@ impl Web {
     }
 
     async fn list_on(&self, node: &str, app: AppId) -> anyhow::Result<Vec<ContainerLogs>> {
-        let request = self.client.get(node_url(node, &["apps", &app.to_string(), "logs"])?);
+        let request = self.ask_node(node, app, &["apps", &app.to_string(), "logs"])?;
         Ok(request.timeout(LIST_TIMEOUT).send().await?.error_for_status()?.json().await?)
     }
-}
 
-fn node_url(node: &str, path: &[&str]) -> anyhow::Result<Url> {
-    let mut url = Url::parse(&format!("http://{node}/api/v1"))?;
-    url.path_segments_mut().expect("an http URL has a path").extend(path);
-    Ok(url)
+    fn ask_node(&self, node: &str, app: AppId, path: &[&str]) -> anyhow::Result<RequestBuilder> {
+        let mut url = Url::parse(&format!("{}/api/v1", web_url(node)))?;
+        url.path_segments_mut().expect("an http URL has a path").extend(path);
+        Ok(self.nodes.client.get(url).bearer_auth(self.nodes.passes.issue(app)))
+    }
 }

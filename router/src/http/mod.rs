@@ -26,6 +26,7 @@ use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
 use creel_api::views::Failure;
+use creel_config::Config;
 use creel_model::YarnError;
 use creel_rest::{RemoteException, Settings};
 
@@ -39,9 +40,7 @@ struct Web {
     router: Arc<Router>,
     directory: Arc<Directory>,
     rpc_port: u16,
-    admin_token: String,
-    /// For nodes' logs.
-    client: reqwest::Client,
+    nodes: logs::Nodes,
 }
 
 type State = axum::extract::State<Arc<Web>>;
@@ -51,17 +50,15 @@ pub(crate) fn routes(
     router: Arc<Router>,
     directory: Arc<Directory>,
     rpc_port: u16,
-    admin_token: String,
-    takes_submissions: bool,
+    config: &Config,
 ) -> anyhow::Result<axum::Router> {
     let settings = Settings {
         role: "router",
-        takes_submissions,
+        takes_submissions: config.router.rest_submission,
         aggregates_logs: router.logs.is_some(),
-        admin_token: Some(admin_token.clone()),
     };
     let yarn = creel_rest::routes(yarn::Federation(router.clone()), settings);
-    let web = Web { router, directory, rpc_port, admin_token, client: creel_api::http_client()? };
+    let web = Web { router, directory, rpc_port, nodes: logs::Nodes::new(config)? };
     let unknown = async || {
         Problem(
             StatusCode::NOT_FOUND,

@@ -4,12 +4,11 @@ use axum::Json;
 use creel_api::monitoring::{Examined, TargetGroup};
 
 use super::State;
-use super::identity::Administrator;
 
 pub(super) async fn targets(web: State) -> Json<Vec<TargetGroup>> {
     Json(web.directory.targets(&web.router.members).await)
 }
 
-pub(super) async fn diagnoses(web: State, _: Administrator) -> Json<Vec<Examined>> {
+pub(super) async fn diagnoses(web: State) -> Json<Vec<Examined>> {
     Json(web.directory.examine(&web.router.members).await)
 }

@@ -7,7 +7,7 @@ use creel_releases::Trace;
 use creel_releases::api::{Deployment, Event, Outcome, Place, Selector};
 
 use super::described::Routes;
-use super::identity::{Administrator, Author};
+use super::identity::Author;
 use super::{Body, Named, Reply, State};
 
 /// The largest component in Base64, and its settings.
@@ -25,15 +25,15 @@ pub(super) fn routes() -> Routes {
         .post("/plugins/remove", remove, "Remove a plugin")
 }
 
-async fn list(web: State, _: Administrator) -> Reply<Vec<Place>> {
+async fn list(web: State) -> Reply<Vec<Place>> {
     Ok(Json(web.router.places().await?))
 }
 
-async fn history(web: State, _: Administrator) -> Reply<Vec<Event>> {
+async fn history(web: State) -> Reply<Vec<Event>> {
     Ok(Json(web.router.plugins.history().await?))
 }
 
-async fn explain(web: State, _: Administrator, Named(app): Named<AppId>) -> Reply<Trace> {
+async fn explain(web: State, Named(app): Named<AppId>) -> Reply<Trace> {
     Ok(Json(web.router.explain_plugins(app).await?))
 }
 

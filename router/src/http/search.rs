@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use axum::Json;
+use creel_access::Visitor;
 use creel_api::listings::{AppPage, AppQuery, NodePage};
 use creel_api::search::{
     AppSearch, AppSort, Grouping, NodeSearch, NodeSort, Ranking, Survey, one_of,
@@ -35,6 +36,7 @@ pub(super) struct AppPaging {
 
 pub(super) async fn apps(
     web: State,
+    visitor: Visitor,
     Asked(query, paging): Asked<AppQuery, AppPaging>,
 ) -> Reply<AppPage> {
     let ranking = Ranking {
@@ -46,7 +48,9 @@ pub(super) async fn apps(
     let mut survey = Survey { ranking: Some(ranking), grouping, ..survey_of(&query)? };
     survey.search.final_status =
         paging.final_status.map(|name| one_of(FinalStatus::ALL, &name)).transpose()?;
-    let Partial { found, missing } = web.router.survey(survey, query.subcluster.as_deref()).await?;
+    let Partial { mut found, missing } =
+        web.router.survey(survey, query.subcluster.as_deref()).await?;
+    visitor.screen(found.page.items.iter_mut().map(|(_, (_, app))| app).collect()).await;
     let by_state = found.sums_by(|group| Some(group.state));
     Ok(Json(AppPage {
         counts: by_state.into_iter().map(|(state, sum)| (state, sum.apps)).collect(),

@@ -6,6 +6,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
+use creel_access::Visitor;
 use creel_api::listings::{AppQuery, CostedApp, Top, Usage, UsageRow};
 use creel_api::search::{AppSort, Group, Grouping, Ranking, Survey};
 use serde::Deserialize;
@@ -27,6 +28,7 @@ pub(super) struct Measure {
 
 pub(super) async fn apps(
     web: State,
+    visitor: Visitor,
     Asked(query, measure): Asked<AppQuery, Measure>,
 ) -> Reply<Top> {
     let order = measure.by.unwrap_or(AppSort::Memory);
@@ -34,8 +36,11 @@ pub(super) async fn apps(
     let survey = Survey { ranking, ..survey_of(&query)? };
     let now = survey.now;
     let Partial { found, missing } = web.router.survey(survey, query.subcluster.as_deref()).await?;
-    let apps =
-        found.page.into_values().map(|(subcluster, app)| CostedApp::new(&subcluster, app, now));
+    let reports: Vec<_> = found.page.items.iter().map(|(_, (_, app))| app).collect();
+    let verdicts = visitor.may_view(&reports).await;
+    // Without its cost, an app has no place in this list.
+    let shown = found.page.into_values().zip(verdicts).filter(|(_, may_view)| *may_view);
+    let apps = shown.map(|((subcluster, app), _)| CostedApp::new(&subcluster, app, now));
     Ok(Json(Top { apps: apps.collect(), missing }))
 }
 

@@ -146,8 +146,9 @@ fn hadoop_xml(properties: &[(String, String)]) -> String {
     format!("<?xml version=\"1.0\"?>\n<configuration>\n{properties}</configuration>\n")
 }
 
-pub fn write_up_file(dir: &Path, processes: &Processes) -> Result<()> {
-    let mut up = UpFile { hadoop_conf: dir.join(HADOOP_CONF), ..Default::default() };
+pub fn write_up_file(dir: &Path, layout: &Layout, processes: &Processes) -> Result<()> {
+    let (hadoop_conf, ca_file) = (dir.join(HADOOP_CONF), layout.tls.ca_file.clone());
+    let mut up = UpFile { hadoop_conf, ca_file, ..Default::default() };
     for (role, pid) in processes.running() {
         let list = match role.kind {
             Kind::Router => &mut up.routers,

@@ -32,6 +32,8 @@ pub struct Layout {
     #[serde(default)]
     pub spark_shuffles: BTreeMap<String, Address>,
     #[serde(skip)]
+    pub tls: creel_config::TlsSettings,
+    #[serde(skip)]
     _reservations: Reservations,
 }
 
@@ -62,7 +64,7 @@ pub struct Ports {
 
 impl Ports {
     pub fn url(&self) -> String {
-        format!("http://{}", self.http)
+        creel_model::web_url(&self.http)
     }
 }
 
@@ -110,6 +112,7 @@ impl Layout {
             routers,
             subclusters,
             spark_shuffles,
+            tls: settings.tls,
             _reservations,
         })
     }

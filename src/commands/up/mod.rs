@@ -52,6 +52,7 @@ impl Args {
         let dir = lock.path();
         forget_addresses(dir);
         let layout = Layout::plan(dir, self.config.as_deref(), self.port, &self.zookeeper)?;
+        creel_model::link_with_tls(layout.tls.identity().is_some());
         stores::check_none_is_left_behind(dir, &layout)?;
         listen(&layout.routers[0].rpc, "--port").await?;
         listen(&layout.routers[0].http, "--port").await?;
@@ -70,12 +71,12 @@ impl Args {
     async fn serve(&self, dir: &Path, layout: &Layout, processes: &mut Processes) -> Result<()> {
         processes.start()?;
         tokio::select! {
-            ready = tokio::time::timeout(READY_TIMEOUT, ready(layout)) => {
+            ready = tokio::time::timeout(READY_TIMEOUT, ready(dir, layout)) => {
                 ready.with_context(|| format!("not ready after {READY_TIMEOUT:?}; see the logs in {}", dir.display()))??;
             }
             exit = processes.next_exit() => bail!("{exit}\n{}", exit.last_words()),
         }
-        files::write_up_file(dir, processes)?;
+        files::write_up_file(dir, layout, processes)?;
         eprintln!("{}", welcome(dir, layout));
         if self.sample {
             run_samples(dir, layout).await?;
@@ -93,16 +94,21 @@ fn forget_addresses(dir: &Path) {
     let _ = fs::remove_file(dir.join(up_file::NAME));
 }
 
-async fn ready(layout: &Layout) -> Result<()> {
+async fn ready(dir: &Path, layout: &Layout) -> Result<()> {
+    let token = creel_daemon::read_or_create_secret(&dir.join(up_file::ADMIN_TOKEN))?;
     for router in &layout.routers {
-        sees_every_node(&Api::new(&router.url(), None)?, layout).await;
+        let api = Api::trusting(layout.tls.ca_file.as_deref(), &router.url(), Some(token.clone()))?;
+        sees_every_node(&api, layout).await?;
     }
     Ok(())
 }
 
-async fn sees_every_node(api: &Api, layout: &Layout) {
+async fn sees_every_node(api: &Api, layout: &Layout) -> Result<()> {
     loop {
-        let subclusters = api.subclusters().await.unwrap_or_default();
+        let subclusters = match api.subclusters().await {
+            Err(error) if error.is::<creel_api::Untrusted>() => return Err(error),
+            answer => answer.unwrap_or_default(),
+        };
         let has_all_nodes = |(name, planned): (&String, &layout::Subcluster)| {
             subclusters.iter().any(|seen| {
                 seen.name == *name
@@ -111,7 +117,7 @@ async fn sees_every_node(api: &Api, layout: &Layout) {
             })
         };
         if layout.subclusters.iter().all(has_all_nodes) {
-            return;
+            return Ok(());
         }
         tokio::time::sleep(READY_POLL).await;
     }

@@ -64,6 +64,9 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
             Ok(fresh) => lists = fresh,
             Err(error) => tracing::warn!(cause = ?error.message, "keeping the hosts last read"),
         }
+        if let Err(error) = ports.policy.reload().await {
+            tracing::warn!(cause = ?error.message, "keeping the access rules last read");
+        }
         lead(&config, queues.clone(), lists.clone(), &secret, &ports, &loader, leadership).await
     };
     standby::take_turns(store, &ports, stop, term).await
@@ -99,12 +102,19 @@ async fn lead(
     let _janitor = janitor::spawn(config, store.clone(), &metrics);
     let public = || {
         let lost = leadership.lost.clone();
-        service.public_calls().reporting(ServiceState::Active).on::<StepDown, _>(move |_, _, ()| {
+        let calls = Service::with_refreshes(service.public_calls(), &ports.policy);
+        calls.reporting(ServiceState::Active).on::<StepDown, _>(move |_, _, ()| {
             lost.cancel();
             async { Ok(()) }
         })
     };
-    let _serving = ports.serve(public, service.tracker_calls(), service.rest_routes(), metrics)?;
+    let _serving = ports.serve(
+        service.clone(),
+        public,
+        service.tracker_calls(),
+        service.rest_routes(),
+        metrics,
+    )?;
     tracing::info!(rpc = %settings.rpc, tracker = %settings.tracker, http = %settings.http, "manager ready");
     shell.run().await
 }

@@ -5,11 +5,11 @@ use std::io;
 use std::sync::Arc;
 
 use anyhow::Result;
-use creel_access::Keyring;
+use creel_access::{Guard, Keyring, Policy, Records};
 use creel_api::monitoring::{Diagnose, Diagnosis, GetWebPort};
 use creel_config::Config;
-use creel_daemon::{Metrics, http, listen, read_or_create_secret, recent_log};
-use creel_protocol::{Dispatcher, NoProxies, Secret, serve};
+use creel_daemon::{Metrics, listen, read_or_create_secret, recent_log};
+use creel_protocol::{Dispatcher, Secret, serve};
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -20,6 +20,7 @@ pub(crate) struct Ports {
     secret: Arc<Secret>,
     node_secret: Arc<Secret>,
     pub keyring: Keyring,
+    pub policy: Arc<Policy>,
     /// Without secrets.
     settings: String,
 }
@@ -40,14 +41,16 @@ impl Ports {
             web,
             secret,
             node_secret,
+            policy: Policy::of_manager(config, &keyring)?,
             keyring,
             settings: config.redacted.clone(),
         })
     }
 
-    /// Dropping the guard closes every connection, which sends callers to look for the leader.
+    /// Dropping the result closes every connection, which sends callers to look for the leader.
     pub fn serve<S: Send + Sync + 'static>(
         &self,
+        records: Arc<dyn Records>,
         public: impl Fn() -> Dispatcher<S>,
         tracker: Dispatcher<S>,
         routes: axum::Router,
@@ -55,19 +58,20 @@ impl Ports {
     ) -> io::Result<DropGuard> {
         let open = |socket: &std::net::TcpListener| TcpListener::from_std(socket.try_clone()?);
         let stop = CancellationToken::new();
-        let guard = stop.clone().drop_guard();
+        let serving = stop.clone().drop_guard();
+        let guard = Guard::new(self.policy.clone(), records);
         let (web_port, observer) = (self.web.local_addr()?.port(), metrics.rpc_observer());
         let public = self
             .rpc
             .iter()
             .map(|socket| (socket, self.introduce(public(), web_port), &self.secret));
         for (socket, calls, secret) in public.chain([(&self.tracker, tracker, &self.node_secret)]) {
-            let calls = calls.observed(observer.clone());
-            let door = self.keyring.door(secret.clone(), Arc::new(NoProxies));
+            let calls = guard.calls(calls).observed(observer.clone());
+            let door = self.keyring.door(secret.clone(), Arc::new(guard.clone()));
             tokio::spawn(serve(open(socket)?, calls, door, stop.clone()));
         }
-        tokio::spawn(http::serve(open(&self.web)?, routes, metrics, stop));
-        Ok(guard)
+        guard.serve(open(&self.web)?, (routes, creel_rest::word_refusal), metrics, stop);
+        Ok(serving)
     }
 
     /// Adds the calls about the process itself, which a standby answers too.

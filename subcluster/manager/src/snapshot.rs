@@ -29,6 +29,8 @@ pub(crate) struct AppView {
     pub report: AppReport,
     pub attempts: Vec<AttemptReport>,
     pub log_nodes: Arc<BTreeSet<String>>,
+    pub view_acl: Option<String>,
+    pub modify_acl: Option<String>,
 }
 
 pub(crate) fn app_not_found(id: AppId) -> YarnError {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use creel_access::NoRecords;
 use creel_daemon::Metrics;
 use creel_model::ErrorKind;
 use creel_protocol::Dispatcher;
@@ -59,7 +60,9 @@ async fn stand_by(store: &Arc<dyn Store>, ports: &Ports, pause: Duration) -> Res
     let calls = || {
         Dispatcher::new(Arc::new(())).reporting(ServiceState::Standby).otherwise(refusal.clone())
     };
-    let _serving = ports.serve(calls, calls(), creel_rest::standby_routes(), metrics(false))?;
+    let records = Arc::new(NoRecords);
+    let _serving =
+        ports.serve(records, calls, calls(), creel_rest::standby_routes(), metrics(false))?;
     tracing::info!("standing by");
     tokio::time::sleep(pause).await;
     Ok(store.clone().lead(POST).await?)

@@ -8,6 +8,7 @@ use std::time::Duration;
 use creel_api::federation::{Announce, Announcement, ConfirmApps, RenewLease};
 use creel_config::ManagerSettings;
 use creel_model::YarnError;
+use creel_protocol::calls::GetGroupsForUser;
 use creel_protocol::{Client, Identity, Method, Secret};
 use tokio::time::sleep;
 
@@ -82,6 +83,10 @@ impl Uplink {
             pause = LONGEST_RETRY.min(pause * 2);
         };
         let _ = core.ask(move |manager, now| manager.announced(&announcement, verdict, now)).await;
+    }
+
+    pub async fn groups(&self, user: String) -> Result<Vec<String>, YarnError> {
+        self.call::<GetGroupsForUser>(user, TIMEOUT).await
     }
 
     async fn call<M: Method>(

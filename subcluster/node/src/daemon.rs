@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use creel_access::Keyring;
+use creel_access::{Guard, Keyring, LogPasses, Policy};
 use creel_config::{Config, NodeSettings};
-use creel_daemon::{DataDir, Metrics, http, listen, now, read_or_create_secret};
+use creel_daemon::{DataDir, Metrics, listen, now, read_or_create_secret};
 use creel_files::FileSystems;
 use creel_logs::LogArchive;
 use creel_model::{NodeId, NodeRegistration};
@@ -30,6 +30,7 @@ use crate::shell::{Handle, Shell};
 use crate::supervision::Supervision;
 use crate::supervisor::{Limits, stop_containers};
 use crate::tracker::Tracker;
+use crate::viewers::{self, Viewers};
 use crate::{ledger, logs, rest, scratch};
 
 const TIDY_INTERVAL: Duration = Duration::from_mins(1);
@@ -40,10 +41,11 @@ const PAUSE: Duration = Duration::from_secs(1);
 /// shutdown, which ends them and is an error.
 pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let keyring = Keyring::of_node(&config).await?;
+    let secret = Secret::new(read_or_create_secret(&config.node_secret_file)?);
+    let policy = Policy::of_node(&config, &keyring, LogPasses::new(&secret))?;
     let settings = config.node;
     ensure!(!settings.managers.is_empty(), "`node.managers` is empty; list at least one address");
     let data_dir = DataDir::lock(&settings.data_dir)?;
-    let secret = Secret::new(read_or_create_secret(&config.node_secret_file)?);
     let accounts = Accounts::new(&settings.isolation)?;
     let folders = Folders::create(data_dir.path(), &settings, accounts.are_used())?;
     let rpc = listen(&settings.rpc, "node.rpc").await?;
@@ -83,12 +85,14 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let access = Arc::new(Access::new(id.clone()));
     let service =
         Service { access: access.clone(), node: node.clone(), services: services.clone() };
-    let calls = service.dispatcher().observed(registry.rpc_observer());
-    let door = keyring.door(access.clone(), Arc::new(creel_protocol::NoProxies));
+    let guard = Guard::new(policy.clone(), Viewers::new(&folders, &settings.managers, &secret));
+    let calls = guard.calls(service.dispatcher()).observed(registry.rpc_observer());
+    let door = keyring.door(access.clone(), Arc::new(guard.clone()));
     tokio::spawn(creel_protocol::serve(rpc, calls, door, stop.clone()));
     let rest = rest::routes(&introduction, &node, &health, &folders);
     let routes = logs::http::routes(folders.clone()).merge(rest).merge(service_routes);
-    tokio::spawn(http::serve(web, routes, registry, stop.clone()));
+    guard.serve(web, (routes, creel_rest::word_refusal), registry, stop.clone());
+    tokio::spawn(stop.clone().run_until_cancelled_owned(viewers::follow_settings(policy)));
     let mut tracker = Tracker::new(
         &settings.managers,
         &secret,

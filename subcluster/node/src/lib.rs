@@ -26,6 +26,7 @@ mod shell;
 mod supervision;
 mod supervisor;
 mod tracker;
+mod viewers;
 
 pub use daemon::run;
 pub use supervisor::{stop_containers, supervise};

@@ -43,7 +43,7 @@ fn changes_are_recorded_with_their_authors_and_outlive_the_router() {
     as_grace("failover hold").success();
     as_grace("plugin deploy fifo").success();
     as_grace("plugin rollback scheduling").success();
-    federation.call::<RefreshQueues>(None).unwrap();
+    federation.administer::<RefreshQueues>(None).unwrap();
     as_grace("subcluster limit west --active-apps 1").success();
     let opened = federation.timeline_tells(&["breaker-opened"]).remove(0);
     assert_mentions!(opened["message"], "west", "active-apps");
@@ -57,7 +57,7 @@ fn changes_are_recorded_with_their_authors_and_outlive_the_router() {
         "failover-held grace",
         "plugin-deployed grace",
         "plugin-rolled-back grace",
-        "queues-refreshed ada",
+        &format!("queues-refreshed {}", creel_api::current_user()),
         "breaker-set grace",
         "breaker-opened null",
     ];

@@ -38,7 +38,7 @@ fn shuffle_data_outlives_its_executor_and_keeps_its_node_until_the_job_ends() {
         let node = federation.nodes().find(|node| node.rpc.ends_with(port)).unwrap();
 
         federation.sandbox.write("excluded", &node.rpc);
-        federation.call::<RefreshNodes>((Decommission::Graceful(None), None)).unwrap();
+        federation.administer::<RefreshNodes>((Decommission::Graceful(None), None)).unwrap();
         let processes = || federation.sandbox.processes_of(executor);
         signal(
             processes().into_iter().find(|pid| is_named(*pid, "java")).unwrap(),

@@ -143,6 +143,11 @@ impl Federation {
         self.call_as::<M>(Identity::User("ada".into()), request)
     }
 
+    /// The same, as the account that runs the daemons, which is an administrator.
+    pub fn administer<M: Method>(&self, request: M::Request) -> Result<M::Response, YarnError> {
+        self.call_as::<M>(Identity::User(creel_api::current_user()), request)
+    }
+
     pub fn call_as<M: Method>(
         &self,
         identity: Identity,

@@ -99,7 +99,7 @@ fn a_user_added_to_a_group_gains_its_queue_and_keeps_it_through_an_outage() {
         research().unwrap();
         metric(router, failed) > 1.0
     });
-    ada.call::<RefreshUserToGroupsMappings>(()).unwrap();
+    federation.administer::<RefreshUserToGroupsMappings>(()).unwrap();
     assert_mentions!(research().unwrap_err(), "cannot find the groups of ada");
     ada.call::<ForceKillApplication>(Kill { app, diagnostics: None }).unwrap();
     federation.app_when(app, AppState::Killed);

@@ -43,7 +43,7 @@ fn the_default_follows_the_queue_file_through_a_refresh() {
     let federation = federation("");
     assert_eq!(federation.in_charge("east", Scheduling), ["capacity"]);
     federation.sandbox.write("creel.toml", format!("{SMALL}queues.scheduler = 'fair'"));
-    federation.call::<RefreshQueues>(None).unwrap();
+    federation.administer::<RefreshQueues>(None).unwrap();
     assert_eq!(federation.in_charge("east", Scheduling), ["fair"]);
     assert_eq!(federation.contest("east", "default"), EVENLY);
 }

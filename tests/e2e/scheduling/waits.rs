@@ -24,7 +24,7 @@ fn why_names_the_limit_the_diagnostics_repeat_it_and_its_advice_works() {
     });
 
     federation.sandbox.write("creel.toml", limit(&why.suggested_value.unwrap()));
-    federation.call::<RefreshQueues>(None).unwrap();
+    federation.administer::<RefreshQueues>(None).unwrap();
     federation.app_when(second, AppState::Running);
 }
 
@@ -70,7 +70,7 @@ fn preemption_warns_first_and_takes_only_what_is_not_given_up() {
     owner.wait_to_hold(1);
 
     federation.sandbox.write("creel.toml", queues("200ms"));
-    federation.call::<RefreshQueues>(None).unwrap();
+    federation.administer::<RefreshQueues>(None).unwrap();
     let mut taken = BTreeSet::new();
     wait_until("three containers to be taken", || {
         let ended = borrower.heartbeat().completed.into_iter();

@@ -56,7 +56,7 @@ impl<A: Authenticator + 'static> From<Arc<A>> for Door {
     }
 }
 
-pub struct NoProxies;
+struct NoProxies;
 
 impl Doorkeeper for NoProxies {
     fn may_impersonate<'a>(

@@ -16,7 +16,7 @@ mod tunnel;
 
 pub use client::Client;
 pub use dispatch::{Dispatcher, Handler};
-pub use door::{Door, Doorkeeper, NoProxies, Users};
+pub use door::{Door, Doorkeeper, Users};
 pub use introduction::{Identity, Kerberos};
 pub use server::serve;
 pub use tunnel::Tunnel;

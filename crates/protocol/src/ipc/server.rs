@@ -20,6 +20,7 @@ use super::headers::{Detail, MethodHeader, RequestHeader, ResponseHeader, call_i
 use super::limits::{Allowance, LIMITS, Limits};
 use super::stream::Stream;
 use super::{Dispatcher, Door};
+use crate::audit::Attempted;
 use crate::wire::Wire;
 use crate::{Body, Call, Caller, NATIVE_PROTOCOL, Proof, Result};
 
@@ -180,6 +181,9 @@ impl Peer {
         let relayed = header.on_behalf_of.is_some();
         if self.caller != Caller::Daemon && (relayed || method.protocol == NATIVE_PROTOCOL) {
             let message = "only this cluster's own daemons may make this call";
+            let by = self.caller.user().map_or("master".into(), |name| format!("user:{name}"));
+            let (from, action) = (self.address.ip(), method.method.clone());
+            Attempted { by, from, action, subject: String::new() }.denied(message);
             return Err(ErrorKind::AccessDenied.because(message));
         }
         let stated: Option<Caller> = header.on_behalf_of.unpack()?;

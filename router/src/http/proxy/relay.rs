@@ -6,6 +6,7 @@ use axum::extract::Request;
 use axum::http::header::*;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
+use creel_access::Visitor;
 use futures_util::StreamExt;
 
 use super::destination::{Asked, Destination};
@@ -14,7 +15,7 @@ use crate::http::Problem;
 
 const LARGEST_REQUEST: usize = 1024 * 1024;
 /// YARN's name for a viewer who has not signed in. With no name at all, Spark skips its ACLs.
-const ANONYMOUS: &str = "proxy-user=dr.who";
+const ANONYMOUS: &str = "dr.who";
 
 const TO_MASTER: [HeaderName; 8] = [
     ACCEPT,
@@ -70,10 +71,12 @@ impl Proxy {
                 format!("the tracking proxy takes requests of up to {LARGEST_REQUEST} bytes");
             Problem(StatusCode::PAYLOAD_TOO_LARGE, message)
         })?;
+        let name = viewer.extensions.get().and_then(Visitor::vouched_name);
+        let name = name.filter(|name| name.chars().all(fits_a_cookie)).unwrap_or(ANONYMOUS);
         let sending = (self.client.request(viewer.method, pinned))
             .headers(only(&viewer.headers, &TO_MASTER))
             .header(HOST, url.authority())
-            .header(COOKIE, ANONYMOUS)
+            .header(COOKIE, format!("proxy-user={name}"))
             .header(VIA, OWN_VIA)
             .body(body);
         let reply = (sending.send().await)
@@ -99,6 +102,11 @@ impl Proxy {
         (*response.status_mut(), *response.headers_mut()) = (status, headers);
         Ok(response)
     }
+}
+
+/// Masters do not decode the name.
+fn fits_a_cookie(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || "._-@$/".contains(letter)
 }
 
 fn only(headers: &HeaderMap, names: &[HeaderName]) -> HeaderMap {

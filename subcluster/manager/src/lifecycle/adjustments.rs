@@ -37,7 +37,7 @@ impl Manager {
         command: SignalCommand,
         actor: &Actor,
     ) -> Result<(), YarnError> {
-        self.changeable_app(id.app(), actor)?;
+        self.changeable_app(id.app())?;
         if !self.containers.contains_key(&id) {
             return Err(ErrorKind::ContainerNotFound.because(format!("{id} is not running")));
         }

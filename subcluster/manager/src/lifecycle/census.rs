@@ -1,9 +1,9 @@
 //! Counts of apps and containers, kept as they change, so that nobody has to walk them.
 
 use std::collections::BTreeMap;
-use std::iter::successors;
 use std::time::Duration;
 
+pub(crate) use creel_access::lineage;
 use creel_daemon::{Count, Roll};
 use creel_model::{AppId, AppState, ContainerId, Explanation, QueueReport, QueueTotals, Time};
 use rustc_hash::FxHashMap;
@@ -110,11 +110,6 @@ impl Counts {
         }
         sums
     }
-}
-
-/// A queue's path, then its parent's, up to the root.
-pub(crate) fn lineage(path: &str) -> impl Iterator<Item = &str> {
-    successors(Some(path), |path| Some(path.rsplit_once('.')?.0))
 }
 
 /// Attempts that fail before their master registers do not restart the clock.

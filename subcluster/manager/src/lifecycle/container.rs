@@ -257,7 +257,7 @@ impl Manager {
         Some(ContainerReport {
             id,
             node,
-            log_url: format!("http://{node_http}/api/v1/containers/{id}/logs"),
+            log_url: format!("{}/api/v1/containers/{id}/logs", creel_model::web_url(&node_http)),
             node_http,
             size,
             priority,

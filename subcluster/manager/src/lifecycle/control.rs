@@ -7,17 +7,17 @@ use super::Manager;
 use super::app::App;
 use crate::snapshot::app_not_found;
 
-/// Who asks for a change.
+/// Who asks for a change. The guard has allowed it.
 pub(crate) enum Actor {
     Administrator,
-    User { name: String, groups: Vec<String> },
+    User(String),
 }
 
 impl Actor {
     pub(super) fn name(&self) -> &str {
         match self {
             Self::Administrator => "an administrator",
-            Self::User { name, .. } => name,
+            Self::User(name) => name,
         }
     }
 }
@@ -37,7 +37,6 @@ impl Manager {
         if self.resident(id)?.record.outcome.is_some() {
             return Ok(());
         }
-        self.changeable_app(id, actor)?;
         let note = note.map(|note| format!(" {note}")).unwrap_or_default();
         self.kill_app(id, format!("Killed by {}.{note}", actor.name()), now);
         Ok(())
@@ -49,7 +48,7 @@ impl Manager {
         actor: &Actor,
         now: Time,
     ) -> Result<(), YarnError> {
-        self.changeable_app(id.app, actor)?;
+        self.changeable_app(id.app)?;
         if self.live_attempt(id).is_none() {
             return Err(ErrorKind::AttemptNotFound
                 .because(format!("{id} is not the live attempt of {}", id.app)));
@@ -65,43 +64,31 @@ impl Manager {
         actor: &Actor,
         now: Time,
     ) -> Result<(), YarnError> {
-        self.changeable_app(id, actor)?;
+        self.changeable_app(id)?;
         let queue = self.scheduler.move_app(id, queue, now)?;
         tracing::info!(app = %id, ?queue, by = ?actor.name(), "moved");
-        self.changeable_app(id, &Actor::Administrator)?.record.queue = queue;
+        self.changeable_app(id)?.record.queue = queue;
         self.save(id);
         Ok(())
     }
 
-    pub fn set_priority(
-        &mut self,
-        id: AppId,
-        priority: i32,
-        actor: &Actor,
-        now: Time,
-    ) -> Result<i32, YarnError> {
-        self.changeable_app(id, actor)?;
+    pub fn set_priority(&mut self, id: AppId, priority: i32, now: Time) -> Result<i32, YarnError> {
+        self.changeable_app(id)?;
         let priority = self.scheduler.set_priority(id, priority, now)?;
-        self.changeable_app(id, actor)?.record.priority = priority;
+        self.changeable_app(id)?.record.priority = priority;
         self.save(id);
         Ok(priority)
     }
 
     /// Returns the time that was set, which the queue's maximum lifetime may bring forward.
-    pub fn set_expiry(
-        &mut self,
-        id: AppId,
-        wanted: Time,
-        actor: &Actor,
-        now: Time,
-    ) -> Result<Time, YarnError> {
+    pub fn set_expiry(&mut self, id: AppId, wanted: Time, now: Time) -> Result<Time, YarnError> {
         if wanted <= now {
             return Err(
                 ErrorKind::Refused.because("that end of lifetime has passed; give a later one")
             );
         }
         let longest = self.scheduler.maximum_lifetime(id);
-        let record = &mut self.changeable_app(id, actor)?.record;
+        let record = &mut self.changeable_app(id)?.record;
         let expires =
             longest.map_or(wanted, |longest| wanted.min(record.delivery.submitted + longest));
         record.expires = Some(expires);
@@ -132,11 +119,7 @@ impl Manager {
         self.apps.get(&id).filter(|app| !app.record.moved).ok_or_else(|| app_not_found(id))
     }
 
-    pub(super) fn changeable_app(
-        &mut self,
-        id: AppId,
-        actor: &Actor,
-    ) -> Result<&mut App, YarnError> {
+    pub(super) fn changeable_app(&mut self, id: AppId) -> Result<&mut App, YarnError> {
         let app = self
             .apps
             .get_mut(&id)
@@ -146,15 +129,6 @@ impl Manager {
             return Err(ErrorKind::Refused
                 .because(format!("{id} is {}, and cannot be changed", app.state())));
         }
-        match actor {
-            Actor::User { name, groups } if name != app.user() && !self.scheduler.may_administer(id, name, groups) => {
-                Err(ErrorKind::AccessDenied.because(format!(
-                    "{name} may not change {id}: only its owner {} and the administrators of {} may",
-                    app.user(),
-                    app.record.queue
-                )))
-            }
-            _ => Ok(app),
-        }
+        Ok(app)
     }
 }

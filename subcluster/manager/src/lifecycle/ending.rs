@@ -112,7 +112,9 @@ impl Manager {
         app.record.outcome = Some(outcome);
         app.record.unannounced = self.settings.subcluster.is_some();
         app.record.staging_folder = creel_staging::staging_folder(app.submission());
-        app.record.delivery.submission.master_launch = LaunchContext::default();
+        let launch = &mut app.record.delivery.submission.master_launch;
+        let (view_acl, modify_acl) = (launch.view_acl.take(), launch.modify_acl.take());
+        *launch = LaunchContext { view_acl, modify_acl, ..LaunchContext::default() };
         self.save(id);
     }
 

@@ -179,6 +179,8 @@ impl Manager {
             report,
             attempts: app.attempt_reports(),
             log_nodes: app.record.log_nodes.clone(),
+            view_acl: app.submission().master_launch.view_acl.clone(),
+            modify_acl: app.submission().master_launch.modify_acl.clone(),
         };
         self.publisher.snapshot.apps.insert(id, Arc::new(view));
     }

@@ -9,7 +9,7 @@ use creel_protocol::calls::*;
 use creel_protocol::{Call, Dispatcher, Method};
 use creel_releases::Passed;
 
-use super::Service;
+use super::{Service, actor};
 use crate::files;
 use crate::lifecycle::{Actor, Manager};
 
@@ -23,7 +23,7 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
             service.take_in(Arc::unwrap_or_clone(delivery)).await
         })
         .on::<ForceKillApplication, _>(async |service, call, kill| {
-            service.kill(service.actor(call).await?, kill).await
+            service.kill(actor(&call.caller), kill).await
         })
         .on::<Holds, _>(async |service, _, app| {
             service.core.ask_durably(move |manager, _| manager.holds(app)).await
@@ -49,11 +49,11 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
         .change::<MoveApplicationAcrossQueues>(|manager, actor, (app, queue), now| {
             manager.move_app(app, &queue, actor, now)
         })
-        .change::<UpdateApplicationPriority>(|manager, actor, (app, priority), now| {
-            manager.set_priority(app, priority, actor, now)
+        .change::<UpdateApplicationPriority>(|manager, _, (app, priority), now| {
+            manager.set_priority(app, priority, now)
         })
-        .change::<UpdateApplicationTimeouts>(|manager, actor, (app, end), now| {
-            manager.set_expiry(app, end, actor, now)
+        .change::<UpdateApplicationTimeouts>(|manager, _, (app, end), now| {
+            manager.set_expiry(app, end, now)
         })
         .on::<CheckQueues, _>(Service::check_queues)
         .on::<RefreshQueues, _>(Service::refresh_queues)
@@ -137,7 +137,7 @@ trait OnBehalf {
 impl OnBehalf for Dispatcher<Service> {
     fn change<M: Method>(self, change: Change<M>) -> Self {
         self.on::<M, _>(move |service, call, request| async move {
-            let actor = service.actor(call).await?;
+            let actor = actor(&call.caller);
             service.core.change(move |manager, now| change(manager, &actor, request, now)).await
         })
     }

@@ -60,7 +60,7 @@ impl NodeAdmin for Service {
 }
 
 impl Service {
-    fn check_addressee(&self, only: Option<String>) -> Result<(), YarnError> {
+    pub(super) fn check_addressee(&self, only: Option<String>) -> Result<(), YarnError> {
         match only.filter(|name| self.config.manager.subcluster.as_ref() != Some(name)) {
             None => Ok(()),
             Some(name) => Err(ErrorKind::Refused.because(format!(

@@ -1,5 +1,6 @@
 //! The manager's RPC methods: who may call each, and whether the snapshot or the core answers.
 
+mod access;
 mod changes;
 mod history;
 mod masters;
@@ -16,8 +17,8 @@ use std::sync::Arc;
 use creel_api::AppIds;
 use creel_config::{Config, HostLists};
 use creel_daemon::now;
-use creel_model::{Time, YarnError};
-use creel_protocol::{Call, Caller, Dispatcher, Secret};
+use creel_model::Time;
+use creel_protocol::{Caller, Dispatcher, Secret};
 use creel_queues::LiveQueues;
 use creel_store::Store;
 use tokio::sync::{Mutex, RwLock};
@@ -76,7 +77,7 @@ impl Service {
     }
 
     pub fn tracker_calls(self: &Arc<Self>) -> Dispatcher<Self> {
-        tracker::add(Dispatcher::new(self.clone()))
+        self.with_groups_for_nodes(tracker::add(Dispatcher::new(self.clone())))
     }
 
     /// Checked off the core, which is the very thing that may be behind.
@@ -86,21 +87,8 @@ impl Service {
             format!("{waiting} events are waiting, and `limits.event-backlog` is {limit}; submit again shortly")
         })
     }
+}
 
-    async fn actor(&self, call: Call) -> Result<Actor, YarnError> {
-        self.actor_of(call.caller, call.groups).await
-    }
-
-    /// In a federation, the only groups that count are those `stated` by a router.
-    async fn actor_of(&self, caller: Caller, stated: Vec<String>) -> Result<Actor, YarnError> {
-        if caller == Caller::Daemon {
-            return Ok(Actor::Administrator);
-        }
-        let name = caller.user()?.to_owned();
-        let groups = match &self.plugins.gate {
-            Some(gate) => gate.groups_or_none(&name).await,
-            None => stated,
-        };
-        Ok(Actor::User { name, groups })
-    }
+fn actor(caller: &Caller) -> Actor {
+    caller.user().map_or(Actor::Administrator, |name| Actor::User(name.into()))
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use axum::middleware::from_fn;
 use axum::response::Redirect;
 use axum::routing::get;
 use creel_api::overview::{Overview, QueuesWanted};
@@ -15,8 +14,7 @@ use creel_protocol::{Caller, Kill};
 use creel_queues::LiveQueues;
 use creel_rest::{Cluster, Settings};
 
-use super::Service;
-use crate::lifecycle::Actor;
+use super::{Service, actor};
 
 type Result<T> = std::result::Result<T, YarnError>;
 
@@ -26,18 +24,10 @@ impl Service {
     pub fn rest_routes(self: &Arc<Self>) -> axum::Router {
         let takes_submissions = self.config.manager.rest_submission;
         let aggregates_logs = self.config.log_aggregation.folder.is_some();
-        let settings =
-            Settings { role: "manager", takes_submissions, aggregates_logs, admin_token: None };
+        let settings = Settings { role: "manager", takes_submissions, aggregates_logs };
         // Clients find the active manager by whether this page is there.
         let front_page = get(async || Redirect::temporary("/ws/v1/cluster/info"));
-        let front_page = front_page.layer(from_fn(creel_rest::remember_name));
         creel_rest::routes(Subcluster(self.clone()), settings).route("/cluster", front_page)
-    }
-}
-
-impl Subcluster {
-    async fn actor(&self, caller: Caller) -> Result<Actor> {
-        self.0.actor_of(caller, Vec::new()).await
     }
 }
 
@@ -87,24 +77,19 @@ impl Cluster for Subcluster {
     }
 
     async fn kill(&self, by: Caller, kill: Kill) -> Result<bool> {
-        self.0.kill(self.actor(by).await?, kill).await
+        self.0.kill(actor(&by), kill).await
     }
 
     async fn move_app(&self, by: Caller, id: AppId, queue: String) -> Result<()> {
-        let actor = self.actor(by).await?;
+        let actor = actor(&by);
         self.0.core.change(move |manager, now| manager.move_app(id, &queue, &actor, now)).await
     }
 
-    async fn set_priority(&self, by: Caller, id: AppId, priority: i32) -> Result<i32> {
-        let actor = self.actor(by).await?;
-        self.0
-            .core
-            .change(move |manager, now| manager.set_priority(id, priority, &actor, now))
-            .await
+    async fn set_priority(&self, _: Caller, id: AppId, priority: i32) -> Result<i32> {
+        self.0.core.change(move |manager, now| manager.set_priority(id, priority, now)).await
     }
 
-    async fn set_expiry(&self, by: Caller, id: AppId, end: Time) -> Result<Time> {
-        let actor = self.actor(by).await?;
-        self.0.core.change(move |manager, now| manager.set_expiry(id, end, &actor, now)).await
+    async fn set_expiry(&self, _: Caller, id: AppId, end: Time) -> Result<Time> {
+        self.0.core.change(move |manager, now| manager.set_expiry(id, end, now)).await
     }
 }

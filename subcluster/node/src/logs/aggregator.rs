@@ -133,7 +133,7 @@ impl Aggregator {
                 outcome => outcome?,
             }
         }
-        let removing = self.node.clerk.assign(move |at| owners::remove(at, app, owner)).await;
+        let removing = self.node.clerk.assign(move |at| owners::retire(at, app, owner)).await;
         removing.await.map_err(io::Error::other)?
     }
 

@@ -21,8 +21,8 @@ const CHUNK_BYTES: usize = 64 << 10;
 pub(crate) fn routes(folders: Folders) -> Router {
     Router::new()
         .route("/api/v1/apps/{app}/logs", get(app_logs))
-        .route("/api/v1/containers/{id}/logs", get(container_logs))
-        .route("/api/v1/containers/{id}/logs/{file}", get(log_file))
+        .route("/api/v1/containers/{container}/logs", get(container_logs))
+        .route("/api/v1/containers/{container}/logs/{file}", get(log_file))
         .with_state(folders)
 }
 

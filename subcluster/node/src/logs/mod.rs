@@ -15,7 +15,7 @@ use creel_model::{AppId, ContainerId};
 
 pub(crate) use self::aggregator::Aggregator;
 pub(crate) use self::diagnosis::diagnose;
-pub(crate) use self::owners::{Owner, read as owner_of};
+pub(crate) use self::owners::{Owner, last as last_owner_of, read as owner_of};
 use crate::folders::{Folders, open_own, path_of};
 
 const MAX_LISTED_FILES: usize = 1000;
@@ -59,7 +59,9 @@ fn time_since_end(folders: &Folders, app: AppId) -> Duration {
 pub(crate) fn remove_expired(folders: &Folders, retention: Duration) {
     let needed: BTreeSet<_> =
         folders.local_apps().into_iter().chain(owners::apps(folders)).collect();
-    for app in folders.logged_apps() {
+    let logged = BTreeSet::from_iter(folders.logged_apps());
+    owners::forget_all_but(folders, &logged);
+    for app in logged {
         if !needed.contains(&app) && time_since_end(folders, app) >= retention {
             folders.app_logs(app).iter().for_each(|logs| folders.discard(logs));
         }

@@ -1,10 +1,12 @@
 //! Whose each app is. A record is kept from an app's first container until its logs are uploaded,
-//! so a restarted daemon knows what is left to do.
+//! so a restarted daemon knows what is left to do. It is then set aside for as long as the logs stay,
+//! to say who may read them.
 
+use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use creel_model::{AppId, ContainerId};
 use serde::de::IgnoredAny;
@@ -43,7 +45,17 @@ pub(super) fn apps(folders: &Folders) -> Vec<AppId> {
 
 /// `None` also for a record that a crash of the machine left incomplete.
 pub(crate) fn read(folders: &Folders, app: AppId) -> io::Result<Option<Owner>> {
-    let bytes = match fs::read(path(folders, app)) {
+    read_at(&path(folders, app))
+}
+
+/// Whether or not its logs have been uploaded.
+pub(crate) fn last(folders: &Folders, app: AppId) -> Option<Owner> {
+    let paths = [path(folders, app), past_folder(folders).join(app.to_string())];
+    paths.iter().find_map(|path| read_at(path).ok()?)
+}
+
+fn read_at(path: &Path) -> io::Result<Option<Owner>> {
+    let bytes = match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         bytes => bytes?,
     };
@@ -56,9 +68,25 @@ pub(crate) fn read(folders: &Folders, app: AppId) -> io::Result<Option<Owner>> {
     }
 }
 
-/// Removes an app's record, unless it is no longer the one `seen`.
-pub(super) fn remove(folders: &Folders, app: AppId, seen: Option<Owner>) -> io::Result<()> {
-    if read(folders, app)? == seen { fs::remove_file(path(folders, app)) } else { Ok(()) }
+/// Sets an app's record aside, unless it is no longer the one `seen`.
+pub(super) fn retire(folders: &Folders, app: AppId, seen: Option<Owner>) -> io::Result<()> {
+    if read(folders, app)? != seen {
+        return Ok(());
+    }
+    DirBuilder::new().recursive(true).mode(0o700).create(past_folder(folders))?;
+    fs::rename(path(folders, app), past_folder(folders).join(app.to_string()))
+}
+
+/// Removes the records set aside for apps whose logs have gone.
+pub(super) fn forget_all_but(folders: &Folders, logged: &BTreeSet<AppId>) {
+    let past: Vec<AppId> = ids_in(&past_folder(folders)).unwrap_or_default();
+    for app in past.iter().filter(|app| !logged.contains(app)) {
+        fs::remove_file(past_folder(folders).join(app.to_string())).ok();
+    }
+}
+
+fn past_folder(folders: &Folders) -> PathBuf {
+    folders.root().join("past-owners")
 }
 
 fn folder(folders: &Folders) -> PathBuf {

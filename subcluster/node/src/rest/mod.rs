@@ -9,9 +9,9 @@ use std::sync::Arc;
 use axum::extract::{Path, Query};
 use axum::response::Redirect;
 use axum::routing::get;
-use axum::{Json, Router, middleware};
+use axum::{Json, Router};
 use creel_model::{AppId, ContainerId, ErrorKind, NodeRegistration, Time, YarnError};
-use creel_rest::{RemoteException, answer_options};
+use creel_rest::RemoteException;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -50,13 +50,13 @@ pub(crate) fn routes(
         .route("/apps", get(apps))
         .route("/apps/{app}", get(app))
         .route("/containers", get(containers))
-        .route("/containers/{id}", get(container))
-        .route("/containers/{id}/logs", get(logs::list))
-        .route("/containers/{id}/logs/{file}", get(logs::file))
-        .route("/containerlogs/{id}/{file}", get(logs::file));
+        .route("/containers/{container}", get(container))
+        .route("/containers/{container}/logs", get(logs::list))
+        .route("/containers/{container}/logs/{file}", get(logs::file))
+        .route("/containerlogs/{container}/{file}", get(logs::file));
     Router::new()
-        .nest("/ws/v1/node", api.layer(middleware::from_fn(answer_options)))
-        .route("/node/containerlogs/{id}/{user}", get(link_to_logs))
+        .nest("/ws/v1/node", api)
+        .route("/node/containerlogs/{container}/{user}", get(link_to_logs))
         .with_state(Arc::new(rest))
 }
 

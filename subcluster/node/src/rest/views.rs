@@ -147,7 +147,9 @@ impl Container {
             memory: record.size.memory_mb,
             vcores: record.size.vcores,
             execution_type: "GUARANTEED",
-            container_logs_link: format!("http://{host}:{port}/ws/v1/node/containers/{id}/logs"),
+            container_logs_link: creel_model::web_url(format!(
+                "{host}:{port}/ws/v1/node/containers/{id}/logs"
+            )),
             node_id: node.node.to_string(),
             container_log_files: logs.into_iter().map(|(name, _)| name).collect(),
         }

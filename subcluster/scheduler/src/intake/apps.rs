@@ -129,14 +129,6 @@ impl Scheduler {
         Ok(priority)
     }
 
-    /// Whether `user` owns the app or administers its queue.
-    pub fn may_administer(&self, id: AppId, user: &str, groups: &[String]) -> bool {
-        self.app(id).is_some_and(|app| {
-            app.owner() == user
-                || self.tree.queues[app.queue].spec.administrators.allows(user, groups)
-        })
-    }
-
     fn forget_attempt(&mut self, app: AppIx) {
         self.unreserve_app(app);
         for request in std::mem::take(&mut self.apps[app].requests) {

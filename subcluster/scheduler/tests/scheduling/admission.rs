@@ -178,17 +178,12 @@ fn a_short_name_is_reported_in_full_and_a_wrong_or_empty_one_is_refused() {
 }
 
 #[test]
-fn acls_decide_who_submits_and_who_administers() {
+fn acls_decide_who_submits() {
     let mut lab = Lab::new(
         "root = { submitters = 'nobody', administrators = 'nobody', a = { submitters.users = ['ann'], administrators.groups = ['ops'] } }",
     );
     assert_eq!(lab.admit(app("bob", "a")).unwrap_err().kind, ErrorKind::AccessDenied);
-    let id = lab.submit(app("ann", "a"));
-    let may = |user, groups: &[String]| lab.scheduler.may_administer(id, user, groups);
-    assert_eq!(
-        [may("ann", &[]), may("bob", &[]), may("bob", &["ops".into()])],
-        [true, false, true]
-    );
+    lab.admit(app("ann", "a")).unwrap();
 }
 
 #[test]
