@@ -93,6 +93,7 @@ impl Router {
         config: &Config,
         store: Arc<dyn Store>,
         secret: &Secret,
+        keyring: &Keyring,
         loader: Arc<Loader>,
         metrics: &Metrics,
     ) -> Result<Arc<Self>> {
@@ -104,7 +105,7 @@ impl Router {
         let controls = Mirror::<Controls>::load(store.clone()).await?;
         let refreshes = controls.cached(Controls::NAME).map_or(0, |it| it.value.queue_refreshes);
         let gauges = Gauges::new(metrics);
-        let files = FileSystems::new(&config.file_systems);
+        let files = FileSystems::new(&config.file_systems).logged_in(keyring.login());
         Ok(Arc::new(Self {
             logs: LogArchive::new(&config.log_aggregation, &files),
             files,
@@ -179,7 +180,8 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let store = creel_store::metered(store, &metrics);
     let bound = [rpc[0].local_addr()?, web.local_addr()?];
     let directory = Arc::new(Directory::load(&config, bound, store.clone(), &secret).await?);
-    let router = Router::load(&config, store, &secret, Loader::new(&metrics)?, &metrics).await?;
+    let router =
+        Router::load(&config, store, &secret, &keyring, Loader::new(&metrics)?, &metrics).await?;
     metrics::register(&metrics, router.clone());
     tokio::spawn(
         stop.clone().run_until_cancelled_owned(router.clone().clear_up(&config, &metrics)),

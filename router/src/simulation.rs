@@ -24,7 +24,9 @@ pub async fn start(
     secret: &Secret,
 ) -> Result<(Handler, Operator, impl Future<Output = ()> + use<>)> {
     let metrics = Metrics::default();
-    let router = Router::load(config, store, secret, Loader::idle(&metrics), &metrics).await?;
+    let router =
+        Router::load(config, store, secret, &Default::default(), Loader::idle(&metrics), &metrics)
+            .await?;
     let calls = rpc::calls(router.clone()).on::<SubmitApplication, _>(submit_past_the_gate);
     Ok((calls.into_handler(), Operator(router.clone()), async move { router.work().await }))
 }

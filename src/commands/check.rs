@@ -37,6 +37,7 @@ struct Row {
 impl Args {
     pub fn run(self) -> Result<()> {
         let config = Config::load(&self.file)?;
+        creel_access::Keyring::check(&config.security)?;
         let loaded = config.load_queues()?;
         let (_, missing_lists) = config.membership.read_what_exists()?;
         let report = Report {

@@ -10,6 +10,7 @@ mod frameworks;
 mod harness;
 mod high_availability;
 mod install;
+mod kerberos;
 mod membership;
 mod monitoring;
 mod node;

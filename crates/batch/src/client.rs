@@ -37,7 +37,9 @@ pub struct Submitted {
 
 pub async fn submit(api: &Api, job: &Job) -> Result<Submitted> {
     let (router, spare_routers) = api.rpc_addresses().await?;
-    let rpc = Client::any_of(&router, spare_routers.clone(), Identity::User(current_user()));
+    let principal = std::env::var("CREEL_ROUTER_PRINCIPAL").unwrap_or("*/_HOST".into());
+    let identity = Identity::at_terminal(current_user(), principal);
+    let rpc = Client::any_of(&router, spare_routers.clone(), identity);
     let new = persist(CALL_PATIENCE, || rpc.call::<GetNewApplication>(())).await?;
     // Before any node has joined, there is no maximum to go by.
     ensure!(

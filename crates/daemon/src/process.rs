@@ -18,7 +18,9 @@ pub fn init_logging() {
         .with_env_var("CREEL_LOG")
         .from_env_lossy()
         // A quieter log keeps its audit lines.
-        .add_directive("audit=info".parse().expect("it is a directive"));
+        .add_directive("audit=info".parse().expect("it is a directive"))
+        // Below this level, it prints tokens.
+        .add_directive("hdfs_native=warn".parse().expect("it is a directive"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
     // Reporting a failed write would panic, and so a full disk would end the daemon.
     let logs = logs.log_internal_errors(false);

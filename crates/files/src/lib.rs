@@ -2,6 +2,7 @@
 //!
 //! Errors are [`std::io::Error`]s. [`is_outage`] tells those that waiting may mend.
 
+mod actor;
 mod backend;
 mod hadoop;
 mod hdfs;
@@ -16,10 +17,13 @@ use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex};
 
 use creel_config::FileSystemSettings;
-use creel_daemon::{Account, lock};
-use creel_model::ResourceUrl;
-use nix::unistd::{User, geteuid};
+use creel_daemon::lock;
+use creel_kerberos::Login;
+use creel_model::{ResourceUrl, Time, Token};
+use creel_protocol::Method;
+use creel_protocol::hdfs::{CancelToken, RenewToken};
 
+pub use crate::actor::{Actor, Rights, hdfs_tokens};
 use crate::backend::Backend;
 pub use crate::backend::{Modified, Status};
 pub use crate::location::{Location, Reader};
@@ -29,42 +33,40 @@ pub use crate::volume::{is_outage, outage};
 /// Past this, those not in use are forgotten.
 const MOST_VOLUMES: usize = 1000;
 
-/// On whose behalf a file system is used.
-#[derive(Clone)]
-pub struct Actor {
-    /// The name that HDFS is given.
-    pub user: String,
-    /// For local files, S3's keys among them.
-    pub account: Account,
-}
-
-impl Actor {
-    /// With the user's own account if there is one and this process may take it on.
-    pub async fn named(user: &str) -> io::Result<Self> {
-        let user = user.to_owned();
-        blocking(|| {
-            let account = if geteuid().is_root() { Account::named(&user)? } else { None };
-            Ok(Self { user, account: account.unwrap_or_default() })
-        })
-        .await
-    }
-
-    pub async fn this_process() -> io::Result<Self> {
-        let own = blocking(|| Ok(User::from_uid(geteuid())?)).await?;
-        let user = own.map_or_else(|| geteuid().to_string(), |own| own.name);
-        Ok(Self { user, account: Account::default() })
-    }
-}
-
 #[derive(Clone)]
 pub struct FileSystems {
     settings: Arc<FileSystemSettings>,
+    login: Option<Login>,
     volumes: Arc<Mutex<HashMap<String, Arc<Volume>>>>,
 }
 
 impl FileSystems {
     pub fn new(settings: &FileSystemSettings) -> Self {
-        Self { settings: settings.clone().into(), volumes: Arc::default() }
+        Self { settings: settings.clone().into(), login: None, volumes: Arc::default() }
+    }
+
+    /// With the daemon's own tickets, for an HDFS that uses Kerberos.
+    pub fn logged_in(self, login: Option<&Login>) -> Self {
+        Self { login: login.cloned(), ..self }
+    }
+
+    /// Extends an HDFS delegation token that names this daemon as its renewer, and gives its new
+    /// expiry. [`ErrorKind::PermissionDenied`] is a refusal, such as for a token that has expired.
+    pub async fn renew_token(&self, token: &Token) -> io::Result<Time> {
+        self.call_issuer::<RenewToken>(token).await
+    }
+
+    pub async fn cancel_token(&self, token: &Token) -> io::Result<()> {
+        self.call_issuer::<CancelToken>(token).await
+    }
+
+    async fn call_issuer<M: Method<Request = Token>>(
+        &self,
+        token: &Token,
+    ) -> io::Result<M::Response> {
+        let settings = self.settings.clone();
+        let conf = blocking(move || hadoop::read_conf(&settings)).await?;
+        hdfs::call_issuer::<M>(token, &conf, self.login.as_ref(), self.settings.timeout).await
     }
 
     /// This touches no file system but the one that holds Hadoop's settings.
@@ -94,8 +96,8 @@ impl FileSystems {
         }
         let root = ResourceUrl { scheme, user_info: None, path: String::new(), ..url.clone() };
         let volume = self.volume(root.to_string());
-        let backend = volume.connection(&actor.user, |outages| match &*root.scheme {
-            "hdfs" => hdfs::connect(&root, &self.settings, &actor.user, outages),
+        let backend = volume.connection(actor, |outages| match &*root.scheme {
+            "hdfs" => hdfs::connect(&root, &self.settings, actor, self.login.as_ref(), outages),
             "s3a" => s3::connect(&root, &self.settings, &actor.account),
             "http" | "https" => web::connect(&root),
             other => Err(io::Error::new(ErrorKind::Unsupported, format!(

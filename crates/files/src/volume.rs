@@ -11,6 +11,7 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout};
 
 use crate::backend::Backend;
+use crate::{Actor, Rights};
 
 const DOWNLOADS_AT_ONCE: usize = 8;
 /// A call to a hung mount keeps its thread after it has timed out.
@@ -49,8 +50,8 @@ struct State {
     is_down: bool,
     outages: usize,
     last_answer: Option<Instant>,
-    /// By user, with when each was made.
-    connections: HashMap<String, (Instant, Arc<dyn Backend>)>,
+    /// By user and rights, with when each was made.
+    connections: HashMap<(String, Rights), (Instant, Arc<dyn Backend>)>,
 }
 
 impl Volume {
@@ -68,18 +69,19 @@ impl Volume {
     /// `connect` is told how many outages there have been.
     pub fn connection(
         &self,
-        user: &str,
+        actor: &Actor,
         connect: impl FnOnce(usize) -> io::Result<Arc<dyn Backend>>,
     ) -> io::Result<Arc<dyn Backend>> {
+        let key = (actor.user.clone(), actor.rights.clone());
         let mut state = lock(&self.state);
         state.connections.retain(|_, (made, _)| made.elapsed() < CONNECTION_LIFE);
-        if let Some((_, backend)) = state.connections.get(user) {
+        if let Some((_, backend)) = state.connections.get(&key) {
             return Ok(backend.clone());
         }
         let outages = state.outages;
         drop(state);
         let backend = connect(outages)?;
-        lock(&self.state).connections.insert(user.into(), (Instant::now(), backend.clone()));
+        lock(&self.state).connections.insert(key, (Instant::now(), backend.clone()));
         Ok(backend)
     }
 

@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 
 use crate::gssapi::{Context, Credential, KERBEROS, Name, SPNEGO, Usage};
 use crate::principal::name_of;
-use crate::{Error, Result, blocking};
+use crate::{Error, Principal, Result, blocking};
 
 /// Clones share their tickets.
 #[derive(Clone)]
@@ -74,9 +74,15 @@ impl Login {
         }
     }
 
-    /// Gives the first token for the server whose principal this is.
+    /// Gives the first token for the server whose principal this is. If it has no realm, the
+    /// library finds that of its host.
     pub async fn initiate(&self, server: &str) -> Result<(Initiated, Vec<u8>)> {
-        self.start(server.into(), Name::principal, KERBEROS).await
+        match Principal::parse(server)? {
+            Principal { service, host: Some(host), realm: None } => {
+                self.start(format!("{service}@{host}"), Name::service, KERBEROS).await
+            }
+            _ => self.start(server.into(), Name::principal, KERBEROS).await,
+        }
     }
 
     /// The value of an HTTP `Authorization` header, good for one request to `host`.

@@ -42,7 +42,11 @@ impl Rig {
         };
         let upload = Upload {
             app: APP,
-            owner: Actor { user: "ada".into(), account: Default::default() },
+            owner: Actor {
+                user: "ada".into(),
+                account: Default::default(),
+                rights: creel_files::Rights::Proxy,
+            },
             view_acl: None,
             node: NodeId { host: "n".into(), port: 1 },
             node_http: "n:2".into(),

@@ -49,8 +49,8 @@ type Opener = dyn Fn(ContainerId, &str) -> io::Result<File> + Send + Sync;
 impl LogArchive {
     /// It replaces any earlier upload of the app by the same node.
     pub async fn upload(&self, upload: &Upload, open: Arc<Opener>) -> io::Result<()> {
-        let root = self.files.locate(&self.root, &Actor::this_process().await?).await?;
-        match root.make_folder(ROOT_MODE).await {
+        let root = self.files.locate(&self.root, &Actor::this_process().await?).await;
+        match async { root?.make_folder(ROOT_MODE).await }.await {
             // Only the user has to get in.
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {}
             made => made?,

@@ -5,19 +5,23 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use creel_api::up_file::{self, UpFile};
-use creel_config::Address;
+use creel_config::{Address, Config};
+use creel_queues::Properties;
 use toml::{Table, toml};
 
-use super::frameworks;
 use super::layout::{Layout, Ports, ZooKeeper};
 use super::processes::{Kind, Processes, Role};
 use super::storage::Storage;
+use super::{frameworks, security};
 
 pub const HADOOP_CONF: &str = "hadoop-conf";
 const GENERATED: &str = "Written by `creel up` at each start. Put your own settings in the file given to its --config option.";
 
 pub fn write_configs(dir: &Path, layout: &Layout) -> Result<()> {
-    let storage = Storage::plan(dir, layout.config.as_deref())?;
+    let config = layout.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+    write_core_site(dir, security::core_properties(&config.security))?;
+    let principal = security::yarn_properties(&config.security);
+    let storage = Storage::plan(dir, config);
     for role in Role::all(dir, layout) {
         let mut settings = own_settings(&role, layout, dir);
         settings.extend(storage.settings.clone());
@@ -39,8 +43,12 @@ pub fn write_configs(dir: &Path, layout: &Layout) -> Result<()> {
         };
         replace_file(&role.config(), format!("# {GENERATED}\n{settings}"))?;
     }
-    let properties =
-        [client_settings(&layout.routers), storage.properties, frameworks::spark_settings(layout)];
+    let properties = [
+        client_settings(&layout.routers),
+        principal,
+        storage.properties,
+        frameworks::spark_settings(layout),
+    ];
     write_hadoop_conf(&dir.join(HADOOP_CONF), &properties.concat())
 }
 
@@ -97,12 +105,26 @@ fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
     }
 }
 
-/// Leaves the folder's other files alone, such as a `core-site.xml` that names an HDFS.
+/// Leaves the file alone once the user has changed it, such as to name an HDFS.
+fn write_core_site(dir: &Path, security: Vec<(String, String)>) -> Result<()> {
+    let (file, copy) = (dir.join(HADOOP_CONF).join("core-site.xml"), dir.join("core-site.written"));
+    let plain = vec![("fs.defaultFS".into(), "file:///".into())];
+    let last_written = fs::read_to_string(&copy).unwrap_or_else(|_| hadoop_xml(&plain));
+    if !file.exists() || fs::read(&file).is_ok_and(|found| found == last_written.as_bytes()) {
+        let text = hadoop_xml(&[plain, security].concat());
+        return replace_file(&file, text.clone()).and_then(|()| replace_file(&copy, text));
+    }
+    let theirs = Properties::load(&file).unwrap_or_default();
+    for (name, value) in security.iter().filter(|(name, _)| theirs.get(name).is_none()) {
+        eprintln!("warning: clients need {name} = {value:?} in {}", file.display());
+    }
+    Ok(())
+}
+
+/// Leaves the folder's other files alone.
 fn write_hadoop_conf(folder: &Path, properties: &[(String, String)]) -> Result<()> {
     replace_file(&folder.join("yarn-site.xml"), hadoop_xml(properties))?;
-    let core = [("fs.defaultFS".into(), "file:///".into())];
     let defaults = [
-        ("core-site.xml", hadoop_xml(&core)),
         ("mapred-site.xml", hadoop_xml(&frameworks::mapreduce_settings())),
         ("log4j.properties", frameworks::CLIENT_LOGGING.into()),
     ];

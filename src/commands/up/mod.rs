@@ -5,6 +5,7 @@ mod frameworks;
 mod layout;
 mod processes;
 mod reservations;
+mod security;
 mod storage;
 pub mod stores;
 

@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
 use creel_config::Config;
 use toml::{Table, toml};
 
@@ -19,9 +18,8 @@ pub struct Storage {
 }
 
 impl Storage {
-    pub fn plan(dir: &Path, config: Option<&Path>) -> Result<Self> {
-        let Config { file_systems, log_aggregation: logs, node, .. } =
-            config.map(Config::load).transpose()?.unwrap_or_default();
+    pub fn plan(dir: &Path, config: Config) -> Self {
+        let Config { file_systems, log_aggregation: logs, node, .. } = config;
         let conf = file_systems.hadoop_conf.unwrap_or_else(|| dir.join(HADOOP_CONF));
         let conf = conf.display().to_string();
         let mut settings = toml! { file-systems.hadoop-conf = conf };
@@ -43,9 +41,6 @@ impl Storage {
             ("yarn.nodemanager.remote-app-log-dir", folder),
             ("yarn.log-aggregation.TFile.remote-app-log-dir-suffix", logs.suffix),
         ];
-        Ok(Self {
-            settings,
-            properties: properties.map(|(name, value)| (name.into(), value)).into(),
-        })
+        Self { settings, properties: properties.map(|(name, value)| (name.into(), value)).into() }
     }
 }

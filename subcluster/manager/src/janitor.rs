@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use creel_access::Keyring;
 use creel_config::Config;
 use creel_daemon::Metrics;
 use creel_files::FileSystems;
@@ -11,8 +12,14 @@ use creel_store::Store;
 use tokio::task::JoinSet;
 
 /// It works until the result is dropped.
-pub(crate) fn spawn(config: &Config, store: Arc<dyn Store>, metrics: &Metrics) -> JoinSet<()> {
-    let (files, mut tasks) = (FileSystems::new(&config.file_systems), JoinSet::new());
+pub(crate) fn spawn(
+    config: &Config,
+    keyring: &Keyring,
+    store: Arc<dyn Store>,
+    metrics: &Metrics,
+) -> JoinSet<()> {
+    let (files, mut tasks) =
+        (FileSystems::new(&config.file_systems).logged_in(keyring.login()), JoinSet::new());
     let janitor = Janitor::new(store, &files, &config.staging, metrics);
     tasks.spawn(async move { janitor.run().await });
     // In a federation, one router does this for all.

@@ -99,7 +99,7 @@ async fn lead(
         lists,
     ));
     metrics::register(&metrics, service.clone(), term);
-    let _janitor = janitor::spawn(config, store.clone(), &metrics);
+    let _janitor = janitor::spawn(config, &ports.keyring, store.clone(), &metrics);
     let public = || {
         let lost = leadership.lost.clone();
         let calls = Service::with_refreshes(service.public_calls(), &ports.policy);

@@ -47,6 +47,9 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     ensure!(!settings.managers.is_empty(), "`node.managers` is empty; list at least one address");
     let data_dir = DataDir::lock(&settings.data_dir)?;
     let accounts = Accounts::new(&settings.isolation)?;
+    if keyring.login().is_some() && !accounts.are_used() {
+        tracing::warn!("containers can read this node's keytab; set `node.isolation.run-as`");
+    }
     let folders = Folders::create(data_dir.path(), &settings, accounts.are_used())?;
     let rpc = listen(&settings.rpc, "node.rpc").await?;
     let web = listen(&settings.http, "node.http").await?;
@@ -61,7 +64,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let limits = Limits::settle(&settings, folders.root())?;
     let cgroup = limits.cgroup.clone();
     let inherit = &settings.inherited_environment;
-    let files = FileSystems::new(&config.file_systems);
+    let files = FileSystems::new(&config.file_systems).logged_in(keyring.login());
     let launcher = Launcher {
         localiser: Localiser::open(&folders, &files, settings.cache_size, &metrics.cache)?,
         services: services.clone(),

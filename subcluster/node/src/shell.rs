@@ -166,9 +166,10 @@ impl Shell {
         self.holdings.insert(id, holdings);
         let timer = self.metrics.preparation_seconds.start_timer();
         let (user, view_acl) = (record.user.clone(), context.view_acl.clone());
+        let hdfs_tokens = creel_files::hdfs_tokens(&context.credentials);
         let admit = move |at: &Folders| -> io::Result<Record> {
             ledger::write(at, &record)?;
-            logs::Owner { user, view_acl, newest_container: id }.write(at)?;
+            logs::Owner { user, view_acl, hdfs_tokens, newest_container: id }.write(at)?;
             Ok(record)
         };
         let admitted = self.handle.clerk.assign(admit).await;

@@ -8,7 +8,9 @@ use std::sync::mpsc::{self, Receiver, TryRecvError};
 
 use nix::sys::signal::Signal;
 
-use super::{QUICK_JVM, Sandbox, compile, eventually, is_frozen, signal, site_xml, tool};
+use super::{
+    Kdc, QUICK_JVM, REALM, Sandbox, compile, eventually, is_frozen, signal, site_xml, tool,
+};
 
 const HA_PROXY: &str = "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider";
 
@@ -17,6 +19,8 @@ pub struct Hdfs {
     name: String,
     /// One for each NameNode.
     ports: Vec<String>,
+    /// What its clients must know of Kerberos.
+    security: Vec<(String, String)>,
     jvm: Child,
     answers: Receiver<String>,
     sandbox: Sandbox,
@@ -31,18 +35,57 @@ pub struct Status {
 
 impl Hdfs {
     pub fn start() -> Self {
-        Self::format("plain", 1)
+        Self::format("plain", 1, Sandbox::new(), Vec::new())
     }
 
     /// An HA nameservice, whose first NameNode is active.
     pub fn start_ha(name: &str) -> Self {
-        Self::format(name, 2)
+        Self::format(name, 2, Sandbox::new(), Vec::new())
     }
 
-    fn format(name: &str, name_nodes: usize) -> Self {
-        let (sandbox, ports) = (Sandbox::new(), vec!["0".into(); name_nodes]);
+    /// With Kerberos, at any level of protection. `yarn` and `livy` may act for anyone.
+    pub fn start_secure(name: &str, name_nodes: usize, kdc: &Kdc) -> Self {
+        let [own, web] = ["hdfs", "HTTP"].map(|service| format!("{service}/localhost@{REALM}"));
+        let keytab = kdc.keytab("hdfs", &[&own]).display().to_string();
+        let web_keytab = kdc.service_keytab().display().to_string();
+        let for_all = [
+            ("hadoop.security.authentication", "kerberos"),
+            ("hadoop.rpc.protection", "privacy,integrity,authentication"),
+            ("dfs.data.transfer.protection", "integrity"),
+            ("dfs.namenode.kerberos.principal", &own),
+        ];
+        let for_servers = [
+            ("dfs.datanode.kerberos.principal", &*own),
+            ("dfs.namenode.keytab.file", &keytab),
+            ("dfs.datanode.keytab.file", &keytab),
+            ("dfs.web.authentication.kerberos.principal", &web),
+            ("dfs.web.authentication.kerberos.keytab", &web_keytab),
+            ("dfs.block.access.token.enable", "true"),
+            ("ignore.secure.ports.for.testing", "true"),
+            ("hadoop.proxyuser.yarn.hosts", "*"),
+            ("hadoop.proxyuser.yarn.users", "*"),
+            ("hadoop.proxyuser.livy.hosts", "*"),
+            ("hadoop.proxyuser.livy.users", "*"),
+        ];
+        let owned = |list: &[(&str, &str)]| -> Vec<_> {
+            list.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect()
+        };
+        let sandbox = kdc.sandbox();
+        for file in ["conf/core-site.xml", "conf/hdfs-site.xml"] {
+            sandbox.write(file, site_xml(&[owned(&for_all), owned(&for_servers)].concat()));
+        }
+        Self::format(name, name_nodes, sandbox, owned(&for_all))
+    }
+
+    fn format(
+        name: &str,
+        name_nodes: usize,
+        sandbox: Sandbox,
+        security: Vec<(String, String)>,
+    ) -> Self {
+        let ports = vec!["0".into(); name_nodes];
         let (jvm, answers) = launch(&sandbox, name, &ports);
-        let mut hdfs = Self { name: name.into(), ports, jvm, answers, sandbox };
+        let mut hdfs = Self { name: name.into(), ports, security, jvm, answers, sandbox };
         hdfs.ports = hdfs.ask(&["ports"]);
         for folder in ["/tmp", "/user"] {
             hdfs.ask(&["mkdir", folder]);
@@ -75,9 +118,11 @@ impl Hdfs {
                 (format!("dfs.namenode.rpc-address.{name}.nn{index}"), format!("127.0.0.1:{port}"))
             }));
         }
+        properties
+            .extend(self.security.iter().filter(|(name, _)| name.starts_with("dfs.")).cloned());
         fs::create_dir_all(folder).unwrap();
         fs::write(folder.join("hdfs-site.xml"), site_xml(&properties)).unwrap();
-        let core = [("fs.defaultFS".into(), self.url(""))];
+        let core = [vec![("fs.defaultFS".into(), self.url(""))], self.security.clone()].concat();
         fs::write(folder.join("core-site.xml"), site_xml(&core)).unwrap();
     }
 
@@ -173,7 +218,7 @@ impl Drop for Hdfs {
 
 fn launch(sandbox: &Sandbox, name: &str, ports: &[String]) -> (Child, Receiver<String>) {
     let jars = format!("{}/*:{}/*", tool("hadoop").display(), tool("stock-manager").display());
-    let class_path = format!("{}:{jars}", compile("MiniHdfs", &jars).display());
+    let class_path = format!("conf:{}:{jars}", compile("MiniHdfs", &jars).display());
     let mut java = sandbox.command("java");
     java.args(QUICK_JVM.split(' '))
         .args(["-Xmx512m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]);

@@ -6,6 +6,7 @@ mod hdfs;
 mod http;
 mod java;
 mod job;
+mod kdc;
 mod network;
 mod object_server;
 mod processes;
@@ -21,6 +22,7 @@ pub use hdfs::Hdfs;
 pub use http::{get, metric};
 pub use java::{QUICK_JVM, compile, hadoop_home, hadoop_jars, site_xml, tool};
 pub use job::{Job, Output, Run};
+pub use kdc::{Kdc, REALM};
 pub use network::on_its_own_network;
 pub use object_server::ObjectServer;
 pub use processes::{

@@ -36,6 +36,14 @@ pub struct Kerberos {
     pub acting_for: Option<String>,
 }
 
+impl Identity {
+    /// Whoever runs this process: the holder of its tickets, or else `name`.
+    pub fn at_terminal(name: String, server: String) -> Self {
+        let login = Login::from_ticket_cache();
+        Self::KerberosOrUser(Kerberos { login, server, acting_for: None }, name)
+    }
+}
+
 pub(super) async fn introduce(
     address: &str,
     identity: &Identity,

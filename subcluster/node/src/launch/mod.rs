@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use creel_daemon::Account;
-use creel_files::Actor;
+use creel_files::{Actor, Rights, hdfs_tokens};
 use creel_model::{LaunchContext, LocalResource};
 use creel_protocol::Credentials;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -61,7 +61,9 @@ impl Launcher {
         let introduced = self.services.introduce(record.id.app(), &record.user, &mut context);
         cancel.run_until_cancelled(introduced).await.context("stopped")??;
         let script = self.surroundings.script(&record, &context, &placement)?;
-        let links = self.localise_all(&record, context.resources, &account);
+        let rights = Rights::Tokens(hdfs_tokens(&context.credentials).unwrap_or_default());
+        let actor = Actor { user: record.user.clone(), account: account.clone(), rights };
+        let links = self.localise_all(&record, context.resources, actor);
         let links = cancel.run_until_cancelled(links).await.context("stopped")??;
         let credentials = match context.credentials.is_empty() {
             true => Credentials::default().encode(),
@@ -102,10 +104,9 @@ impl Launcher {
         &self,
         record: &Record,
         resources: BTreeMap<String, LocalResource>,
-        account: &Account,
+        actor: Actor,
     ) -> anyhow::Result<Vec<Link>> {
-        let (app, actor) =
-            (record.id.app(), Actor { user: record.user.clone(), account: account.clone() });
+        let app = record.id.app();
         let wanted = resources.into_iter().zip(record.resources.clone());
         let links = stream::iter(wanted).map(|((name, resource), key)| {
             self.localise(name, Want { app, actor: actor.clone(), key, resource })

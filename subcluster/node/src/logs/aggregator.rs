@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use creel_daemon::{Line, Metrics};
-use creel_files::{Actor, is_outage};
+use creel_files::{Actor, Rights, is_outage};
 use creel_logs::{LocalLog, LogArchive, Upload};
 use creel_model::{AppId, ContainerId, NodeId};
 use futures_util::{StreamExt, stream};
@@ -143,9 +143,10 @@ impl Aggregator {
         if containers.values().all(Vec::is_empty) {
             return Ok(());
         }
-        let upload = Upload {
+        let rights = owner.hdfs_tokens.map_or(Rights::Proxy, Rights::Tokens);
+        let mut upload = Upload {
             app,
-            owner: self.actor(owner.user).await?,
+            owner: Actor { rights, ..self.actor(owner.user).await? },
             view_acl: owner.view_acl,
             node: self.id.clone(),
             node_http: format!("{}:{}", self.id.host, self.http_port),
@@ -153,7 +154,18 @@ impl Aggregator {
         };
         let folders = self.folders.clone();
         let open = move |id, name: &str| super::open(&folders, id, name).map(|(file, _)| file);
-        archive.upload(&upload, Arc::new(open)).await?;
+        let open = Arc::new(open);
+        match archive.upload(&upload, open.clone()).await {
+            // Its tokens may be for another HDFS, or have ended during an outage.
+            Err(error)
+                if error.kind() == io::ErrorKind::PermissionDenied
+                    && upload.owner.rights != Rights::Proxy =>
+            {
+                upload.owner.rights = Rights::Proxy;
+                archive.upload(&upload, open).await?
+            }
+            outcome => outcome?,
+        }
         info!(%app, containers = upload.containers.len(), "uploaded logs");
         self.outcomes.with_label_values(&["succeeded"]).inc();
         Ok(())

@@ -3,12 +3,12 @@
 //! to say who may read them.
 
 use std::collections::BTreeSet;
-use std::fs::{self, DirBuilder};
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, DirBuilder, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use creel_model::{AppId, ContainerId};
+use creel_model::{AppId, Blob, ContainerId};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,8 @@ const VERSION: u32 = 1;
 pub(crate) struct Owner {
     pub user: String,
     pub view_acl: Option<String>,
+    #[serde(default)]
+    pub hdfs_tokens: Option<Blob>,
     /// It changes if the app comes back while its logs are being uploaded.
     pub newest_container: ContainerId,
 }
@@ -34,7 +36,8 @@ impl Owner {
     pub fn write(&self, folders: &Folders) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(folder(folders))?;
         let draft = folders.scratch();
-        fs::write(&draft, serde_json::to_vec(&Versioned { version: VERSION, owner: self })?)?;
+        let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;
+        file.write_all(&serde_json::to_vec(&Versioned { version: VERSION, owner: self })?)?;
         fs::rename(draft, path(folders, self.newest_container.app()))
     }
 }
@@ -68,10 +71,13 @@ fn read_at(path: &Path) -> io::Result<Option<Owner>> {
     }
 }
 
-/// Sets an app's record aside, unless it is no longer the one `seen`.
+/// Sets an app's record aside without its tokens, unless it is no longer the one `seen`.
 pub(super) fn retire(folders: &Folders, app: AppId, seen: Option<Owner>) -> io::Result<()> {
     if read(folders, app)? != seen {
         return Ok(());
+    }
+    if let Some(owner) = seen.filter(|owner| owner.hdfs_tokens.is_some()) {
+        Owner { hdfs_tokens: None, ..owner }.write(folders)?;
     }
     DirBuilder::new().recursive(true).mode(0o700).create(past_folder(folders))?;
     fs::rename(path(folders, app), past_folder(folders).join(app.to_string()))

@@ -1,5 +1,7 @@
 //! `hdfs:`, by a NameNode's address or a nameservice.
 
+mod secure;
+
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
@@ -7,32 +9,41 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use creel_config::FileSystemSettings;
+use creel_kerberos::Login;
 use creel_model::ResourceUrl;
+use creel_protocol::Tunnel;
 use futures_util::{StreamExt, TryStreamExt};
 use hdfs_native::client::FileStatus;
 use hdfs_native::file::FileWriter;
 use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
 
+pub(crate) use self::secure::call_issuer;
 use crate::backend::{
     Backend, Chunks, DRAFT_SUFFIX, Draft, FILE_MODE, MOST_LISTED, Modified, Status, is_open_to_all,
 };
 use crate::hadoop::{Conf, read_conf};
-use crate::invalid;
 use crate::volume::outage;
+use crate::{Actor, invalid};
 
 const DEFAULT_PORT: u16 = 8020;
 
 pub(crate) fn connect(
     root: &ResourceUrl,
     settings: &FileSystemSettings,
-    user: &str,
+    actor: &Actor,
+    login: Option<&Login>,
     outages: usize,
 ) -> io::Result<Arc<dyn Backend>> {
     let mut conf = read_conf(settings)?;
-    let url = format!("hdfs://{}", resolve(root, &mut conf, outages)?);
+    let mut name = resolve(root, &mut conf, outages)?;
+    let (tunnels, user) = match secure::is_used(&conf) {
+        true => secure::reroute(&mut name, &mut conf, actor, login)?,
+        false => (Vec::new(), actor.user.clone()),
+    };
     // The library would read `$HADOOP_CONF_DIR` itself, if it were given no folder.
     let builder = ClientBuilder::new().with_config_dir("/dev/null").with_config(conf);
-    Ok(Arc::new(Hdfs(builder.with_url(url).with_user(user).build().map_err(translate)?)))
+    let client = builder.with_url(format!("hdfs://{name}")).with_user(user).build();
+    Ok(Arc::new(Hdfs { client: client.map_err(translate)?, tunnels: tunnels.into() }))
 }
 
 /// The nameservice or `host:port` to dial.
@@ -54,27 +65,39 @@ fn resolve(root: &ResourceUrl, conf: &mut Conf, outages: usize) -> io::Result<St
     Ok(single.unwrap_or_else(|| format!("{host}:{}", port.unwrap_or(DEFAULT_PORT))))
 }
 
-struct Hdfs(Client);
+#[derive(Clone)]
+struct Hdfs {
+    client: Client,
+    /// Whatever may still call a NameNode holds these.
+    tunnels: Arc<[Tunnel]>,
+}
 
 #[async_trait]
 impl Backend for Hdfs {
     async fn status(&self, path: &str) -> io::Result<Status> {
-        Ok(status(&self.0.get_file_info(path).await.map_err(translate)?))
+        Ok(status(&self.client.get_file_info(path).await.map_err(translate)?))
     }
 
     async fn read(&self, path: &str, offset: u64) -> io::Result<Chunks> {
-        let file = self.0.read(path).await.map_err(translate)?;
+        let file = self.client.read(path).await.map_err(translate)?;
         let start = file.file_length().min(offset.try_into().unwrap_or(usize::MAX));
-        Ok(file.read_range_stream(start, file.file_length() - start).map_err(translate).boxed())
+        let (chunks, tunnels) =
+            (file.read_range_stream(start, file.file_length() - start), self.tunnels.clone());
+        Ok(chunks
+            .map_err(translate)
+            .inspect(move |_| {
+                let _held = &tunnels;
+            })
+            .boxed())
     }
 
     async fn check_readable(&self, path: &str) -> io::Result<()> {
-        self.0.read(path).await.map(drop).map_err(translate)
+        self.client.read(path).await.map(drop).map_err(translate)
     }
 
     async fn has_open_ancestors(&self, path: &str) -> io::Result<bool> {
         for folder in Path::new(path).ancestors().skip(1).filter_map(Path::to_str) {
-            if self.0.get_file_info(folder).await.map_err(translate)?.permission & 0o001 == 0 {
+            if self.client.get_file_info(folder).await.map_err(translate)?.permission & 0o001 == 0 {
                 return Ok(false);
             }
         }
@@ -82,7 +105,7 @@ impl Backend for Hdfs {
     }
 
     async fn list(&self, path: &str) -> io::Result<Vec<(String, Status)>> {
-        let entries = self.0.list_status_iter(path, false).into_stream().take(MOST_LISTED + 1);
+        let entries = self.client.list_status_iter(path, false).into_stream().take(MOST_LISTED + 1);
         let named = |entry: FileStatus| {
             (entry.path.rsplit('/').next().unwrap_or_default().into(), status(&entry))
         };
@@ -90,23 +113,23 @@ impl Backend for Hdfs {
     }
 
     async fn make_folder(&self, path: &str, mode: u32) -> io::Result<()> {
-        self.0.mkdirs(path, mode, true).await.map_err(translate)
+        self.client.mkdirs(path, mode, true).await.map_err(translate)
     }
 
     async fn create(&self, path: &str) -> io::Result<Box<dyn Draft>> {
         let options = WriteOptions::default().permission(FILE_MODE).overwrite(true);
-        let writer = self.0.create(&format!("{path}{DRAFT_SUFFIX}"), options).await;
-        let (client, writer) = (self.0.clone(), writer.map_err(translate)?);
-        Ok(Box::new(Upload { client, writer, path: path.into() }))
+        let writer = self.client.create(&format!("{path}{DRAFT_SUFFIX}"), options).await;
+        let (hdfs, writer) = (self.clone(), writer.map_err(translate)?);
+        Ok(Box::new(Upload { hdfs, writer, path: path.into() }))
     }
 
     async fn remove_folder(&self, path: &str) -> io::Result<()> {
-        self.0.delete(path, true).await.map(drop).map_err(translate)
+        self.client.delete(path, true).await.map(drop).map_err(translate)
     }
 }
 
 struct Upload {
-    client: Client,
+    hdfs: Hdfs,
     writer: FileWriter,
     path: String,
 }
@@ -120,7 +143,7 @@ impl Draft for Upload {
     async fn finish(&mut self) -> io::Result<()> {
         self.writer.close().await.map_err(translate)?;
         let draft = format!("{}{DRAFT_SUFFIX}", self.path);
-        self.client.rename(&draft, &self.path, true).await.map_err(translate)
+        self.hdfs.client.rename(&draft, &self.path, true).await.map_err(translate)
     }
 }
 
@@ -143,7 +166,9 @@ fn translate(error: HdfsError) -> io::Error {
             let text = text.lines().next().unwrap_or(&class).to_owned();
             match class.rsplit('.').next().unwrap_or_default() {
                 "FileNotFoundException" => io::Error::new(ErrorKind::NotFound, text),
-                "AccessControlException" => io::Error::new(ErrorKind::PermissionDenied, text),
+                "AccessControlException" | "SecretManager$InvalidToken" => {
+                    io::Error::new(ErrorKind::PermissionDenied, text)
+                }
                 "StandbyException" | "SafeModeException" | "RetriableException" => outage(text),
                 _ => io::Error::other(text),
             }

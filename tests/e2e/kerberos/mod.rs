@@ -1,0 +1,5 @@
+//! Identity, with a real KDC.
+
+mod callers;
+mod keytabs;
+mod spark;

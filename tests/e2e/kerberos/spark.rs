@@ -1,0 +1,110 @@
+//! Stock clients and a Kerberised HDFS, at each level of protection.
+
+use std::fs;
+use std::process::Command;
+
+use creel_api::views::App;
+use creel_model::{AppState, Ask, FinalStatus, Resource, Submission};
+use creel_protocol::calls::{GetNewApplication, SubmitApplication};
+
+use crate::harness::{
+    Clients, Federation, Hdfs, Kdc, Run, Spark, assert_mentions, resource_at, wait_until,
+};
+use crate::spark::{job, logs};
+
+const SETTINGS: &str = "
+    subclusters.east.nodes = 1
+    log-aggregation.folder = 'hdfs://main/tmp/logs'
+    node.log-retention = '1ms'
+    staging.grace = '1s'
+    security.protection = ['privacy', 'integrity', 'authentication']
+    security.proxy-users.livy = { hosts = ['localhost'], users = ['bob'] }";
+
+struct Site<'a> {
+    kdc: &'a Kdc,
+    federation: &'a Federation,
+    clients: Clients<'a>,
+    hdfs: Hdfs,
+}
+
+#[test]
+fn spark_runs_after_kinit_and_not_before() {
+    let kdc = &Kdc::start();
+    let federation = &Federation::secure(kdc, SETTINGS);
+    let clients = federation.clients();
+
+    // With the settings just as `creel up` wrote them.
+    let list = ["application", "-Dhadoop.rpc.protection=authentication", "-list"];
+    let listed = clients.yarn(&list).env("KRB5CCNAME", kdc.kinit("ada")).run().success();
+    assert_mentions!(listed, "Total number of applications");
+
+    let site = Site { kdc, federation, clients, hdfs: Hdfs::start_secure("main", 2, kdc) };
+    site.hdfs.write_conf(&federation.roles.hadoop_conf, &[]);
+    // Hadoop's client would try again for 15 minutes.
+    let impatient = ["--conf=spark.hadoop.yarn.resourcemanager.connect.max-wait.ms=300"];
+    let refusal = site.submit("ada", "privacy", &impatient).run().failure();
+    assert_mentions!(refusal, "Client cannot authenticate via:[TOKEN, KERBEROS]");
+    assert!(federation.apps().is_empty());
+
+    site.counts_as("ada", site.submit("ada", "privacy", &[]).env("KRB5CCNAME", kdc.kinit("ada")));
+    site.hdfs.fail_over();
+    let mut by_proxy = site.submit("bob", "integrity", &["--proxy-user", "bob"]);
+    site.counts_as("bob", by_proxy.env("KRB5CCNAME", kdc.kinit("livy")));
+    site.an_app_with_no_token_reads_nothing_and_is_cleared_up_after();
+}
+
+impl Site<'_> {
+    /// Writes a file that only `owner` may read.
+    fn private_file(&self, path: &str, owner: &str) {
+        self.hdfs.write(path, "one\ntwo\nthree\n");
+        self.hdfs.chmod(path, 0o600);
+        self.hdfs.chown(path, owner);
+    }
+
+    /// The client, and the master with its tokens, accept only this level.
+    fn submit(&self, user: &str, level: &str, options: &[&str]) -> Command {
+        let input = format!("/tmp/{user}.txt");
+        self.private_file(&input, user);
+        let mut submit = self.clients.spark_submit(Spark::V4, "cluster");
+        submit.arg(format!("--conf=spark.yarn.stagingDir={}", self.hdfs.url("/user")));
+        submit.arg(format!("--conf=spark.hadoop.hadoop.rpc.protection={level}"));
+        submit.arg("--conf=spark.yarn.maxAppAttempts=1");
+        submit.args(options).arg(job("lines.py")).arg(self.hdfs.url(&input));
+        submit
+    }
+
+    fn counts_as(&self, user: &str, submit: &mut Command) {
+        submit.run().success();
+        let apps = self.federation.apps().into_iter();
+        let App { id, user: owner, final_status, .. } = apps.max_by_key(|app| app.id).unwrap();
+        assert_eq!((&*owner, final_status), (user, FinalStatus::Succeeded));
+
+        let node = self.federation.nodes().next().unwrap();
+        let is_left =
+            |folder| fs::exists(node.config.with_file_name(format!("{folder}/{id}"))).unwrap();
+        wait_until("its logs to be on HDFS alone", || !is_left("owners") && !is_left("logs"));
+        assert_eq!(self.hdfs.stat(&format!("/tmp/logs/{user}")).unwrap().owner, user);
+        assert_mentions!(logs(self.federation, id), "lines: 3");
+    }
+
+    fn an_app_with_no_token_reads_nothing_and_is_cleared_up_after(&self) {
+        let (federation, ada) = (self.federation, self.kdc.identity("ada", None));
+        let id = federation.call_as::<GetNewApplication>(ada.clone(), ()).unwrap().id;
+        let staging = format!("/user/ada/.sparkStaging/{id}");
+        let file = format!("{staging}/job");
+        self.private_file(&file, "ada");
+        self.hdfs.chown(&staging, "ada");
+
+        let mut submission = Submission::new(id);
+        submission.master_asks.push(Ask::anywhere(Resource::new(128, 1), 1));
+        submission.master_launch.commands.push("true".into());
+        submission
+            .master_launch
+            .resources
+            .insert("job".into(), resource_at(&self.hdfs.url(&file), 0));
+        federation.call_as::<SubmitApplication>(ada, submission).unwrap();
+        let failed = federation.app_when(id, AppState::Failed);
+        assert_mentions!(failed.diagnostics, "no delegation token for ha-hdfs:main");
+        wait_until("its staging folder to go", || !self.hdfs.exists(&staging));
+    }
+}
