@@ -8,6 +8,7 @@ export interface Resource {
 
 export interface Subcluster {
   name: string;
+  kind: "creel" | "hadoop";
   state: string;
   problem: string | null;
   labels: Record<string, string>;

@@ -121,7 +121,7 @@ impl Refresher {
         call: Call,
         only: Option<String>,
     ) -> Result<(), YarnError> {
-        let members = router.addressees(only)?;
+        let members = router.managed(only)?;
         self.policy.reload().await?;
         self.count.update(Self::NAME.into(), |count| count.get_or_insert_default().0 += 1).await?;
         let apply = |member| Member::relay::<M>(member, &call.caller, None);

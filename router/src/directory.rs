@@ -184,9 +184,10 @@ impl Directory {
     }
 }
 
-/// The RPC addresses of a member's managers.
+/// The RPC addresses of a member's Creel managers.
 fn listed<'a>(members: &'a Members, member: &Member) -> &'a [Address] {
-    members.settings(&member.name).map_or(&[], |settings| &settings.managers)
+    let own = members.settings(&member.name).filter(|settings| !settings.is_stock());
+    own.map_or(&[], |settings| &settings.managers)
 }
 
 fn with_port(address: &str, port: u16) -> String {

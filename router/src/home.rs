@@ -13,6 +13,9 @@ use creel_model::{
 use creel_store::Record;
 use serde::{Deserialize, Serialize};
 
+use crate::member::Member;
+use crate::stock::objection_to;
+
 pub(crate) const LONGEST_NOTE: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +50,9 @@ pub(crate) struct Home {
     /// While it is leaving for want of room: where there is some.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bound_for: Option<String>,
+    /// The stock members that it has been sent to. Hadoop takes an id once.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub stock_homes: BTreeSet<String>,
     /// What the federation last heard, for when the home cannot say.
     pub report: AppReport,
     /// The latest attempts before that of `report`, oldest first, each with its subcluster.
@@ -112,6 +118,7 @@ impl Home {
             portable_master: portable_master(&delivery.submission),
             rebalanced: 0,
             bound_for: None,
+            stock_homes: BTreeSet::new(),
             report: first_report(delivery),
             earlier: Vec::new(),
         }
@@ -177,14 +184,31 @@ impl Home {
         }
     }
 
-    fn take_report(&mut self, report: AppReport) {
+    pub fn take_report(&mut self, report: AppReport) {
         self.refused_by.clear();
         (self.stage, self.report) =
             (Stage::Delivered, AppReport { diagnostics: String::new(), ..report });
     }
 
+    /// Whether a stock member has taken it, and so may start attempts unannounced.
+    fn is_on_stock(&self) -> bool {
+        self.stock_homes.contains(&self.subcluster) && self.stage != Stage::Delivering
+    }
+
+    /// Whether a move to `member` could succeed.
+    pub fn may_go_to(&self, member: &Member) -> bool {
+        let objection = objection_to(&self.report.app_type, self.report.unmanaged);
+        let is_spent = self.stock_homes.contains(&member.name);
+        !self.refused_by.contains(&member.name)
+            && !(member.is_stock() && (is_spent || objection.is_some()))
+    }
+
     /// The new generation voids whatever the old home still has.
     pub fn move_to(&mut self, subcluster: &str, now: Time) {
+        if self.is_on_stock() {
+            let last_seen = self.report.attempt.map_or(1, |attempt| attempt.number);
+            self.past.attempts = self.past.attempts.max(last_seen);
+        }
         self.retire_attempt(
             format!("The application moved to subcluster {subcluster}."),
             Some(now),
@@ -238,7 +262,11 @@ impl Home {
                 format!("It will be killed as soon as subcluster {home} answers.")
             }
         };
-        let running = self.start != Start::NotYet && self.stage != Stage::Leaving;
+        let has_started = match self.is_on_stock() {
+            true => self.report.state == AppState::Running,
+            false => self.start != Start::NotYet,
+        };
+        let running = has_started && !matches!(self.stage, Stage::Delivering | Stage::Leaving);
         let state =
             if running { AppState::Running } else { self.report.state.min(AppState::Accepted) };
         AppReport { state, diagnostics: diagnostics.trim_end().into(), ..self.report.clone() }

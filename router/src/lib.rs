@@ -25,6 +25,7 @@ mod rules;
 mod search;
 #[doc(hidden)]
 pub mod simulation;
+mod stock;
 mod swap;
 mod timeline;
 mod tracking;
@@ -77,6 +78,7 @@ struct Router {
     failover: Failover,
     federation: Federation,
     global: Global,
+    most_active: usize,
     most_ended: usize,
     gauges: Gauges,
     ids: AppIds,
@@ -97,9 +99,9 @@ impl Router {
         loader: Arc<Loader>,
         metrics: &Metrics,
     ) -> Result<Arc<Self>> {
-        let member_secret = secret.clone();
+        let (member_secret, login) = (secret.clone(), keyring.login().cloned());
         let connect = move |name: &str, settings: &SubclusterSettings| {
-            Member::new(name, settings, &member_secret)
+            Member::new(name, settings, &member_secret, login.as_ref())
         };
         let (store_settings, limits) = (config.store.clone(), config.limits.clone());
         let controls = Mirror::<Controls>::load(store.clone()).await?;
@@ -122,6 +124,7 @@ impl Router {
             store,
             failover: config.failover.clone(),
             federation: config.federation.clone(),
+            most_active: config.limits.active_apps,
             most_ended: config.limits.ended_apps.get(),
             gauges,
         }))
@@ -146,6 +149,7 @@ impl Router {
         tokio::join!(
             self.members.follow(),
             self.members.each(Member::watch),
+            self.members.each(|member| self.vouch_for(member)),
             self.homes.follow(),
             self.leases.follow(),
             self.controls.follow(),

@@ -9,24 +9,28 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use creel_api::member::{GetStatus, Status, StepDown};
 use creel_config::SubclusterSettings;
+use creel_kerberos::Login;
 use creel_model::{ErrorKind, SubclusterKind, YarnError};
 use creel_protocol::calls::{GetServiceStatus, ServiceState};
 use creel_protocol::{Caller, Client, Identity, Method, Secret};
 use futures_util::future::{join_all, select_ok};
 
+use crate::stock::{Active, Stock};
+
 const POLL_WHILE_PRESENT: Duration = Duration::from_millis(500);
 const POLL_WHILE_AWAY: Duration = Duration::from_millis(100);
-const POLL_TIMEOUT: Duration = Duration::from_secs(5);
+pub(crate) const POLL_TIMEOUT: Duration = Duration::from_secs(5);
 const HANDOVER_PATIENCE: Duration = Duration::from_secs(60);
-const CALL_TIMEOUT: Duration = Duration::from_secs(15);
+pub(crate) const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(crate) struct Member {
     pub name: String,
-    pub kind: SubclusterKind,
     pub labels: BTreeMap<String, String>,
     pub standby: bool,
+    /// Creel's own. A stock member has none.
     pub managers: Vec<Client>,
-    /// Which of `managers` answered last.
+    pub stock: Option<Stock>,
+    /// Which of its managers answered last.
     leader: AtomicUsize,
     contact: ArcSwap<Contact>,
     /// Apps sent since `contact`, so that a burst does not all go one way.
@@ -41,17 +45,23 @@ pub(crate) struct Contact {
 }
 
 impl Member {
-    pub fn new(name: &str, settings: &SubclusterSettings, secret: &Secret) -> Self {
+    pub fn new(
+        name: &str,
+        settings: &SubclusterSettings,
+        secret: &Secret,
+        login: Option<&Login>,
+    ) -> Self {
         let connect = |address: &str| {
             Client::new(address, Identity::Token(secret.daemon_token())).with_timeout(CALL_TIMEOUT)
         };
         let problem = Some("it has not answered yet".into());
+        let own_managers = settings.managers.iter().filter(|_| !settings.is_stock());
         Self {
             name: name.into(),
-            kind: settings.kind,
             labels: settings.labels.clone(),
             standby: settings.standby,
-            managers: settings.managers.iter().map(|address| connect(address)).collect(),
+            managers: own_managers.map(|address| connect(address)).collect(),
+            stock: settings.is_stock().then(|| Stock::new(settings, login)),
             leader: AtomicUsize::new(0),
             contact: ArcSwap::from_pointee(Contact { status: Arc::default(), problem }),
             sent_since: AtomicU32::new(0),
@@ -59,7 +69,20 @@ impl Member {
     }
 
     pub fn is_stock(&self) -> bool {
-        self.kind == SubclusterKind::Hadoop
+        self.stock.is_some()
+    }
+
+    pub fn kind(&self) -> SubclusterKind {
+        if self.is_stock() { SubclusterKind::Hadoop } else { SubclusterKind::Creel }
+    }
+
+    /// `stock` is its own.
+    pub fn active_in<'a>(&'a self, stock: &'a Stock) -> Result<Active<'a>, YarnError> {
+        let (contact, manager) = (self.contact(), &stock.managers[self.leader.load(Relaxed)]);
+        match &contact.problem {
+            Some(problem) => Err(self.away(problem)),
+            None => Ok(Active { subcluster: &self.name, manager, status: contact.status.clone() }),
+        }
     }
 
     pub fn contact(&self) -> Arc<Contact> {
@@ -102,10 +125,11 @@ impl Member {
         if let Some(problem) = &self.contact().problem {
             return Err(self.away(problem));
         }
-        let manager = &self.managers[self.leader.load(Relaxed)];
-        let reply = match caller {
-            Caller::Daemon => manager.call::<M>(request).await,
-            _ => manager.relay_with_groups::<M>(caller, groups, request).await,
+        let manager = || &self.managers[self.leader.load(Relaxed)];
+        let reply = match (&self.stock, caller) {
+            (Some(stock), _) => self.active_in(stock)?.call::<M>(caller, request).await,
+            (None, Caller::Daemon) => manager().call::<M>(request).await,
+            (None, _) => manager().relay_with_groups::<M>(caller, groups, request).await,
         };
         reply.map_err(|error| match error.kind {
             ErrorKind::Unavailable | ErrorKind::InvalidToken => self.away(&error.message),
@@ -155,13 +179,13 @@ impl Member {
     /// While the last leader is silent, the others are asked whether they have taken over.
     async fn find_leader(&self) -> Result<(usize, Status), String> {
         let last = self.leader.load(Relaxed);
-        let ask = |index: usize| {
-            Box::pin(async move { Ok((index, self.ask_status(&self.managers[index]).await?)) })
-        };
-        if self.managers.len() == 1 {
+        let count = self.stock.as_ref().map_or(self.managers.len(), |stock| stock.managers.len());
+        let ask =
+            |index: usize| Box::pin(async move { Ok((index, self.ask_status(index).await?)) });
+        if count == 1 {
             return ask(last).await;
         }
-        let others = || select_ok((0..self.managers.len()).filter(|index| *index != last).map(ask));
+        let others = || select_ok((0..count).filter(|index| *index != last).map(ask));
         let successor = async {
             loop {
                 tokio::time::sleep(POLL_WHILE_AWAY).await;
@@ -183,6 +207,11 @@ impl Member {
     /// Returns once another manager leads.
     pub async fn hand_over(&self) -> Result<(), YarnError> {
         let name = &self.name;
+        if self.is_stock() {
+            return Err(ErrorKind::Refused.because(format!(
+                "subcluster {name} is a Hadoop cluster; use its own `yarn rmadmin -failover`"
+            )));
+        }
         let states = self.managers.iter().map(|manager| manager.call::<GetServiceStatus>(()));
         let states = join_all(states).await;
         let active = states.iter().position(|state| *state == Ok(ServiceState::Active));
@@ -213,15 +242,21 @@ impl Member {
         })
     }
 
-    async fn ask_status(&self, manager: &Client) -> Result<Status, String> {
-        match manager.clone().with_timeout(POLL_TIMEOUT).call::<GetStatus>(()).await {
+    async fn ask_status(&self, manager: usize) -> Result<Status, String> {
+        if let Some(stock) = &self.stock {
+            return stock.status(manager).await.map_err(|error| error.message);
+        }
+        match self.managers[manager].clone().with_timeout(POLL_TIMEOUT).call::<GetStatus>(()).await
+        {
             Ok(status) if status.subcluster.as_ref() == Some(&self.name) => Ok(status),
             Ok(_) => Err(format!(
                 "its manager goes by another name; set `manager.subcluster = {:?}` there",
                 self.name
             )),
             Err(error) if error.kind == ErrorKind::InvalidToken => {
-                Err("its manager has another secret; give both the same `secret-file`".into())
+                Err("its manager has another secret; give both the same `secret-file`, or set \
+                     `kind = \"hadoop\"` if it is a ResourceManager"
+                    .into())
             }
             Err(error) => Err(error.message),
         }

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use creel_api::member::Status;
+use creel_api::views::SubclusterState;
 use creel_api::{merge_queues, merge_totals};
 use creel_model::{
     AppFilter, AppId, AppReport, ClusterMetrics, ErrorKind, NodeReport, NodeState, YarnError,
@@ -53,11 +54,23 @@ impl Router {
                 .member(&home.value.subcluster)
                 .map_err(|gone| ErrorKind::Unavailable.because(gone.message));
         }
-        // A manager may remember an app for longer than the router does.
-        let found = self.gather::<GetApplicationReport>(&Caller::Daemon, id).await.pop();
-        found
-            .map(|(member, _)| member)
-            .ok_or_else(|| ErrorKind::AppNotFound.because(format!("there is no application {id}")))
+        // A manager may remember an app for longer than the router does, and a stock one has apps
+        // that no router has seen.
+        let asking = self.members.values().map(|member| member.call::<GetApplicationReport>(id));
+        let mut absence = ErrorKind::AppNotFound.because(format!("there is no application {id}"));
+        for (member, answer) in
+            self.members.values().zip(join_all(asking.collect::<Vec<_>>()).await)
+        {
+            let may_have_it = member.is_stock() && self.state_of(member).0 != SubclusterState::Lost;
+            match answer {
+                Ok(_) => return Ok(member),
+                Err(error) if error.kind == ErrorKind::Unavailable && may_have_it => {
+                    absence = error
+                }
+                Err(_) => {}
+            }
+        }
+        Err(absence)
     }
 
     /// Passes a call to an app's home. While the app is between homes the answer is "not now",
@@ -102,7 +115,12 @@ impl Router {
         }
         let member = self.home_of(id).await?;
         let error = match member.relay::<GetApplicationReport>(caller, id).await {
-            Ok(report) if report.state.is_final() => return Ok((member.name.clone(), report)),
+            Ok(report) if report.state.is_final() => {
+                return match &member.stock {
+                    Some(stock) => self.stock_outcome(member, stock, report).await,
+                    None => Ok((member.name.clone(), report)),
+                };
+            }
             // A manager that is deposed, or has just restarted, may lag an outcome that was shown.
             Ok(report) => {
                 let home = self.homes.latest(&id.to_string()).await?;

@@ -81,6 +81,7 @@ pub(crate) fn register(metrics: &Metrics, router: Arc<Router>) {
         describe_members(page, &router, apps_at);
         describe_states(page, &router);
         router.global.describe(page);
+        describe_stock(page, &router);
         describe_plugins(page, &router.plugins.gate.standings());
         let held = router.controls().hold_failover;
         page.gauge("creel_failover_held", "1 while an operator holds failover.", held);
@@ -98,7 +99,7 @@ fn describe_members(
         page.gauges(&format!("creel_subcluster_{name}"), help, ["subcluster"], samples);
     };
     each("up", "1 if the subcluster's manager is answering.", &|it, _| it.is_present().into());
-    each("managers", "Managers that the settings list.", &|it, _| it.managers.len() as f64);
+    each("managers", "Creel managers that the settings list.", &|it, _| it.managers.len() as f64);
     each("pending_apps", "Apps that have not started.", &|member, status| {
         f64::from(status.pending_apps) + apps_at(member, DELIVERING)
     });
@@ -146,5 +147,19 @@ fn describe_states(page: &mut Page, router: &Router) {
         "Free memory in the other subclusters that would take this one's apps.",
         ["subcluster"],
         spares,
+    );
+}
+
+/// What a Creel manager would say of itself, under the same names, so that its alerts work.
+fn describe_stock(page: &mut Page, router: &Router) {
+    let stock = router.members.values().filter(|member| member.is_stock());
+    let breakers = stock.map(|member| {
+        ([member.name.as_str(), "active-apps"], member.contact().status.full.is_some().into())
+    });
+    page.gauges(
+        "creel_breaker_open",
+        "1 while this limit keeps new apps out.",
+        ["subcluster", "limit"],
+        breakers,
     );
 }

@@ -13,7 +13,7 @@ use creel_policy::{App, RoutingRequest, Subcluster};
 use creel_store::Write;
 
 use crate::Router;
-use crate::home::{Home, Kept, Stage};
+use crate::home::{Home, Kept, Stage, Start};
 use crate::member::Member;
 use crate::mirror::{replacing, unavailable};
 
@@ -81,7 +81,8 @@ impl Router {
     }
 
     /// Only a firm refusal passes the app on. After silence the manager may have it, so it stays
-    /// there for the reconciler to settle, as it does if anyone else has touched the record.
+    /// there for the reconciler to settle, as it does if anyone else has touched the record. Of a
+    /// stock member, the record tells whether the app was sent before the silence.
     async fn offer_in_turn(
         &self,
         candidates: &[&Member],
@@ -90,18 +91,17 @@ impl Router {
         let name = delivery.submission.id.to_string();
         let mut refusals = Vec::new();
         for (turn, member) in candidates.iter().enumerate() {
-            refusals.push(match self.deliver(member, delivery.clone()).await {
-                Ok(Receipt::Full(refusal)) => {
-                    (member.name.as_str(), ErrorKind::Refused.because(refusal))
-                }
-                Err(refusal) if refusal.kind != ErrorKind::Unavailable => {
-                    (member.name.as_str(), refusal)
-                }
+            let (refusal, is_firm) = match self.deliver(member, delivery.clone()).await {
+                Ok(Receipt::Full(refusal)) => (ErrorKind::Refused.because(refusal), false),
+                Err(refusal) if refusal.kind != ErrorKind::Unavailable => (refusal, true),
+                Err(silence) if member.is_stock() => (silence, false),
                 _ => return Ok(()),
-            });
+            };
+            refusals.push((member.name.as_str(), refusal));
             let untouched = |home: &Home| {
                 home.stage == Stage::Delivering
                     && home.is_at(&member.name, delivery.past.generation)
+                    && (is_firm || home.start == Start::NotYet)
             };
             let Some(seen) = self.homes.fresh(&name).await?.filter(|seen| untouched(&seen.value))
             else {
@@ -132,7 +132,10 @@ impl Router {
         delivery: Arc<Delivery>,
     ) -> Result<Receipt, YarnError> {
         let (name, generation) = (delivery.submission.id.to_string(), delivery.past.generation);
-        let receipt = member.call::<Deliver>(delivery).await?;
+        let receipt = match &member.stock {
+            Some(stock) => self.deliver_to_stock(member, stock, &delivery).await?,
+            None => member.call::<Deliver>(delivery).await?,
+        };
         if let Receipt::Taken(report) = &receipt {
             let note = |home: &mut Option<Home>| {
                 if let Some(home) =

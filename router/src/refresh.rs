@@ -22,11 +22,19 @@ impl Router {
         self.refresh_global_queues(check_then_apply("queue", &members, check, apply, note)).await
     }
 
-    /// The one subcluster that `-subClusterId` names, or else all.
+    /// For a change that only managers act on.
     pub(crate) fn addressees(&self, only: Option<String>) -> Result<Vec<&Member>, YarnError> {
+        const NONE: &str =
+            "every subcluster is a Hadoop cluster; give `yarn rmadmin` its own admin address";
+        let members = self.managed(only)?;
+        if members.is_empty() { Err(ErrorKind::Refused.because(NONE)) } else { Ok(members) }
+    }
+
+    /// The one subcluster that `-subClusterId` names, or else all that have Creel managers.
+    pub(crate) fn managed(&self, only: Option<String>) -> Result<Vec<&Member>, YarnError> {
         match only {
             Some(name) => Ok(vec![self.member(&name)?]),
-            None => Ok(self.members.values().collect()),
+            None => Ok(self.members.values().filter(|member| !member.is_stock()).collect()),
         }
     }
 }

@@ -15,6 +15,7 @@ use futures_util::future::join_all;
 
 use crate::Router;
 use crate::home::{Home, Stage};
+use crate::member::Member;
 use crate::mirror::Stored;
 
 /// Outcomes reach this router's copy of the store within this, but not in order.
@@ -42,8 +43,16 @@ impl Router {
     ) -> Result<Partial<Findings<(String, AppReport)>>, YarnError> {
         let homes = self.homes.matching(|home| only.is_none_or(|only| home.subcluster == only));
         let recorded = recorded_span(&homes, survey.now);
-        let Partial { found: answers, missing } =
-            self.ask::<SurveyApps>(only, (survey.clone(), recorded.clone())).await?;
+        let asking = self.ask_each(only, |member| {
+            let (survey, recorded) = (survey.clone(), recorded.clone());
+            async move {
+                match &member.stock {
+                    Some(stock) => self.survey_stock(member, stock, survey, recorded).await,
+                    None => member.call::<SurveyApps>((survey, recorded)).await,
+                }
+            }
+        });
+        let Partial { found: answers, missing } = asking.await?;
         let router = self.clone();
         let joining = creel_daemon::scan(move || router.join(&survey, &homes, recorded, &answers));
         Ok(Partial { found: joining.await?, missing })
@@ -141,12 +150,19 @@ impl Router {
         only: Option<&str>,
         request: M::Request,
     ) -> Result<Partial<Answers<M::Response>>, YarnError> {
+        self.ask_each(only, move |member| member.call::<M>(request.clone())).await
+    }
+
+    async fn ask_each<'a, T, Answer: Future<Output = Result<T, YarnError>>>(
+        &'a self,
+        only: Option<&str>,
+        ask: impl Fn(&'a Member) -> Answer,
+    ) -> Result<Partial<Answers<T>>, YarnError> {
         let members = match only {
             Some(name) => vec![self.member(name)?],
             None => self.members.values().collect(),
         };
-        let calls: Vec<_> =
-            members.iter().map(|member| member.call::<M>(request.clone())).collect();
+        let calls: Vec<_> = members.iter().copied().map(ask).collect();
         let (mut found, mut missing) = (Answers::new(), BTreeSet::new());
         for (member, answer) in members.iter().zip(join_all(calls).await) {
             match answer {

@@ -70,6 +70,7 @@ impl Args {
         let header = [
             "NAME",
             "STATE",
+            "KIND",
             "NODES",
             "MEMORY",
             "VCORES",
@@ -160,12 +161,13 @@ fn node_row(node: &Node) -> [String; 9] {
     ]
 }
 
-fn subcluster_row(subcluster: &Subcluster) -> [String; 9] {
+fn subcluster_row(subcluster: &Subcluster) -> [String; 10] {
     let labels = subcluster.labels.iter().map(|(label, value)| format!("{label}={value}"));
     let [memory, vcores] = use_of(&subcluster.used, &subcluster.capacity);
     [
         subcluster.name.clone(),
         subcluster.state.to_string(),
+        format!("{:?}", subcluster.kind),
         subcluster.nodes.to_string(),
         memory,
         vcores,

@@ -20,5 +20,6 @@ mod restarts;
 mod run;
 mod scheduling;
 mod spark;
+mod stock;
 mod storage;
 mod yarn_cli;

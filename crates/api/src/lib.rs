@@ -27,3 +27,6 @@ pub use client::{
 pub use node_calls::{NodeAdmin, add_node_calls};
 pub use queue_tree::{find_queue, merge_queues, merge_totals, queue_info};
 pub use scheduler_address::{scheduler_address, scheduler_variable};
+
+/// The type of the apps that `creel run` submits.
+pub const BATCH_APP_TYPE: &str = "CREEL";

@@ -141,3 +141,10 @@ impl Delivery {
         )))
     }
 }
+
+pub fn breaker_refusal(active: usize, limit: usize) -> String {
+    format!(
+        "{active} applications are accepted or running, and `limits.active-apps` is {limit}; \
+         submit again when some have ended, or raise the limit"
+    )
+}

@@ -16,7 +16,6 @@ use crate::shell;
 
 pub const MAX_TASKS: u32 = 100_000;
 const MASTER_SIZE: Resource = Resource::new(128, 1);
-const APP_TYPE: &str = "CREEL";
 
 /// One command, run once in each of `tasks` containers.
 #[derive(Clone, Debug)]
@@ -75,7 +74,7 @@ impl Job {
             Plan { router, spare_routers, tasks: self.tasks, size: self.size.clone(), launch };
         Ok(Submission {
             name: self.name.clone().unwrap_or_else(|| program.into()),
-            app_type: APP_TYPE.into(),
+            app_type: creel_api::BATCH_APP_TYPE.into(),
             queue: self.queue.clone(),
             priority: self.priority,
             tags: self.all_tags(),

@@ -105,13 +105,14 @@ function subclusterCard(it) {
   const link = (path, state, text) =>
     h("a", { href: withQuery(path, { subcluster, state }) }, text);
   const named = Object.entries(capacity.named ?? {});
+  const labels = Object.entries(it.labels).map((label) => label.join("="));
   return h(
     "section.card.subcluster",
     { key: subcluster, "aria-label": subcluster, class: !answers(it) && "silent" },
     h(
       "div.heading",
       h("h2.clip", subcluster),
-      tags(Object.entries(it.labels).map((label) => label.join("="))),
+      tags(it.kind === "hadoop" ? ["Hadoop", ...labels] : labels),
       healthBadge(it.state),
     ),
     gauge("Memory", used.memory_mb, capacity.memory_mb, memory),

@@ -75,9 +75,9 @@ impl Router {
     async fn next_home(&self, home: &Home, delivery: &Delivery) -> Result<&Member, YarnError> {
         let mut ranked = self.candidates(delivery).await?;
         ranked.sort_by_key(|member| home.bound_for.as_ref() != Some(&member.name));
-        let found = ranked.into_iter().find(|member| {
-            !home.refused_by.contains(&member.name) && self.may_run(&home.report.queue, member)
-        });
+        let found = ranked
+            .into_iter()
+            .find(|member| home.may_go_to(member) && self.may_run(&home.report.queue, member));
         found.ok_or_else(|| ErrorKind::Unavailable.because("no subcluster can take it"))
     }
 
@@ -158,8 +158,10 @@ impl Router {
         let mut home = seen.value.clone();
         let Stage::Killing { by, note } = home.stage.clone() else { return Ok(()) };
         let kill = Kill { app: home.report.id, diagnostics: note };
-        let caller = by.map_or(Caller::Daemon, Caller::User);
-        match self.member(&home.subcluster)?.relay::<ForceKillApplication>(&caller, kill).await {
+        let member = self.member(&home.subcluster)?;
+        // The routers have allowed it, and a stock member's own ACLs may not.
+        let caller = by.filter(|_| !member.is_stock()).map_or(Caller::Daemon, Caller::User);
+        match member.relay::<ForceKillApplication>(&caller, kill).await {
             Err(error) if error.kind == ErrorKind::AppNotFound => {
                 home.end_here(
                     AppState::Killed,
@@ -175,6 +177,9 @@ impl Router {
 
     /// Finds apps that a manager took and no longer has, as after the loss of its store.
     pub(super) async fn find_forgotten_apps(&self, member: &Member) -> Result<(), YarnError> {
+        if let Some(stock) = &member.stock {
+            return self.follow_stock(member, stock).await;
+        }
         let mut held = self
             .homes
             .matching(|home| home.subcluster == member.name && home.stage == Stage::Delivered);
@@ -190,15 +195,19 @@ impl Router {
             }
             if home.start == Start::NotYet && !home.report.unmanaged {
                 home.move_to(&member.name, now());
+                self.replace(&seen, &home, None).await?;
             } else {
-                let cause = format!(
-                    "Subcluster {} has no record of it, so how it ended is unknown.",
-                    member.name
-                );
-                home.end_here(AppState::Failed, FinalStatus::Undefined, cause, now());
+                self.end_forgotten(&seen).await?;
             }
-            self.replace(&seen, &home, None).await?;
         }
         Ok(())
+    }
+
+    pub(crate) async fn end_forgotten(&self, seen: &Stored<Home>) -> Result<(), YarnError> {
+        let mut home = seen.value.clone();
+        let name = &home.subcluster;
+        let cause = format!("Subcluster {name} has no record of it, so how it ended is unknown.");
+        home.end_here(AppState::Failed, FinalStatus::Undefined, cause, now());
+        self.replace(seen, &home, None).await
     }
 }

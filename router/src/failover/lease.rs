@@ -15,7 +15,7 @@ const SHORTEST_MARGIN: Duration = Duration::from_millis(500);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct LeaseRecord {
     pub epoch: u64,
-    leader_since: Time,
+    pub leader_since: Time,
     /// The longest that any grant may still have to run, as of the last renewal.
     duration: Duration,
     /// While this is set the record does not change, so a move can depend on its version.
@@ -23,6 +23,9 @@ pub(crate) struct LeaseRecord {
     /// Losses in a row, each soon after the last return.
     flaps: u32,
     returned: Option<Time>,
+    /// It admits nodes that have no fence.
+    #[serde(default)]
+    pub stock_nodes: bool,
 }
 
 impl Record for LeaseRecord {
@@ -49,6 +52,7 @@ impl LeaseRecord {
         Ok(Self {
             leader_since: renewal.leader_since,
             duration: lease.max(renewal.remaining),
+            stock_nodes: renewal.stock_nodes,
             ..self
         })
     }

@@ -16,6 +16,8 @@ pub(crate) struct Situation {
     pub presence: Presence,
     pub evacuated: bool,
     pub failover_held: bool,
+    /// Any of its apps may have containers on a node that has no fence.
+    pub stock_nodes: bool,
     pub now: Time,
 }
 
@@ -43,7 +45,7 @@ pub(crate) enum Errand {
 
 impl Home {
     pub fn errand(&self, situation: Situation, settings: &Failover) -> Option<Errand> {
-        let Situation { presence, evacuated, failover_held, now } = situation;
+        let Situation { presence, evacuated, failover_held, now, .. } = situation;
         let ordered_out =
             self.stage == Stage::Leaving || (evacuated && self.anchor(settings).is_none());
         match (&self.stage, presence) {
@@ -60,10 +62,19 @@ impl Home {
             (_, Presence::Lost { since }) => match self.start {
                 _ if self.anchor(settings).is_some() => give_up(since, now, settings),
                 Start::NotYet => Some(Errand::Move),
-                Start::Fenced => (now - since >= settings.restart_delay).then_some(Errand::Move),
-                Start::Unfenced => give_up(since, now, settings),
+                _ if self.restarts_unasked(situation, settings) => {
+                    (now - since >= settings.restart_delay).then_some(Errand::Move)
+                }
+                Start::Fenced | Start::Unfenced => give_up(since, now, settings),
             },
         }
+    }
+
+    /// Of an app that has started: a fence has stopped it, or its queue accepts that none has.
+    pub fn restarts_unasked(&self, situation: Situation, settings: &Failover) -> bool {
+        let queue = &self.report.queue;
+        (self.start == Start::Fenced && !situation.stock_nodes)
+            || (settings.allows_overlap(queue) && self.restarts_elsewhere(queue, settings))
     }
 
     /// Why not even an operator can move it.
@@ -112,7 +123,13 @@ mod tests {
     }
 
     fn at(presence: Presence, now: u64) -> Situation {
-        Situation { presence, evacuated: false, failover_held: false, now: Time(now) }
+        Situation {
+            presence,
+            evacuated: false,
+            failover_held: false,
+            stock_nodes: false,
+            now: Time(now),
+        }
     }
 
     fn errand(home: &Home, situation: Situation) -> Option<Errand> {
@@ -138,6 +155,29 @@ mod tests {
             errand(&running, Situation { evacuated: true, ..at(LOST, 0) }),
             Some(Errand::Move)
         );
+    }
+
+    #[test]
+    fn a_fence_counts_for_nothing_where_stock_nodes_may_join() {
+        let lost = |now| Situation { stock_nodes: true, ..at(LOST, now) };
+        assert_eq!(errand(&home(Start::Fenced, &[]), lost(HOUR - 1)), None);
+        assert_eq!(errand(&home(Start::Fenced, &[]), lost(HOUR)), Some(Errand::GiveUp));
+        assert_eq!(errand(&home(Start::NotYet, &[]), lost(0)), Some(Errand::Move));
+    }
+
+    #[test]
+    fn a_queue_can_consent_to_overlap_and_an_app_can_still_decline() {
+        let consent =
+            serde_json::json!({"queues": {"root.a": {"mode": "restart", "overlap": true}}});
+        let settings = serde_json::from_value(consent).unwrap();
+        let errand = |queue: &str, tags| {
+            let mut home = home(Start::Unfenced, tags);
+            home.report.queue = queue.into();
+            home.errand(at(LOST, 0), &settings)
+        };
+        assert_eq!(errand("root.a.b", &[]), Some(Errand::Move));
+        assert_eq!(errand("root.a", &["creel.failover=pending-only"]), None);
+        assert_eq!(errand("root.b", &["creel.failover=restart"]), None);
     }
 
     #[test]

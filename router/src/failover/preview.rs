@@ -9,7 +9,7 @@ use creel_protocol::calls::GetApplications;
 
 use super::plan::{Errand, Presence};
 use crate::Router;
-use crate::home::{Stage, Start};
+use crate::home::Stage;
 
 impl Router {
     /// What will become of an app whose subcluster is lost.
@@ -28,7 +28,7 @@ impl Router {
                 "Failover is held; `creel failover resume` lifts that.".into()
             }
             (_, Some(anchor)) => format!("{waits}. It cannot move, because {anchor}."),
-            _ if home.start == Start::Fenced => {
+            _ if home.restarts_unasked(situation, &self.failover) => {
                 "It restarts elsewhere after `failover.restart-delay`.".into()
             }
             _ => format!(
@@ -68,7 +68,11 @@ impl Router {
             let needs = used.max_each(master.map_or(&Resource::default(), |ask| &ask.size));
 
             let mut targets = self.candidates(&delivery).await.unwrap_or_default();
-            targets.retain(|target| target.name != name && home.anchor(&self.failover).is_none());
+            targets.retain(|target| {
+                target.name != name
+                    && home.may_go_to(target)
+                    && home.anchor(&self.failover).is_none()
+            });
             let roomy = targets
                 .iter()
                 .find(|it| room.get(&it.name).is_some_and(|room| needs.fits_in(room)));

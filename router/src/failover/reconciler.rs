@@ -123,7 +123,14 @@ impl Router {
         };
         let controls = self.controls();
         let evacuated = controls.of(name).service == Service::Evacuated;
-        Situation { presence, evacuated, failover_held: controls.hold_failover, now: now() }
+        let stock_nodes = lease.is_some_and(|lease| lease.value.stock_nodes);
+        Situation {
+            presence,
+            evacuated,
+            failover_held: controls.hold_failover,
+            stock_nodes,
+            now: now(),
+        }
     }
 
     fn errands_at(&self, name: &str, situation: Situation) -> Vec<(Stored<Home>, Errand)> {

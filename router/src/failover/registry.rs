@@ -57,6 +57,7 @@ impl Router {
         let Announcement { subcluster, generation, report, .. } = &announcement;
         let allowed = self.allowed_members(&report.queue).unwrap_or_default();
         let has_somewhere_to_go = allowed.iter().any(|member| member.name != *subcluster);
+        let has_fences = self.leases.cached(subcluster).is_none_or(|it| !it.value.stock_nodes);
         let is_barred =
             self.members.get(subcluster).is_some_and(|it| !self.may_run(&report.queue, it));
         let hearing = self.homes.update(report.id.to_string(), |home| {
@@ -64,8 +65,9 @@ impl Router {
             if is_barred && home.is_at(subcluster, *generation) {
                 home.turn_away(report);
             }
-            let fenced =
-                has_somewhere_to_go && home.restarts_elsewhere(&report.queue, &self.failover);
+            let fenced = has_somewhere_to_go
+                && has_fences
+                && home.restarts_elsewhere(&report.queue, &self.failover);
             home.hear(&announcement, fenced)
         });
         hearing.await

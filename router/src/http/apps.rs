@@ -6,7 +6,7 @@ use creel_api::listings::{AppDetail, Attempt, Container, ContainerPage, CostedAp
 use creel_api::member::Explain;
 use creel_api::search::FindContainers;
 use creel_api::views::{App, Why};
-use creel_model::{AppFilter, AppId, AppReport, ContainerId, ErrorKind, Explanation};
+use creel_model::{AppFilter, AppId, AppReport, AppState, ContainerId, ErrorKind, Explanation};
 use creel_protocol::{Caller, Kill};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -86,8 +86,10 @@ pub(super) async fn why(web: State, Named(id): Named<AppId>) -> Reply<Why> {
     } else if let Some(wait) = web.router.wait_to_move(id) {
         (true, wait)
     } else {
-        match web.router.member(&subcluster)?.call::<Explain>(id).await {
-            Ok(Some(wait)) => (true, wait),
+        let member = web.router.member(&subcluster)?;
+        let is_stock = member.is_stock();
+        match member.call::<Explain>(id).await {
+            Ok(Some(wait)) => (!is_stock || state != AppState::Running, wait),
             Ok(None) => (
                 false,
                 plain(

@@ -24,7 +24,7 @@ fn subcluster(router: &Router, member: &Member) -> Subcluster {
     let status = &contact.status;
     Subcluster {
         name: member.name.clone(),
-        kind: member.kind,
+        kind: member.kind(),
         state,
         problem,
         service: router.controls().of(&member.name).service,

@@ -144,7 +144,13 @@ impl Web {
 
     async fn list_on(&self, node: &str, app: AppId) -> anyhow::Result<Vec<ContainerLogs>> {
         let request = self.ask_node(node, app, &["apps", &app.to_string(), "logs"])?;
-        Ok(request.timeout(LIST_TIMEOUT).send().await?.error_for_status()?.json().await?)
+        let reply = request.timeout(LIST_TIMEOUT).send().await?;
+        let kind = reply.headers().get(reqwest::header::CONTENT_TYPE);
+        anyhow::ensure!(
+            !kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")),
+            "it is not a Creel node; `yarn logs` reads from Hadoop's NodeManagers"
+        );
+        Ok(reply.error_for_status()?.json().await?)
     }
 
     fn ask_node(&self, node: &str, app: AppId, path: &[&str]) -> anyhow::Result<RequestBuilder> {

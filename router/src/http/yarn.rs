@@ -53,7 +53,10 @@ impl Cluster for Federation {
     }
 
     async fn live_queues(&self, wanted: QueuesWanted) -> Result<Vec<Arc<LiveQueues>>> {
-        Ok(self.0.ask::<GetLiveQueues>(None, wanted).await?.found.into_values().collect())
+        let mut parts = Vec::from_iter(self.0.ask::<GetLiveQueues>(None, wanted).await?.found);
+        // The first to have a queue gives its settings, and a stock member's are not known.
+        parts.sort_by_key(|(name, _)| self.0.member(name).is_ok_and(|member| member.is_stock()));
+        Ok(parts.into_iter().map(|(_, queues)| queues).collect())
     }
 
     async fn nodes(&self, search: NodeSearch) -> Result<Vec<NodeReport>> {

@@ -100,7 +100,9 @@ impl Router {
             if release.kind == Kind::Scheduling && !release.schedules_in(Some(name)) {
                 return Err(refused("a canary must be in the subcluster that its release is for"));
             }
-            self.member(name)?;
+            if self.member(name)?.is_stock() && release.kind == Kind::Scheduling {
+                return Err(refused(format!("{name} is a Hadoop cluster, with its own scheduler")));
+            }
         }
         scope.queue.as_ref().map_or(Ok(()), |queue| self.check_queue(release, queue))
     }
@@ -125,10 +127,11 @@ impl Router {
         tracing::info!(?action, %kind, plugin = ?name, release, %stage, digest, ?by, "plugins changed");
         let mut waiting_for = Vec::new();
         if *kind == Kind::Scheduling {
-            let each = self.members.values().map(async |member| {
-                let done = timeout(ROLLOUT_PATIENCE, plugins.bring_up_to_date(member)).await;
-                (!done.unwrap_or(false)).then(|| member.name.clone())
-            });
+            let each =
+                self.members.values().filter(|member| !member.is_stock()).map(async |member| {
+                    let done = timeout(ROLLOUT_PATIENCE, plugins.bring_up_to_date(member)).await;
+                    (!done.unwrap_or(false)).then(|| member.name.clone())
+                });
             waiting_for.extend(join_all(each).await.into_iter().flatten());
         } else if !matches!(timeout(ROLLOUT_PATIENCE, plugins.follow()).await, Ok(Ok(()))) {
             waiting_for.push(plugins.place.clone());

@@ -105,7 +105,8 @@ impl Router {
         self.plugins.read_plan().await.map_err(unavailable)?;
         // Only a router that is held up for longer is reported as behind.
         let _ = tokio::time::timeout(TICK, self.plugins.follow()).await;
-        let managers = join_all(self.members.values().map(|member| self.plugins.manager(member)));
+        let own = self.members.values().filter(|member| !member.is_stock());
+        let managers = join_all(own.map(|member| self.plugins.manager(member)));
         let (managers, routers) = (managers.await, self.plugins.routers().await);
         Ok([routers.map_err(unavailable)?, managers].concat())
     }

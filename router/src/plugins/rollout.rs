@@ -12,7 +12,7 @@ use crate::member::Member;
 
 impl Plugins {
     pub(super) async fn tend_manager(&self, member: &Member) {
-        loop {
+        while !member.is_stock() {
             match self.offer(member).await {
                 Ok(Report { plugins, waits, .. }) => {
                     let place = Place { place: member.name.clone(), problem: None, plugins };

@@ -9,7 +9,7 @@ use creel_config::{Address, Config};
 use creel_queues::Properties;
 use toml::{Table, toml};
 
-use super::layout::{Layout, Ports, ZooKeeper};
+use super::layout::{Layout, ZooKeeper};
 use super::processes::{Kind, Processes, Role};
 use super::storage::Storage;
 use super::{frameworks, security};
@@ -44,7 +44,7 @@ pub fn write_configs(dir: &Path, layout: &Layout) -> Result<()> {
         replace_file(&role.config(), format!("# {GENERATED}\n{settings}"))?;
     }
     let properties = [
-        client_settings(&layout.routers),
+        client_settings(layout),
         principal,
         storage.properties,
         frameworks::spark_settings(layout),
@@ -136,7 +136,11 @@ fn write_hadoop_conf(folder: &Path, properties: &[(String, String)]) -> Result<(
     Ok(())
 }
 
-fn client_settings(routers: &[Ports]) -> Vec<(String, String)> {
+fn client_settings(layout: &Layout) -> Vec<(String, String)> {
+    // A master on a stock member tries as many addresses as its submitter listed.
+    let stock_managers = layout.stock_members.values().max();
+    let count = layout.routers.len().max(stock_managers.copied().unwrap_or(0));
+    let routers: Vec<_> = layout.routers.iter().cycle().take(count).collect();
     let mut settings = Vec::new();
     let mut set = |key: &str, value: &str| {
         settings.push((format!("yarn.resourcemanager.{key}"), value.to_owned()));
@@ -150,10 +154,12 @@ fn client_settings(routers: &[Ports]) -> Vec<(String, String)> {
         set("ha.rm-ids", &ids.join(","));
         suffixes = ids.iter().map(|id| format!(".{id}")).collect();
     }
-    for (router, suffix) in routers.iter().zip(suffixes) {
-        for service in ["", "scheduler.", "admin."] {
+    for (number, (router, suffix)) in (1..).zip(routers.iter().zip(suffixes)) {
+        for service in ["", "admin."] {
             set(&format!("{service}address{suffix}"), &router.rpc);
         }
+        let scheduler = stock_managers.map(|_| creel_api::scheduler_address(number, &router.rpc));
+        set(&format!("scheduler.address{suffix}"), scheduler.as_deref().unwrap_or(&router.rpc));
         set(&format!("webapp.address{suffix}"), &router.http);
     }
     settings

@@ -28,6 +28,9 @@ pub struct Layout {
     /// Never empty.
     pub routers: Vec<Ports>,
     pub subclusters: BTreeMap<String, Subcluster>,
+    /// The Hadoop clusters that the user's settings name, each with its number of managers.
+    #[serde(default)]
+    pub stock_members: BTreeMap<String, usize>,
     /// By each node's RPC address, if the nodes run Spark's shuffle service.
     #[serde(default)]
     pub spark_shuffles: BTreeMap<String, Address>,
@@ -99,6 +102,8 @@ impl Layout {
         while routers.len() < copies {
             routers.push(picker.ports()?);
         }
+        let stock = settings.subclusters.iter().filter(|(_, it)| it.is_stock());
+        let stock_members = stock.map(|(name, it)| (name.clone(), it.managers.len())).collect();
         let subclusters = picker.subclusters(settings.subclusters, kept, copies)?;
         let mut spark_shuffles = BTreeMap::new();
         if settings.node.services.get(SPARK_SHUFFLE).is_some_and(|it| it.class.is_some()) {
@@ -111,6 +116,7 @@ impl Layout {
             zookeeper,
             routers,
             subclusters,
+            stock_members,
             spark_shuffles,
             tls: settings.tls,
             _reservations,
@@ -216,6 +222,7 @@ impl Picker {
                 DEFAULT_SUBCLUSTERS.map(|name| (name.into(), SubclusterSettings::default())),
             );
         }
+        wanted.retain(|_, settings| !settings.is_stock());
         let nodes: usize = wanted.values().map(|settings| usize::from(settings.nodes)).sum();
         ensure!(
             nodes <= MOST_NODES,

@@ -129,6 +129,8 @@ fn welcome(dir: &Path, layout: &Layout) -> String {
         .subclusters
         .iter()
         .map(|(name, planned)| format!("{name} ({} nodes)", planned.nodes.len()));
+    let subclusters =
+        subclusters.chain(layout.stock_members.keys().map(|name| format!("{name} (Hadoop)")));
     let routers = layout.routers.iter();
     let routers = routers.map(|router| format!("  router  {}, {}\n", router.rpc, router.url()));
     format!(

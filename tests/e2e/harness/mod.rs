@@ -13,6 +13,7 @@ mod processes;
 mod relay;
 mod resources;
 mod sandbox;
+mod stock;
 mod turns;
 mod wait;
 
@@ -32,6 +33,7 @@ pub use processes::{
 pub use relay::Relay;
 pub use resources::{resource_at, resource_of};
 pub use sandbox::Sandbox;
+pub use stock::Stock;
 pub use turns::{Turn, heavy_turn};
 pub use wait::{eventually, wait_until};
 

@@ -14,7 +14,7 @@ use super::processes::{processes_with, signal};
 use super::wait::within;
 
 /// Marks every process that a sandbox starts, and those that they start in turn.
-const MARK: &str = "CREEL_TEST_SANDBOX";
+pub(super) const MARK: &str = "CREEL_TEST_SANDBOX";
 const EXIT_PATIENCE: Duration = Duration::from_secs(20);
 
 /// A temporary folder. When dropped it ends its processes, and after a failure shows its logs.

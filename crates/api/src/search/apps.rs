@@ -120,6 +120,17 @@ impl Survey {
         self.ranking.as_ref().map_or(0, |ranking| ranking.limit)
     }
 
+    /// Over the apps of one subcluster.
+    pub fn run<'a>(
+        &'a self,
+        apps: impl Iterator<Item = &'a AppReport>,
+    ) -> Result<Findings<AppReport>, YarnError> {
+        let mut surveyor = self.begin()?;
+        apps.for_each(|app| surveyor.add(app, app));
+        let Findings { page, sums } = surveyor.finish([]);
+        Ok(Findings { page: page.map(AppReport::clone), sums })
+    }
+
     pub fn begin<T>(&self) -> Result<Surveyor<'_, T>, YarnError> {
         let text = self.search.text.trim();
         let is_of_ids =

@@ -2,7 +2,7 @@
 
 use creel_model::{AppId, AttemptId, ContainerId, NodeId};
 
-use super::Codec;
+use super::{AtLeastZero, Codec, Wire, pack};
 use crate::Result;
 
 mirror! {
@@ -28,6 +28,17 @@ mirror! {
 }
 
 wrapper!(PriorityProto(1 => i32) for i32;);
+
+/// A stock manager lists an excluded host that never joined with the port -1.
+impl Codec<NodeId, NodeIdProto> for AtLeastZero {
+    fn pack(self, node: NodeId) -> NodeIdProto {
+        pack(node)
+    }
+
+    fn unpack(self, node: NodeIdProto) -> Result<NodeId> {
+        NodeIdProto { port: node.port.max(0), ..node }.unpack()
+    }
+}
 
 /// A high epoch sets a container id's top bit, which Java reads as a sign.
 struct SameBits;

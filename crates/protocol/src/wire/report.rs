@@ -124,7 +124,7 @@ mirror! {
     }
 
     NodeReportProto for NodeReport {
-        1 => id: NodeIdProto,
+        1 => id: NodeIdProto as AtLeastZero,
         2 => http: String,
         1010 => version: String,
         1020 => stock: bool = "true",

@@ -128,3 +128,44 @@ fn a_stock_managers_placeholders_read_as_nothing() {
     assert_eq!((report.attempt, report.launched, report.master_host), (None, None, None));
     assert_eq!(report.usage, Default::default());
 }
+
+fn fraction(tag: u32, value: f32) -> Vec<u8> {
+    let mut field = Vec::new();
+    prost::encoding::float::encode(tag, &value, &mut field);
+    field
+}
+
+fn queue_tree(root: &[Vec<u8>]) -> creel_protocol::QueueInfo {
+    GetQueueInfo::decode_response(Body(nested(1, root).into())).unwrap().unwrap()
+}
+
+#[test]
+fn a_stock_managers_queues_get_paths_and_shares_of_the_whole_under_either_scheduler() {
+    let running = number(5, 2);
+    let of_whole = nested(12, &[text(1, ""), nested(2, &[fraction(2, 0.2), fraction(4, 0.7)])]);
+    let drifted = nested(10, &[number(2, 3), number(9, 2048), number(10, -512)]);
+    let nightly =
+        nested(6, &[text(1, "nightly"), fraction(2, 0.5), of_whole, drifted, running.clone()]);
+    let etl = nested(6, &[text(1, "etl"), nightly, running.clone()]);
+    let capacity = queue_tree(&[text(1, "root"), etl, running.clone()]);
+    let nightly = &capacity.children[0].children[0].report;
+    assert_eq!((&*nightly.path, nightly.leaf), ("root.etl.nightly", true));
+    assert_eq!((nightly.guaranteed_share, nightly.maximum_share), (0.2, 0.7));
+    assert_eq!(
+        (nightly.running_apps, nightly.used.memory_mb, nightly.pending.memory_mb),
+        (3, 2048, 0)
+    );
+
+    let etl = nested(6, &[text(1, "root.etl"), fraction(2, 0.25), running.clone()]);
+    let fair = queue_tree(&[text(1, "root"), fraction(2, f32::NAN), etl, running]);
+    let etl = &fair.children[0].report;
+    assert_eq!((&*etl.path, etl.guaranteed_share, etl.maximum_share), ("root.etl", 0.25, 1.0));
+    assert_eq!((fair.report.leaf, fair.report.guaranteed_share), (false, 0.0));
+}
+
+#[test]
+fn a_stock_manager_lists_an_excluded_host_with_no_port() {
+    let node = nested(1, &[nested(1, &[text(1, "gone"), number(2, -1)]), number(7, 4)]);
+    let nodes = GetClusterNodes::decode_response(Body(node.into())).unwrap();
+    assert_eq!((nodes[0].id.to_string(), nodes[0].stock), ("gone:0".into(), true));
+}

@@ -69,12 +69,7 @@ impl Manager {
     /// Why no more apps are taken, if none are.
     pub(super) fn breaker(&self) -> Option<String> {
         let (active, limit) = (self.active.len(), self.active_apps_limit());
-        (active >= limit).then(|| {
-            format!(
-                "{active} applications are accepted or running, and `limits.active-apps` is {limit}; \
-                 submit again when some have ended, or raise the limit"
-            )
-        })
+        (active >= limit).then(|| creel_api::member::breaker_refusal(active, limit))
     }
 }
 

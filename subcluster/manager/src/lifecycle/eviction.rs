@@ -138,7 +138,8 @@ impl Manager {
     /// A node that stays silent has frozen a fenced app after one lease, and is lost after its expiry.
     pub(super) fn expire_evictions(&mut self, now: Time) {
         let overdue = self.evictions.apps.iter().filter(|(id, departure)| {
-            let lease = self.tenure.duration.filter(|_| self.apps[id].record.fenced);
+            let is_fenced = self.apps[id].record.fenced && !self.settings.stock_nodes;
+            let lease = self.tenure.duration.filter(|_| is_fenced);
             now - departure.since > lease.map_or(self.settings.node_expiry, |lease| lease * 2)
         });
         for id in overdue.map(|(id, _)| *id).collect::<Vec<_>>() {

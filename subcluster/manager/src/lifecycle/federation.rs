@@ -17,7 +17,7 @@ const DRIFT: u32 = 100;
 #[derive(Default)]
 pub(super) struct Tenure {
     /// The epoch in which the federation last confirmed which apps are this subcluster's.
-    confirmed_epoch: Option<u64>,
+    pub confirmed_epoch: Option<u64>,
     until: Time,
     /// The length of the last lease.
     pub duration: Option<Duration>,

@@ -28,6 +28,7 @@ mod node_sizes;
 mod parts;
 mod publishing;
 mod recovery;
+mod stock_nodes;
 #[cfg(test)]
 mod tests;
 mod tracker_calls;

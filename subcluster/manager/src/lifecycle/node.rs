@@ -192,6 +192,7 @@ impl Manager {
     pub(super) fn review_standing(&mut self, id: &NodeId, now: Time) -> Result<(), YarnError> {
         let standing = match self.membership.leaving(id) {
             Some(_) => Standing::Leaving,
+            None if self.is_unannounced(&self.nodes[id]) => Standing::Silent,
             None => self.nodes[id].standing_by_health(),
         };
         self.set_standing(id, standing, now)

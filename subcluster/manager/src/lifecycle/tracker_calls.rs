@@ -49,6 +49,7 @@ impl Manager {
             ..
         } = registration;
         check_length("node's host name", &id.host, LONGEST_HOST)?;
+        self.check_kind_of_node(stock)?;
         self.check_not_dismissed(&id)?;
         let first_sight = !self.nodes.contains_key(&id);
         if first_sight && self.nodes.len() >= MOST_NODES {
@@ -146,6 +147,7 @@ impl Manager {
         };
         self.keep_tokens_alive(keep_alive, now);
         reply.moved = self.press_evictions(&id, &containers);
+        self.stop_moved_on_stock_node(&id, &containers, &mut reply);
         reply.lease = self.lease_left(now);
         self.pass_on_adjustments(&id, &containers, &mut reply, now);
         self.meter(&id, usage);

@@ -43,14 +43,8 @@ impl Service {
     ) -> Result<Findings<AppReport>, YarnError> {
         let (seen, skipped) = (self.core.snapshot(), skipped.unwrap_or_default());
         let walk = move || {
-            let mut surveyor = survey.begin()?;
-            for app in seen.apps.values().map(|app| &app.report) {
-                if app.finished.is_none_or(|end| !skipped.contains(&end)) {
-                    surveyor.add(app, app);
-                }
-            }
-            let Findings { page, sums } = surveyor.finish([]);
-            Ok(Findings { page: page.map(AppReport::clone), sums })
+            let apps = seen.apps.values().map(|app| &app.report);
+            survey.run(apps.filter(|app| app.finished.is_none_or(|end| !skipped.contains(&end))))
         };
         scan(walk).await
     }

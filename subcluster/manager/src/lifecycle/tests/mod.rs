@@ -11,6 +11,7 @@ mod keys;
 mod metering;
 mod node_terms;
 mod nodes;
+mod stock_nodes;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

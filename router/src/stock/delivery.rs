@@ -1,0 +1,124 @@
+//! Submitting an app to a stock member, as its submitter.
+
+use std::time::Duration;
+
+use creel_api::member::{Delivery, Receipt};
+use creel_api::{BATCH_APP_TYPE, scheduler_variable};
+use creel_model::{AppReport, AppState, ErrorKind, Submission, YarnError};
+use creel_protocol::Caller;
+use creel_protocol::calls::{GetApplicationReport, SubmitApplication};
+use tokio::time::{sleep, timeout};
+
+use super::Stock;
+use super::answers::Active;
+use super::apps::has_moved;
+use crate::Router;
+use crate::home::{Home, Stage, Start};
+use crate::member::{CALL_TIMEOUT, Member};
+
+/// Of the addresses in a submitter's settings, so many are turned to the ResourceManagers.
+const MOST_ROUTERS: usize = 8;
+const VERDICT_POLL: Duration = Duration::from_millis(50);
+
+/// Why no stock member can run an app.
+pub(crate) fn objection_to(app_type: &str, unmanaged: bool) -> Option<&'static str> {
+    match app_type {
+        _ if unmanaged => Some("an unmanaged ApplicationMaster would not find its ResourceManager"),
+        BATCH_APP_TYPE => Some("`creel run` needs Creel's nodes"),
+        _ => None,
+    }
+}
+
+impl Router {
+    /// Unless this leaves the home record's `start` as it was, the member may have the app.
+    pub(crate) async fn deliver_to_stock(
+        &self,
+        member: &Member,
+        stock: &Stock,
+        delivery: &Delivery,
+    ) -> Result<Receipt, YarnError> {
+        let Delivery { submission, user, past, .. } = delivery;
+        if let Some(objection) = objection_to(&submission.app_type, submission.unmanaged) {
+            let refusal = format!("{} is a Hadoop cluster, and {objection}", member.name);
+            return Err(ErrorKind::Refused.because(refusal));
+        }
+        // This also finds a member that has just failed, while the app is still free to go.
+        let active = member.active_in(stock)?;
+        if let Some(report) = active.verdict(delivery).await? {
+            return Ok(Receipt::Taken(report.into()));
+        }
+        let name = submission.id.to_string();
+        let home = self.homes.fresh(&name).await?;
+        if home.is_some_and(|home| home.value.start == Start::NotYet)
+            && let Err(refusal) = stock.breaker.admit(&active.status)
+        {
+            return Ok(Receipt::Full(refusal));
+        }
+        let note = |home: &mut Option<Home>| {
+            home.as_mut().is_some_and(|home| home.send_to_stock(&member.name, past.generation))
+        };
+        if !self.homes.update(name, note).await? {
+            return Err(ErrorKind::Unavailable.because("the application has another home by now"));
+        }
+        let (owner, submission) =
+            (Caller::User(user.clone()), stock.redirected(submission.clone()));
+        active.manager.line.call::<SubmitApplication>(&owner, submission).await?;
+        let lost = || ErrorKind::Unavailable.because("the ResourceManager has lost the submission");
+        Ok(Receipt::Taken(active.verdict(delivery).await?.ok_or_else(lost)?.into()))
+    }
+}
+
+impl Home {
+    /// Whether it is still due there. Once sent it may run, whatever becomes of the lease.
+    fn send_to_stock(&mut self, subcluster: &str, generation: u32) -> bool {
+        let is_due = self.stage == Stage::Delivering && self.is_at(subcluster, generation);
+        if is_due {
+            self.start = Start::Unfenced;
+            self.stock_homes.insert(subcluster.into());
+        }
+        is_due
+    }
+}
+
+impl Stock {
+    /// See [`creel_api::scheduler_address`]. However many routers the submitter lists, the master
+    /// goes round the ResourceManagers.
+    fn redirected(&self, mut submission: Submission) -> Submission {
+        let variables = (1..=MOST_ROUTERS).map(scheduler_variable);
+        let addresses = self.schedulers.iter().cloned().cycle();
+        submission.master_launch.environment.extend(variables.zip(addresses));
+        submission
+    }
+}
+
+impl Active<'_> {
+    /// The app's report once the scheduler has taken it, or `None` if it was never submitted.
+    /// Only a firm refusal is anything but `Unavailable`.
+    async fn verdict(&self, delivery: &Delivery) -> Result<Option<AppReport>, YarnError> {
+        let id = delivery.submission.id;
+        let decided = async {
+            loop {
+                match self.manager.line.ask::<GetApplicationReport>(id).await {
+                    Ok(report) if report.state < AppState::Accepted => sleep(VERDICT_POLL).await,
+                    answer => return answer,
+                }
+            }
+        };
+        let undecided =
+            |_| Err(ErrorKind::Unavailable.because(format!("{id} is not accepted yet")));
+        let report = match timeout(CALL_TIMEOUT, decided).await.unwrap_or_else(undecided) {
+            Ok(report) => report,
+            Err(error) if error.kind == ErrorKind::AppNotFound => return Ok(None),
+            Err(error) => return Err(ErrorKind::Unavailable.because(error.message)),
+        };
+        let refusal = match report.state {
+            AppState::Failed if report.attempt.is_none() => report.diagnostics,
+            _ if has_moved(&report) => format!("{id} has been here, and Hadoop takes an id once"),
+            _ if report.user != delivery.user => {
+                format!("{id} is another user's application; ask for a new id")
+            }
+            _ => return Ok(Some(self.with_queue_path(report))),
+        };
+        Err(ErrorKind::Refused.because(refusal))
+    }
+}
