@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 
 use creel_model::{AttemptId, Blob, ErrorKind};
+use futures_util::future::BoxFuture;
 
 use crate::{NodeTokenId, Result};
 
@@ -71,4 +72,9 @@ pub enum Mechanism {
 pub trait Authenticator: Send + Sync {
     /// Whom `identifier` names, and the password that the client must prove it holds.
     fn recognise(&self, identifier: &[u8]) -> Result<(Caller, Blob)>;
+
+    /// Whether the token still holds. It is asked once the password is proven, so it may be costly.
+    fn confirm<'a>(&'a self, _identifier: &'a [u8]) -> BoxFuture<'a, Result<()>> {
+        Box::pin(std::future::ready(Ok(())))
+    }
 }

@@ -25,6 +25,8 @@ pub use caller::{Authenticator, Call, Caller, Mechanism, Proof};
 pub use calls::{Kill, Outcomes, QueueInfo, QueueQuery, StartContainer, Started, Statuses};
 pub use credentials::Credentials;
 pub use delegation::{DELEGATION_TOKEN_KIND, DelegationId};
+#[doc(hidden)]
+pub use ipc::fuzzing;
 pub use ipc::{
     Client, Dispatcher, Door, Doorkeeper, Handler, Identity, Kerberos, Tunnel, Users, serve,
 };
@@ -33,7 +35,7 @@ pub use method::Method;
 pub use method::{Body, NATIVE_PROTOCOL};
 pub use secret::{KeyDay, MASTER_TOKEN_KIND, Secret};
 pub use shuffle::{JobKey, shuffle_header};
-pub use tokens::{ContainerTokenId, NodeTokenId};
+pub use tokens::{ContainerTokenId, NodeTokenId, fingerprint};
 pub use wire::timestamp::{format_expiry, parse_expiry};
 
 type Result<T, E = creel_model::YarnError> = std::result::Result<T, E>;

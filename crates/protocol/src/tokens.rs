@@ -6,6 +6,7 @@ use creel_model::{
 use hmac::{Hmac, KeyInit, Mac};
 use prost::Message;
 use sha1::Sha1;
+use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use crate::Result;
@@ -101,6 +102,12 @@ impl NodeTokenId {
         let password = password_by_id(keys, claim.key_id, identifier)?;
         Ok((claim.unpack().map_err(unreadable)?, password))
     }
+}
+
+/// Names a token, password and all, without giving it away.
+pub fn fingerprint(token: &Token) -> String {
+    let identifier = Sha256::digest(&*token.identifier);
+    hex::encode(Sha256::new().chain_update(identifier).chain_update(&*token.password).finalize())
 }
 
 pub(crate) fn sign(identifier: Vec<u8>, key: &[u8], kind: &str, service: String) -> Token {

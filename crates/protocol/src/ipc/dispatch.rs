@@ -47,6 +47,10 @@ impl<S: Send + Sync + 'static> Dispatcher<S> {
         self
     }
 
+    pub(super) fn serves<M: Method>(&self) -> bool {
+        self.protocols.get(M::PROTOCOL).is_some_and(|methods| methods.contains_key(M::NAME))
+    }
+
     pub(crate) fn handle(
         &self,
         protocol: &str,

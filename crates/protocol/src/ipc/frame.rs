@@ -28,10 +28,25 @@ pub(super) struct Frame(pub Bytes);
 
 impl Frame {
     pub async fn read(input: &mut (impl AsyncRead + Unpin), limit: usize) -> io::Result<Self> {
+        let length = Self::read_length(input, limit).await?;
+        Self::read_rest(input, length).await
+    }
+
+    pub async fn read_length(
+        input: &mut (impl AsyncRead + Unpin),
+        limit: usize,
+    ) -> io::Result<usize> {
         let length = input.read_u32().await? as usize;
         if length > limit {
             return Err(invalid(format!("a frame of {length} bytes is over the limit of {limit}")));
         }
+        Ok(length)
+    }
+
+    pub async fn read_rest(
+        input: &mut (impl AsyncRead + Unpin),
+        length: usize,
+    ) -> io::Result<Self> {
         let mut bytes = Vec::with_capacity(length.min(TRUSTED_LENGTH));
         let mut rest = input.take(length as u64);
         while bytes.len() < length {
@@ -89,13 +104,14 @@ impl FrameBuilder {
 /// Writes frames until every sender is gone.
 pub(super) async fn write_frames(
     output: &mut (impl AsyncWrite + Unpin),
-    mut frames: mpsc::Receiver<Vec<u8>>,
+    mut frames: mpsc::Receiver<impl Into<Vec<u8>>>,
 ) -> io::Result<()> {
-    while let Some(mut batch) = frames.recv().await {
+    while let Some(first) = frames.recv().await {
+        let mut batch: Vec<u8> = first.into();
         while batch.len() < BATCH_BYTES
             && let Ok(frame) = frames.try_recv()
         {
-            batch.extend_from_slice(&frame);
+            batch.append(&mut frame.into());
         }
         timeout(WRITE_TIMEOUT, send(output, &batch)).await??;
     }

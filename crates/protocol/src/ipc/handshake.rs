@@ -127,6 +127,7 @@ async fn negotiate(
         (SIMPLE, _) => return door.take_stated_names().map(|()| (None, None)),
         (TOKEN, _) => {
             let (caller, answer, layer) = challenge.verify(choice.token(), &*door.tokens)?;
+            door.tokens.confirm(&digest::identifier(choice.token())?).await?;
             let proof = Proof { mechanism: Mechanism::Token, ..Proof::default() };
             (caller, proof, layer, Some(answer.into()))
         }

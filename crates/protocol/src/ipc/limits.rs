@@ -21,6 +21,9 @@ pub(super) struct Limits {
     pub client: Allowance,
     /// A router carries all its callers over one connection.
     pub daemon: Allowance,
+    pub share: ShareLimits,
+    /// What `connections` allows beyond this is kept for daemons.
+    pub client_connections: usize,
 }
 
 /// The limits on one connection.
@@ -30,10 +33,20 @@ pub(super) struct Allowance {
     pub calls_in_flight: usize,
 }
 
+/// The limits on one user, app or host, over all its connections.
+#[derive(Clone, Copy)]
+pub(super) struct ShareLimits {
+    pub connections: usize,
+    pub calls_in_flight: usize,
+    pub bytes: usize,
+}
+
 pub(super) const LIMITS: Limits = Limits {
     connections: 50_000,
     handshake: Duration::from_secs(20),
     idle: Duration::from_secs(180),
     client: Allowance { frame_bytes: 8 << 20, calls_in_flight: 1024 },
     daemon: Allowance { frame_bytes: 64 << 20, calls_in_flight: 32_768 },
+    share: ShareLimits { connections: 4096, calls_in_flight: 2048, bytes: 256 << 20 },
+    client_connections: 40_000,
 };

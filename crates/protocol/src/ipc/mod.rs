@@ -5,12 +5,15 @@ mod connection;
 mod dispatch;
 mod door;
 mod frame;
+pub mod fuzzing;
 mod handshake;
 mod headers;
 mod introduction;
 mod limits;
+mod peer;
 mod sasl;
 mod server;
+mod shares;
 mod stream;
 mod tunnel;
 

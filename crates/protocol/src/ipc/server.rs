@@ -1,28 +1,26 @@
-//! Accepts connections, and runs each call as a task of its own.
+//! Accepts connections, for as long as there is room for them.
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use creel_model::ErrorKind;
-use tokio::io::{AsyncRead, AsyncWriteExt};
+use creel_model::{ErrorKind, YarnError};
+use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::frame::{Frame, MAX_QUEUED_FRAMES, invalid, write_frames};
-use super::handshake::{self, Admitted, Failure, fatal};
-use super::headers::{Detail, MethodHeader, RequestHeader, ResponseHeader, call_id};
-use super::limits::{Allowance, LIMITS, Limits};
+use super::handshake::{self, Admitted, fatal};
+use super::headers::Detail;
+use super::limits::{LIMITS, Limits, ShareLimits};
+use super::peer::take_calls;
+use super::shares::{Charge, Cost, Holder, Share, Shares};
 use super::stream::Stream;
 use super::{Dispatcher, Door};
-use crate::audit::Attempted;
-use crate::wire::Wire;
-use crate::{Body, Call, Caller, NATIVE_PROTOCOL, Proof, Result};
+use crate::calls::NodeHeartbeat;
+use crate::{Caller, Result};
 
 /// How long a closing connection waits for its last bytes to be read.
 const LINGER: Duration = Duration::from_secs(1);
@@ -36,37 +34,33 @@ pub async fn serve<S: Send + Sync + 'static>(
     door: impl Into<Door>,
     stop: CancellationToken,
 ) {
-    Arc::new(Server { dispatcher, door: door.into(), limits: LIMITS }).run(listener, stop).await;
+    Arc::new(Server::new(dispatcher, door.into(), LIMITS)).run(listener, stop).await;
 }
 
 pub(super) struct Server<S> {
     pub dispatcher: Dispatcher<S>,
-    pub door: Door,
     pub limits: Limits,
-}
-
-/// A connection whose handshake is done.
-struct Peer {
-    caller: Caller,
-    proof: Proof,
-    address: SocketAddr,
-    allowance: Allowance,
-    in_flight: Arc<Semaphore>,
-    replies: mpsc::Sender<Vec<u8>>,
+    door: Door,
+    shares: Shares,
 }
 
 impl<S: Send + Sync + 'static> Server<S> {
-    pub async fn run(self: Arc<Self>, listener: TcpListener, stop: CancellationToken) {
+    fn new(dispatcher: Dispatcher<S>, door: Door, limits: Limits) -> Self {
+        Self { dispatcher, limits, door, shares: Shares::default() }
+    }
+
+    async fn run(self: Arc<Self>, listener: TcpListener, stop: CancellationToken) {
         let connections = TaskTracker::new();
         while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
             match accepted {
-                Ok((stream, _)) if connections.len() >= self.limits.connections => {
-                    self.turn_away(stream)
-                }
-                Ok((stream, address)) => {
-                    let conversation = self.clone().converse(stream, address);
-                    connections.spawn(stop.child_token().run_until_cancelled_owned(conversation));
-                }
+                Ok((stream, address)) => match self.find_room(connections.len(), address) {
+                    Ok(room) => {
+                        let conversation = self.clone().converse(stream, address, room);
+                        connections
+                            .spawn(stop.child_token().run_until_cancelled_owned(conversation));
+                    }
+                    Err(refusal) => turn_away(stream, refusal),
+                },
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept an RPC connection");
                     sleep(ACCEPT_PAUSE).await;
@@ -77,20 +71,34 @@ impl<S: Send + Sync + 'static> Server<S> {
         connections.wait().await;
     }
 
-    fn turn_away(&self, stream: TcpStream) {
-        let message =
-            format!("the server is at its limit of {} connections", self.limits.connections);
-        let refusal = fatal(Detail::Overloaded, ErrorKind::Unavailable.because(message));
-        // One try that cannot block. A client that misses the reason retries all the same.
-        let _ = stream.into_std().and_then(|mut stream| stream.write(&refusal));
+    /// Until a peer is known, its connection counts against its host.
+    fn find_room(&self, open: usize, address: SocketAddr) -> Result<Charge> {
+        let limit = self.limits.connections;
+        if open >= limit {
+            let message = format!("the server is at its limit of {limit} connections");
+            return Err(ErrorKind::Unavailable.because(message));
+        }
+        self.share(Holder::Address(address.ip())).take(Cost::Connections, 1)
     }
 
-    async fn converse(self: Arc<Self>, stream: TcpStream, address: SocketAddr) -> io::Result<()> {
+    pub fn share(&self, holder: Holder) -> Arc<Share> {
+        self.shares.of(holder, self.limits.share)
+    }
+
+    async fn converse(
+        self: Arc<Self>,
+        stream: TcpStream,
+        address: SocketAddr,
+        room: Charge,
+    ) -> io::Result<()> {
         stream.set_nodelay(true)?;
         let greeting = Box::pin(handshake::accept(stream, &self.door, address));
         let (mut stream, outcome) = timeout(self.limits.handshake, greeting).await?;
         let last_words = match outcome {
-            Ok(admitted) => self.take_calls(&mut stream, admitted, address).await?,
+            Ok(admitted) => {
+                drop(room);
+                self.host(&mut stream, admitted, address).await?
+            }
             Err(last_words) => last_words,
         };
         // Closing with input unread would reset the connection, and lose the last words.
@@ -102,103 +110,38 @@ impl<S: Send + Sync + 'static> Server<S> {
         timeout(LINGER, part).await?.map(drop)
     }
 
-    /// Ends when the peer has stopped calling and has had every reply. Gives the last words.
-    async fn take_calls(
+    /// Serves a peer for whom there is room. Gives the last words.
+    async fn host(
         self: &Arc<Self>,
         stream: &mut Stream,
-        Admitted { caller, proof }: Admitted,
+        peer: Admitted,
         address: SocketAddr,
     ) -> io::Result<Vec<u8>> {
-        let (mut input, mut output) = tokio::io::split(stream);
-        let (replies, queued) = mpsc::channel(MAX_QUEUED_FRAMES);
-        let allowance =
-            if caller == Caller::Daemon { self.limits.daemon } else { self.limits.client };
-        let in_flight = Arc::new(Semaphore::new(allowance.calls_in_flight));
-        let reading = async {
-            let peer = Peer { caller, proof, address, allowance, in_flight, replies };
-            loop {
-                if let Err(error) = self.take_call(&mut input, &peer).await {
-                    return Ok(Failure::Io(error).last_words());
-                }
+        let holder = match &peer.caller {
+            Caller::User(_) if self.dispatcher.serves::<NodeHeartbeat>() => {
+                Some(Holder::Address(address.ip()))
             }
+            caller => Holder::of(caller),
         };
-        Ok(tokio::try_join!(reading, write_frames(&mut output, queued))?.0)
+        let share = holder.map(|holder| self.share(holder));
+        match share.as_ref().map(|share| self.seat(share)).transpose() {
+            Ok(_seat) => take_calls(self, stream, peer, address, share).await,
+            Err(refusal) => Ok(fatal(Detail::Overloaded, refusal)),
+        }
     }
 
-    async fn take_call(
-        self: &Arc<Self>,
-        input: &mut (impl AsyncRead + Unpin),
-        peer: &Peer,
-    ) -> io::Result<()> {
-        let mut frame = peer.next_frame(input, self.limits.idle).await?;
-        let header: RequestHeader = frame.next()?;
-        match header.call_id {
-            call_id::PING => return Ok(()),
-            ..0 => return Err(invalid(format!("call id {} is out of place", header.call_id))),
-            _ => {}
-        }
-        let (method, body): (MethodHeader, _) = (frame.next()?, Body(frame.next_bytes()?));
-        let reply = ResponseHeader::answering(&header);
-        match peer.admit(header, &method) {
-            Ok((call, permit)) => {
-                let (server, replies) = (self.clone(), peer.replies.clone());
-                tokio::spawn(async move {
-                    let reply = server.dispatcher.answer(reply, method, call, body).await;
-                    let room = replies.reserve().await;
-                    drop(permit);
-                    room.map(|room| room.send(reply))
-                });
-                Ok(())
-            }
-            Err(error) => {
-                let refusal = reply.refuse(Detail::Application, error);
-                peer.replies.send(refusal).await.map_err(io::Error::other)
-            }
-        }
+    fn seat(&self, share: &Arc<Share>) -> Result<[Charge; 2]> {
+        let limits =
+            ShareLimits { connections: self.limits.client_connections, ..self.limits.share };
+        let everyone = self.shares.of(Holder::Clients, limits);
+        Ok([share.take(Cost::Connections, 1)?, everyone.take(Cost::Connections, 1)?])
     }
 }
 
-impl Peer {
-    async fn next_frame(
-        &self,
-        input: &mut (impl AsyncRead + Unpin),
-        idle: Duration,
-    ) -> io::Result<Frame> {
-        let mut frame = pin!(Frame::read(input, self.allowance.frame_bytes));
-        loop {
-            match timeout(idle, &mut frame).await {
-                Err(_) if self.in_flight.available_permits() < self.allowance.calls_in_flight => {}
-                result => return result?,
-            }
-        }
-    }
-
-    fn admit(
-        &self,
-        header: RequestHeader,
-        method: &MethodHeader,
-    ) -> Result<(Call, tokio::sync::OwnedSemaphorePermit)> {
-        let relayed = header.on_behalf_of.is_some();
-        if self.caller != Caller::Daemon && (relayed || method.protocol == NATIVE_PROTOCOL) {
-            let message = "only this cluster's own daemons may make this call";
-            let by = self.caller.user().map_or("master".into(), |name| format!("user:{name}"));
-            let (from, action) = (self.address.ip(), method.method.clone());
-            Attempted { by, from, action, subject: String::new() }.denied(message);
-            return Err(ErrorKind::AccessDenied.because(message));
-        }
-        let stated: Option<Caller> = header.on_behalf_of.unpack()?;
-        let caller = stated.unwrap_or_else(|| self.caller.clone());
-        let permit = self.in_flight.clone().try_acquire_owned().map_err(|_| {
-            let limit = self.allowance.calls_in_flight;
-            ErrorKind::Unavailable
-                .because(format!("this connection is at its limit of {limit} calls in flight"))
-        })?;
-        let groups = if relayed { header.groups } else { Vec::new() };
-        Ok((
-            Call { caller, relayed, groups, peer: self.address, proof: self.proof.clone() },
-            permit,
-        ))
-    }
+/// One try that cannot block. A client that misses the reason retries all the same.
+fn turn_away(stream: TcpStream, refusal: YarnError) {
+    let _ =
+        stream.into_std().and_then(|mut stream| stream.write(&fatal(Detail::Overloaded, refusal)));
 }
 
 #[cfg(test)]

@@ -32,8 +32,8 @@ pub(super) fn protect(socket: Socket, layer: Option<Layer>, side: Side) -> Strea
 }
 
 pub(super) struct Pieces {
-    layer: Layer,
-    side: Side,
+    pub layer: Layer,
+    pub side: Side,
 }
 
 impl Encoder<&[u8]> for Pieces {

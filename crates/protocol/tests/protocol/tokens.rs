@@ -1,7 +1,9 @@
 //! Tokens and credentials. The hex strings were written by Hadoop 3.5's own classes.
 
 use creel_model::{ErrorKind, MasterKey, Resource, Time, Token};
-use creel_protocol::{ContainerTokenId, Credentials, NodeTokenId};
+use creel_protocol::{
+    Authenticator, Caller, ContainerTokenId, Credentials, Identity, NodeTokenId, Secret,
+};
 use proptest::prelude::*;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -53,6 +55,27 @@ fn a_node_token_is_the_one_that_hadoop_would_sign() {
             .sign(&key());
     assert_eq!(*token.identifier, bytes("0a080a0408031011100212070a026e3110e93e1a03616e6e2007"));
     assert_eq!(*token.password, bytes("5b9b375941c66e60c10ed67495ed73462351d796"));
+}
+
+#[test]
+fn a_masters_token_from_before_keys_rolled_still_holds() {
+    let identifier = bytes("0a080a040803101110021001");
+    let (caller, password) = Secret::new("s").recognise(&identifier).unwrap();
+    assert_eq!(
+        (caller, hex::encode(&*password)),
+        (Caller::Master(ATTEMPT), "606b90761e541b2a23ab452fc894cb34f554e534".into())
+    );
+    assert_eq!(Secret::check_age(&identifier, Time(1 << 41)), Ok(()));
+}
+
+#[test]
+fn nothing_that_holds_a_secret_prints_it() {
+    let (secret, mut credentials) = (Secret::new("12345678"), Credentials::default());
+    let token = Token { password: "12345678".into(), ..Token::default() };
+    credentials.add_token("a", token.clone());
+    credentials.add_secret("b", "12345678".into());
+    let shown = format!("{secret:?} {:?} {credentials:?} {:?}", key(), Identity::Token(token));
+    assert!(!shown.contains("12345678") && !shown.contains("49, 50"), "{shown}");
 }
 
 #[test]

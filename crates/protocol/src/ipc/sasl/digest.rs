@@ -56,9 +56,7 @@ impl<'a> Challenge<'a> {
         let level = level.ok_or_else(no_common_level)?;
         let (username, client_nonce) =
             (directive(response, "username")?, directive(response, "cnonce")?);
-        let identifier =
-            BASE64.decode(username).map_err(|_| invalid("the user name is not base64"))?;
-        let (caller, password) = auth.recognise(&identifier)?;
+        let (caller, password) = auth.recognise(&identifier(response)?)?;
         let session = Session::new(username, &password, &self.nonce, client_nonce, level);
         let proof = directive(response, "response")?;
         if !bool::from(proof.as_bytes().ct_eq(session.client_proof().as_bytes())) {
@@ -68,6 +66,12 @@ impl<'a> Challenge<'a> {
         }
         Ok((caller, session.server_proof(), session.layer(Side::Server)))
     }
+}
+
+/// That of the token with which a client answers.
+pub(in crate::ipc) fn identifier(response: &[u8]) -> Result<Vec<u8>> {
+    let username = directive(response, "username")?;
+    BASE64.decode(username).map_err(|_| invalid("the user name is not base64"))
 }
 
 /// The client's answer, and the proof that it expects back from the server.
