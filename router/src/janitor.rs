@@ -1,5 +1,5 @@
-//! One router clears up after ended apps: expired logs, and the staging folders of those that
-//! ended with no manager to say so.
+//! One router clears up after ended apps: expired logs, their delegation tokens, and the staging
+//! folders of those that ended with no manager to say so.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use creel_logs::LogArchive;
 use creel_model::YarnError;
 use creel_staging::{Janitor, Leftover, staging_folder};
 use creel_store::Write;
-use futures_util::future::{OptionFuture, join};
+use futures_util::future::{OptionFuture, join3};
 
 use crate::Router;
 use crate::home::{Home, Kept, Stage};
@@ -31,7 +31,8 @@ impl Router {
                 if let Ok(leadership) = self.store.clone().lead("janitor").await {
                     let logs =
                         OptionFuture::from(self.logs.as_ref().map(LogArchive::enforce_retention));
-                    leadership.lost.run_until_cancelled(join(janitor.run(), logs)).await;
+                    let work = join3(janitor.run(), logs, self.custodian.run(&*self));
+                    leadership.lost.run_until_cancelled(work).await;
                 }
                 tokio::time::sleep(PAUSE_BETWEEN_ELECTIONS).await;
             }

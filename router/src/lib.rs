@@ -28,6 +28,7 @@ pub mod simulation;
 mod stock;
 mod swap;
 mod timeline;
+mod tokens;
 mod tracking;
 
 use std::sync::Arc;
@@ -39,6 +40,7 @@ use creel_api::AppIds;
 use creel_api::monitoring::Diagnose;
 use creel_config::{Config, Failover, Federation, SubclusterSettings};
 use creel_daemon::{DataDir, Metrics, listen, now, read_or_create_secret};
+use creel_delegation::{Custodian, Delegations, Tokens};
 use creel_files::FileSystems;
 use creel_logs::LogArchive;
 use creel_model::{ErrorKind, Time, YarnError};
@@ -88,6 +90,8 @@ struct Router {
     url: String,
     files: FileSystems,
     logs: Option<LogArchive>,
+    delegations: Arc<Delegations>,
+    custodian: Custodian,
 }
 
 impl Router {
@@ -108,7 +112,16 @@ impl Router {
         let refreshes = controls.cached(Controls::NAME).map_or(0, |it| it.value.queue_refreshes);
         let gauges = Gauges::new(metrics);
         let files = FileSystems::new(&config.file_systems).logged_in(keyring.login());
+        let delegations = Arc::new(Delegations::new(
+            config,
+            store.clone(),
+            secret,
+            keyring.short_names(),
+            metrics,
+        ));
         Ok(Arc::new(Self {
+            custodian: Custodian::new(config, store.clone(), &files, delegations.clone(), metrics),
+            delegations,
             logs: LogArchive::new(&config.log_aggregation, &files),
             files,
             members: Members::load(&config.subclusters, store.clone(), connect).await?,
@@ -190,6 +203,8 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     tokio::spawn(
         stop.clone().run_until_cancelled_owned(router.clone().clear_up(&config, &metrics)),
     );
+    let delegations = router.delegations.clone();
+    tokio::spawn(stop.clone().run_until_cancelled_owned(async move { delegations.tend().await }));
     let _ = tokio::time::timeout(FIRST_CONTACT, router.poll_members()).await;
 
     let refresher = Refresher::load(&router, policy.clone()).await?;
@@ -210,7 +225,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
         tokio::spawn(serve(
             listener,
             calls,
-            keyring.door(secret.clone(), keeper.clone()),
+            keyring.door(Tokens::with(router.delegations.clone()), keeper.clone()),
             stop.clone(),
         ));
     }

@@ -38,6 +38,7 @@ impl Router {
             return Ok(());
         }
         let (delivery, candidates) = self.pass_gate(user, submission).await?;
+        self.custodian.adopt(&delivery.submission).await?;
         self.place(&candidates, delivery, from).await
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use creel_api::federation::{Announce, ConfirmApps, RenewLease};
 use creel_api::{add_node_calls, queue_info};
+use creel_delegation::add_delegation_calls;
 use creel_model::{AppFilter, AppId, AppReport, YarnError};
 use creel_protocol::calls::*;
 use creel_protocol::{Call, Dispatcher, Method};
@@ -11,7 +12,7 @@ use creel_protocol::{Call, Dispatcher, Method};
 use crate::Router;
 
 pub(crate) fn calls(router: Arc<Router>) -> Dispatcher<Router> {
-    add_node_calls(Dispatcher::new(router))
+    add_delegation_calls(add_node_calls(Dispatcher::new(router)), |router| Ok(&router.delegations))
         .reporting(ServiceState::Active)
         .on::<GetNewApplication, _>(async |router, _, ()| router.new_app())
         .on::<SubmitApplication, _>(async |router, call, app| {

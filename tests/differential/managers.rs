@@ -138,7 +138,7 @@ impl Creel {
         let [rpc, tracker, http] = free.map(|port| port.local_addr().unwrap().to_string());
         let (config, log) = (folder.join("creel.toml"), folder.join("creel.log"));
         let manager = format!(
-            "[manager]\nrpc = {rpc:?}\ntracker = {tracker:?}\nhttp = {http:?}\nrest-submission = true"
+            "[manager]\nrpc = {rpc:?}\ntracker = {tracker:?}\nhttp = {http:?}\nrest-submission = true\nstock-nodes = true"
         );
         fs::write(&config, format!("include = \"yarn-site.xml\"\n{manager}"))?;
         let mut process = Command::new(env!("CARGO_BIN_EXE_creel"))

@@ -6,7 +6,9 @@ use creel_api::up_file::Role;
 use creel_api::views::{Subcluster, SubclusterState};
 use creel_ensemble::Ensemble;
 use creel_model::{AppId, AppState, ErrorKind, FinalStatus, NodeId};
-use creel_protocol::calls::{GetContainers, GetNewApplication, UnRegisterNodeManager};
+use creel_protocol::calls::{
+    GetContainers, GetDelegationToken, GetNewApplication, UnRegisterNodeManager,
+};
 use creel_protocol::{Client, Identity};
 use nix::sys::signal::Signal;
 
@@ -64,10 +66,16 @@ fn spark_runs_on_through_the_loss_of_a_router_a_manager_a_node_and_a_zookeeper_s
     let mut job = HeldJob::submit(&federation, "cluster");
     let (executor, home) = (job.next_executor(), job.home());
 
+    let token = federation.call::<GetDelegationToken>(String::new()).unwrap();
+
     // The first router is the one that Spark's master and client talk to.
     federation.kill(&federation.roles.routers[0]);
     federation.kill(&managers(&federation, &home)[0]);
     let router = Client::new(&federation.roles.routers[1].rpc, Identity::User("ada".into()));
+    wait_until("the other router to take its token", || {
+        block_on(router.with_identity(Identity::Token(token.clone())).call::<GetNewApplication>(()))
+            .is_ok()
+    });
     wait_until("the standby to count both containers", || {
         block_on(router.call::<GetContainers>(executor.attempt)).is_ok_and(|held| held.len() == 2)
     });

@@ -22,4 +22,5 @@ mod scheduling;
 mod spark;
 mod stock;
 mod storage;
+mod tokens;
 mod yarn_cli;

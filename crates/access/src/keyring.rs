@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use creel_config::{Address, Config, RuleMechanism, SecuritySettings};
 use creel_kerberos::{Acceptor, Login, NameRules, Principal, expand_host};
-use creel_model::Protection;
+use creel_model::{ErrorKind, Protection, YarnError};
 use creel_protocol::{Authenticator, Door, Doorkeeper, Users};
 
 #[derive(Clone)]
@@ -72,6 +72,18 @@ impl Keyring {
     pub fn door(&self, tokens: Arc<dyn Authenticator>, keeper: Arc<dyn Doorkeeper>) -> Door {
         let users = self.keys.as_ref().map_or(Users::Stated, |it| Users::Kerberos(it.rpc.clone()));
         Door { tokens, users, protection: self.protection.clone(), keeper }
+    }
+
+    /// Turns a principal into a user's name. In simple mode, that is its first part.
+    pub fn short_names(&self) -> impl Fn(&str) -> Result<String, YarnError> + use<> {
+        let keyring = self.clone();
+        move |name| {
+            let short = match keyring.rules() {
+                Some(rules) => rules.user(name),
+                None => Principal::parse(name).map(|principal| principal.service.into()),
+            };
+            short.map_err(|error| ErrorKind::Refused.because(error.to_string()))
+        }
     }
 
     /// Finds what is wrong with the settings on any host, without a keytab or a Kerberos library.

@@ -24,6 +24,7 @@ use anyhow::Result;
 use creel_api::member::StepDown;
 use creel_config::{Config, HostLists};
 use creel_daemon::{DataDir, Metrics, now, read_or_create_secret};
+use creel_delegation::Tokens;
 use creel_model::{NodeId, Time};
 use creel_policy::scheduling::SchedulingPolicy;
 use creel_protocol::Secret;
@@ -47,7 +48,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let (mut queues, mut lists) = (files::load_queues(&config)?, files::load_hosts(&config)?);
     let data = DataDir::lock(&settings.data_dir)?;
     let secret = Arc::new(Secret::new(read_or_create_secret(&config.secret_file)?));
-    let ports = Ports::bind(&config, secret.clone()).await?;
+    let ports = Ports::bind(&config, &secret).await?;
     let namespace = subcluster_namespace(settings.subcluster.as_deref());
     let store = creel_store::open(&config.store, data.path(), &namespace)?;
     // Compiled now, so that taking over does not wait for it.
@@ -95,11 +96,12 @@ async fn lead(
         secret.clone(),
         store.clone(),
         plugins,
+        janitor::custodian(config, &ports.keyring, &store, secret, &metrics),
         config.clone(),
         lists,
     ));
     metrics::register(&metrics, service.clone(), term);
-    let _janitor = janitor::spawn(config, &ports.keyring, store.clone(), &metrics);
+    let _janitor = janitor::spawn(config, &ports.keyring, store.clone(), service.clone(), &metrics);
     let public = || {
         let lost = leadership.lost.clone();
         let calls = Service::with_refreshes(service.public_calls(), &ports.policy);
@@ -108,9 +110,11 @@ async fn lead(
             async { Ok(()) }
         })
     };
+    let tokens = service.delegations().cloned().map_or(ports.tokens.clone(), Tokens::with);
     let _serving = ports.serve(
         service.clone(),
         public,
+        tokens,
         service.tracker_calls(),
         service.rest_routes(),
         metrics,

@@ -9,7 +9,8 @@ use creel_access::{Guard, Keyring, Policy, Records};
 use creel_api::monitoring::{Diagnose, Diagnosis, GetWebPort};
 use creel_config::Config;
 use creel_daemon::{Metrics, listen, read_or_create_secret, recent_log};
-use creel_protocol::{Dispatcher, Secret, serve};
+use creel_delegation::Tokens;
+use creel_protocol::{Authenticator, Dispatcher, Secret, serve};
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -17,7 +18,8 @@ pub(crate) struct Ports {
     rpc: Vec<std::net::TcpListener>,
     tracker: std::net::TcpListener,
     web: std::net::TcpListener,
-    secret: Arc<Secret>,
+    /// What opens the port for clients, unless a term says otherwise.
+    pub tokens: Arc<Tokens>,
     node_secret: Arc<Secret>,
     pub keyring: Keyring,
     pub policy: Arc<Policy>,
@@ -26,7 +28,7 @@ pub(crate) struct Ports {
 }
 
 impl Ports {
-    pub async fn bind(config: &Config, secret: Arc<Secret>) -> Result<Self> {
+    pub async fn bind(config: &Config, secret: &Secret) -> Result<Self> {
         let (settings, keyring) = (&config.manager, Keyring::of_manager(config).await?);
         let mut rpc = vec![listen(&settings.rpc, "manager.rpc").await?.into_std()?];
         for address in &settings.extra_rpc {
@@ -39,7 +41,7 @@ impl Ports {
             rpc,
             tracker,
             web,
-            secret,
+            tokens: Tokens::of_daemons_and_masters(secret),
             node_secret,
             policy: Policy::of_manager(config, &keyring)?,
             keyring,
@@ -52,6 +54,7 @@ impl Ports {
         &self,
         records: Arc<dyn Records>,
         public: impl Fn() -> Dispatcher<S>,
+        tokens: Arc<dyn Authenticator>,
         tracker: Dispatcher<S>,
         routes: axum::Router,
         metrics: Metrics,
@@ -64,10 +67,12 @@ impl Ports {
         let public = self
             .rpc
             .iter()
-            .map(|socket| (socket, self.introduce(public(), web_port), &self.secret));
-        for (socket, calls, secret) in public.chain([(&self.tracker, tracker, &self.node_secret)]) {
+            .map(|socket| (socket, self.introduce(public(), web_port), tokens.clone()));
+        for (socket, calls, tokens) in
+            public.chain([(&self.tracker, tracker, self.node_secret.clone() as _)])
+        {
             let calls = guard.calls(calls).observed(observer.clone());
-            let door = self.keyring.door(secret.clone(), Arc::new(guard.clone()));
+            let door = self.keyring.door(tokens, Arc::new(guard.clone()));
             tokio::spawn(serve(open(socket)?, calls, door, stop.clone()));
         }
         guard.serve(open(&self.web)?, (routes, creel_rest::word_refusal), metrics, stop);

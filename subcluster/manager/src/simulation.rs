@@ -27,8 +27,15 @@ pub async fn start(
     let plugins = Plugins::start(&config, &queues, store.clone(), Loader::idle(&metrics)).await?;
     let manager = crate::recover(&config, &secret, queues, policy, store.as_ref()).await?;
     let shell = Shell::new(manager, store.clone(), &secret, &metrics);
-    let service =
-        Arc::new(Service::new(shell.handle(), secret, store, plugins, config, Arc::default()));
+    let service = Arc::new(Service::new(
+        shell.handle(),
+        secret,
+        store,
+        plugins,
+        None,
+        config,
+        Arc::default(),
+    ));
     Ok((
         [service.public_calls().into_handler(), service.tracker_calls().into_handler()],
         shell.run(),

@@ -60,9 +60,15 @@ async fn stand_by(store: &Arc<dyn Store>, ports: &Ports, pause: Duration) -> Res
     let calls = || {
         Dispatcher::new(Arc::new(())).reporting(ServiceState::Standby).otherwise(refusal.clone())
     };
-    let records = Arc::new(NoRecords);
-    let _serving =
-        ports.serve(records, calls, calls(), creel_rest::standby_routes(), metrics(false))?;
+    let (records, tokens) = (Arc::new(NoRecords), ports.tokens.clone());
+    let _serving = ports.serve(
+        records,
+        calls,
+        tokens,
+        calls(),
+        creel_rest::standby_routes(),
+        metrics(false),
+    )?;
     tracing::info!("standing by");
     tokio::time::sleep(pause).await;
     Ok(store.clone().lead(POST).await?)

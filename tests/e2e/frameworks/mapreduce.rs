@@ -67,7 +67,7 @@ fn join_on_the_data_nodes_host(federation: &Federation) -> Job {
 }
 
 /// Set only to be quick: it polls more often, and its JVMs start sooner.
-fn example(clients: &Clients, name: &str) -> Command {
+pub fn example(clients: &Clients, name: &str) -> Command {
     let mut command = clients.hadoop("org.apache.hadoop.examples.ExampleDriver", &[name]);
     let jvms = ["yarn.app.mapreduce.am.command-opts", "mapred.child.java.opts"];
     command.args(jvms.map(|setting| format!("-D{setting}={QUICK_JVM} -Xmx400m")));

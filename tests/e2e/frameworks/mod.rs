@@ -7,6 +7,7 @@ mod streaming;
 
 use std::fs;
 
+pub use self::mapreduce::example;
 use crate::harness::Federation;
 
 /// The whole lines that a job has so far written to a file in the sandbox.

@@ -7,8 +7,9 @@ use creel_api::views::App;
 use creel_model::{AppState, Ask, FinalStatus, Resource, Submission};
 use creel_protocol::calls::{GetNewApplication, SubmitApplication};
 
+use crate::frameworks::example;
 use crate::harness::{
-    Clients, Federation, Hdfs, Kdc, Run, Spark, assert_mentions, resource_at, wait_until,
+    Clients, Federation, Hdfs, Kdc, Run, Spark, assert_mentions, metric, resource_at, wait_until,
 };
 use crate::spark::{job, logs};
 
@@ -17,6 +18,7 @@ const SETTINGS: &str = "
     log-aggregation.folder = 'hdfs://main/tmp/logs'
     node.log-retention = '1ms'
     staging.grace = '1s'
+    tokens.cancel-delay = '1s'
     security.protection = ['privacy', 'integrity', 'authentication']
     security.proxy-users.livy = { hosts = ['localhost'], users = ['bob'] }";
 
@@ -51,6 +53,7 @@ fn spark_runs_after_kinit_and_not_before() {
     let mut by_proxy = site.submit("bob", "integrity", &["--proxy-user", "bob"]);
     site.counts_as("bob", by_proxy.env("KRB5CCNAME", kdc.kinit("livy")));
     site.an_app_with_no_token_reads_nothing_and_is_cleared_up_after();
+    site.a_client_reaches_a_mapreduce_master_with_its_token();
 }
 
 impl Site<'_> {
@@ -85,6 +88,26 @@ impl Site<'_> {
         wait_until("its logs to be on HDFS alone", || !is_left("owners") && !is_left("logs"));
         assert_eq!(self.hdfs.stat(&format!("/tmp/logs/{user}")).unwrap().owner, user);
         assert_mentions!(logs(self.federation, id), "lines: 3");
+
+        let router = &self.federation.roles.routers[0].http;
+        let count =
+            |outcome| metric(router, &format!("creel_app_tokens_total{{outcome=\"{outcome}\"}}"));
+        let jobs = self.federation.apps().len() as f64;
+        wait_until("HDFS to renew and then cancel its token", || {
+            count("renewed").min(count("cancelled")) >= jobs
+        });
+    }
+
+    /// Its map never fits, so the job stays up. Only its master can tell a client that it runs.
+    fn a_client_reaches_a_mapreduce_master_with_its_token(&self) {
+        let mut count = example(&self.clients, "wordcount");
+        count.args(["-Dmapreduce.map.memory.mb=8192", "-Dyarn.app.mapreduce.am.staging-dir=/user"]);
+        count.args(["/tmp/ada.txt", "/user/ada/counts"]).env("KRB5CCNAME", self.kdc.kinit("ada"));
+        let mut client = count.start();
+        wait_until("the client to hear from the master", || {
+            assert!(!client.has_ended(), "{}", client.output().stderr);
+            client.output().stderr.contains("running in uber mode : false")
+        });
     }
 
     fn an_app_with_no_token_reads_nothing_and_is_cleared_up_after(&self) {

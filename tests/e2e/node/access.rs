@@ -1,6 +1,6 @@
 use creel_model::ErrorKind::{AccessDenied, ContainerNotFound, InvalidToken};
-use creel_model::{ContainerState, NodeId, Time};
-use creel_protocol::calls::{GetContainerStatuses, StopContainers};
+use creel_model::{ContainerState, MasterKey, NodeId, Resource, SignalCommand, Time, Token};
+use creel_protocol::calls::{GetContainerStatuses, SignalOnNode, StopContainers};
 use creel_protocol::{ContainerTokenId, Identity};
 
 use super::{APP, Node, OTHER_APP, command};
@@ -14,8 +14,20 @@ fn a_start_needs_a_valid_grant_of_the_callers_own() {
     let mut altered = node.sign(&valid());
     altered.password = node.sign(&valid()).password;
     let signed = |grant| node.sign(&grant);
+    let (grant, key) = (valid(), node.manager.state().key("container"));
+    let enlarged = Token {
+        password: node.sign(&grant).password,
+        ..signed(ContainerTokenId { size: Resource::new(8192, 8), ..grant })
+    };
     for (token, kind, cause) in [
         (altered, InvalidToken, "signature"),
+        (enlarged, InvalidToken, "signature"),
+        (
+            valid().sign(&MasterKey { bytes: "guess".into(), ..key.clone() }),
+            InvalidToken,
+            "signature",
+        ),
+        (valid().sign(&MasterKey { id: 9, ..key }), InvalidToken, "unknown or retired"),
         (signed(ContainerTokenId { node: elsewhere, ..valid() }), InvalidToken, "for the node"),
         (signed(ContainerTokenId { expires: Time(1), ..valid() }), InvalidToken, "expired"),
         (
@@ -41,6 +53,8 @@ fn only_its_own_app_may_stop_or_see_a_container() {
     let stop = node.call::<StopContainers>(OTHER_APP, vec![id]).unwrap();
     let look = node.call::<GetContainerStatuses>(OTHER_APP, vec![id]).unwrap();
     assert_eq!([stop.failed[0].1.kind, look.failed[0].1.kind], [AccessDenied; 2]);
+    let signal = node.call::<SignalOnNode>(OTHER_APP, (id, SignalCommand::Forceful));
+    assert_eq!(signal.unwrap_err().kind, AccessDenied);
     let tokenless = node.call_as::<StopContainers>(Identity::User("ada".into()), vec![id]);
     assert_eq!(tokenless.unwrap_err().kind, AccessDenied);
 

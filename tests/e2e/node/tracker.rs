@@ -39,12 +39,18 @@ fn a_node_rides_out_its_managers_restart() {
 fn tokens_work_under_both_a_rolled_key_and_the_one_before() {
     let node = Node::start();
     let earlier = node.sign(&node.grant(APP));
-    node.manager.state().key_id = 1;
-    wait_until("the node to learn the keys", || {
-        let heartbeat = node.manager.state().heartbeat.clone().unwrap();
-        (heartbeat.container_key_id, heartbeat.node_key_id) == (Some(1), Some(1))
-    });
+    let retired = node.sign(&node.grant(APP));
+    let roll_to = |id| {
+        node.manager.state().key_id = id;
+        wait_until("the node to learn the keys", || {
+            let heartbeat = node.manager.state().heartbeat.clone().unwrap();
+            (heartbeat.container_key_id, heartbeat.node_key_id) == (Some(id), Some(id))
+        });
+    };
+    (1..=2).for_each(roll_to);
     assert_eq!(node.try_start(APP, earlier, command("true")), Ok(()));
+    roll_to(3);
+    assert_mentions!(node.try_start(APP, retired, command("true")).unwrap_err(), "retired");
     assert_eq!(node.output_of(command("echo new")), "new\n");
 }
 

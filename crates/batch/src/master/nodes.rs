@@ -9,6 +9,7 @@ use creel_model::{
 };
 use creel_protocol::calls::{GetContainerStatuses, StartContainers};
 use creel_protocol::{Client, Identity, StartContainer};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
@@ -24,7 +25,8 @@ const SHUN_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(super) struct Nodes {
-    clients: HashMap<NodeId, Client>,
+    /// Calls under way follow it, since tokens are replaced when keys roll.
+    clients: watch::Sender<HashMap<NodeId, Client>>,
     /// Each gives the container's end, if the manager may not know of it, and the node if that
     /// did not answer.
     calls: JoinSet<Option<(ContainerStatus, Option<NodeId>)>>,
@@ -38,7 +40,7 @@ impl Nodes {
             let client = Client::new(NodeId::to_string(&node), Identity::Token(token));
             (node, client)
         };
-        self.clients.extend(tokens.into_iter().map(client));
+        self.clients.send_modify(|clients| clients.extend(tokens.into_iter().map(client)));
     }
 
     pub fn start(&mut self, container: Container, launch: LaunchContext) {
@@ -46,7 +48,7 @@ impl Nodes {
         let start = StartContainer { token: container.token.unwrap_or_default(), launch };
         self.calls.spawn(async move {
             let starting = || async {
-                let outcomes = client.clone()?.call::<StartContainers>(vec![start.clone()]).await?;
+                let outcomes = client()?.call::<StartContainers>(vec![start.clone()]).await?;
                 outcomes.failed.into_iter().next().map_or(Ok(()), |(_, error)| Err(error))
             };
             let error = persist(START_PATIENCE, starting).await.err()?;
@@ -64,7 +66,7 @@ impl Nodes {
     pub fn watch(&mut self, id: ContainerId, node: &NodeId) {
         let client = self.client(node);
         self.calls.spawn(async move {
-            let asking = || async { client.clone()?.call::<GetContainerStatuses>(vec![id]).await };
+            let asking = || async { client()?.call::<GetContainerStatuses>(vec![id]).await };
             let lost = || ContainerStatus::complete(id, ExitStatus::ABORTED, "Its node lost it.");
             loop {
                 sleep(WATCH_INTERVAL).await;
@@ -94,9 +96,13 @@ impl Nodes {
         }
     }
 
-    fn client(&self, node: &NodeId) -> Result<Client, YarnError> {
-        let missing =
-            || ErrorKind::InvalidToken.because(format!("the manager sent no token for {node}"));
-        self.clients.get(node).cloned().ok_or_else(missing)
+    /// Gives the node's latest client each time.
+    fn client(&self, node: &NodeId) -> impl Fn() -> Result<Client, YarnError> + use<> {
+        let (clients, node) = (self.clients.subscribe(), node.clone());
+        move || {
+            let missing =
+                || ErrorKind::InvalidToken.because(format!("the manager sent no token for {node}"));
+            clients.borrow().get(&node).cloned().ok_or_else(missing)
+        }
     }
 }

@@ -73,6 +73,9 @@ impl Service {
             return Ok(());
         }
         let Passed { groups, submission } = gate.pass(&user, submission, None).await?;
+        if let Some(custodian) = &self.custodian {
+            custodian.adopt(&submission).await?;
+        }
         let delivery =
             Delivery { submission, user, groups, submitted: now(), past: Default::default() };
         match self.take_in(delivery).await? {

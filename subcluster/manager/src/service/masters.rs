@@ -1,5 +1,6 @@
 //! ApplicationMasterProtocol. Only the token says which attempt is calling.
 
+use creel_model::MasterWelcome;
 use creel_protocol::Dispatcher;
 use creel_protocol::calls::{Allocate, FinishApplicationMaster, RegisterApplicationMaster};
 
@@ -9,10 +10,10 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
     calls
         .on::<RegisterApplicationMaster, _>(async |service, call, registration| {
             let attempt = call.caller.attempt()?;
-            service
+            let registering = service
                 .core
-                .ask(move |manager, now| manager.register_master(attempt, registration, now))
-                .await?
+                .ask(move |manager, now| manager.register_master(attempt, registration, now));
+            Ok(MasterWelcome { client_key: service.client_key(attempt), ..registering.await?? })
         })
         .on::<Allocate, _>(async |service, call, request| {
             let attempt = call.caller.attempt()?;

@@ -5,6 +5,7 @@ mod changes;
 mod history;
 mod masters;
 mod membership;
+mod node_proof;
 mod plugins;
 mod reads;
 mod rest;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use creel_api::AppIds;
 use creel_config::{Config, HostLists};
 use creel_daemon::now;
+use creel_delegation::Custodian;
 use creel_model::Time;
 use creel_protocol::{Caller, Dispatcher, Secret};
 use creel_queues::LiveQueues;
@@ -32,6 +34,8 @@ pub(crate) struct Service {
     secret: Arc<Secret>,
     store: Arc<dyn Store>,
     pub plugins: Arc<Plugins>,
+    /// In a federation, the routers look after delegation tokens.
+    pub custodian: Option<Custodian>,
     pub config: Config,
     ids: AppIds,
     /// As of the last refresh.
@@ -46,6 +50,7 @@ impl Service {
         secret: Arc<Secret>,
         store: Arc<dyn Store>,
         plugins: Arc<Plugins>,
+        custodian: Option<Custodian>,
         config: Config,
         lists: Arc<HostLists>,
     ) -> Self {
@@ -54,6 +59,7 @@ impl Service {
             secret,
             store,
             plugins,
+            custodian,
             config,
             ids: AppIds::from(now()),
             lists: lists.into(),

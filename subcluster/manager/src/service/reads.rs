@@ -2,10 +2,9 @@
 
 use creel_api::member::{Explain, GetActiveApps, GetLogNodes, GetStatus, Status};
 use creel_api::queue_info;
-use creel_daemon::now;
 use creel_model::{AppFilter, AppId, AppReport, YarnError};
 use creel_protocol::calls::*;
-use creel_protocol::{Call, Caller, Dispatcher, Method};
+use creel_protocol::{Call, Dispatcher, Method};
 
 use super::Service;
 use crate::snapshot::Snapshot;
@@ -50,13 +49,7 @@ impl Service {
     }
 
     fn report(&self, call: &Call, app: AppId) -> Result<AppReport, YarnError> {
-        let mut report = self.core.snapshot().app(app)?.report.clone();
-        let is_owner = matches!(&call.caller, Caller::User(name) if *name == report.user);
-        if report.unmanaged && is_owner && !report.state.is_final() {
-            report.master_token =
-                report.attempt.map(|attempt| self.secret.master_token(attempt, now()));
-        }
-        Ok(report)
+        Ok(self.with_tokens(self.core.snapshot().app(app)?.report.clone(), &call.caller))
     }
 }
 

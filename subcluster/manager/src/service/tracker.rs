@@ -6,16 +6,21 @@ use creel_model::{Decommission, NodeRegistration, NodeWelcome, YarnError};
 use creel_protocol::Dispatcher;
 use creel_protocol::calls::{NodeHeartbeat, RegisterNodeManager, UnRegisterNodeManager};
 
-use super::Service;
 use super::membership::{exclusion, timeout};
+use super::{Service, node_proof};
 
 pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
     calls
-        .on::<RegisterNodeManager, _>(async |service, _, node| service.register(node).await)
-        .on::<NodeHeartbeat, _>(async |service, _, beat| {
+        .on::<RegisterNodeManager, _>(async |service, call, node| {
+            node_proof::check(&service.config, &call, &node.node).await?;
+            service.register(node).await
+        })
+        .on::<NodeHeartbeat, _>(async |service, call, beat| {
+            node_proof::check(&service.config, &call, &beat.node).await?;
             service.core.ask(|manager, now| manager.heartbeat(beat, now)).await
         })
-        .on::<UnRegisterNodeManager, _>(async |service, _, node| {
+        .on::<UnRegisterNodeManager, _>(async |service, call, node| {
+            node_proof::check(&service.config, &call, &node).await?;
             service.core.ask(move |manager, now| manager.unregister_node(&node, now)).await
         })
 }
