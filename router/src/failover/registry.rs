@@ -56,7 +56,6 @@ impl Router {
     pub(crate) async fn hear(&self, announcement: Announcement) -> Result<Verdict, YarnError> {
         let Announcement { subcluster, generation, report, .. } = &announcement;
         let allowed = self.allowed_members(&report.queue).unwrap_or_default();
-        let has_somewhere_to_go = allowed.iter().any(|member| member.name != *subcluster);
         let has_fences = self.leases.cached(subcluster).is_none_or(|it| !it.value.stock_nodes);
         let is_barred =
             self.members.get(subcluster).is_some_and(|it| !self.may_run(&report.queue, it));
@@ -65,6 +64,8 @@ impl Router {
             if is_barred && home.is_at(subcluster, *generation) {
                 home.turn_away(report);
             }
+            let has_somewhere_to_go =
+                allowed.iter().any(|member| member.name != *subcluster && home.may_go_to(member));
             let fenced = has_somewhere_to_go
                 && has_fences
                 && home.restarts_elsewhere(&report.queue, &self.failover);

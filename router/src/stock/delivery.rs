@@ -60,8 +60,7 @@ impl Router {
         if !self.homes.update(name, note).await? {
             return Err(ErrorKind::Unavailable.because("the application has another home by now"));
         }
-        let (owner, submission) =
-            (Caller::User(user.clone()), stock.redirected(submission.clone()));
+        let (owner, submission) = (Caller::User(user.clone()), stock.amended(submission.clone()));
         active.manager.line.call::<SubmitApplication>(&owner, submission).await?;
         let lost = || ErrorKind::Unavailable.because("the ResourceManager has lost the submission");
         Ok(Receipt::Taken(active.verdict(delivery).await?.ok_or_else(lost)?.into()))
@@ -81,13 +80,13 @@ impl Home {
 }
 
 impl Stock {
-    /// See [`creel_api::scheduler_address`]. However many routers the submitter lists, the master
-    /// goes round the ResourceManagers.
-    fn redirected(&self, mut submission: Submission) -> Submission {
+    fn amended(&self, mut submission: Submission) -> Submission {
+        // However many routers its submitter lists, the master goes round the ResourceManagers.
         let variables = (1..=MOST_ROUTERS).map(scheduler_variable);
         let addresses = self.schedulers.iter().cloned().cycle();
         submission.master_launch.environment.extend(variables.zip(addresses));
-        submission
+        // The routers cancel them. Hadoop would also do so for an app that it refuses or gives up.
+        Submission { keep_tokens: true, ..submission }
     }
 }
 

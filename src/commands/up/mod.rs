@@ -117,7 +117,8 @@ async fn sees_every_node(api: &Api, layout: &Layout) -> Result<()> {
                     && seen.nodes as usize >= planned.nodes.len()
             })
         };
-        if layout.subclusters.iter().all(has_all_nodes) {
+        // A Hadoop member may be down, and may be the only one.
+        if !subclusters.is_empty() && layout.subclusters.iter().all(has_all_nodes) {
             return Ok(());
         }
         tokio::time::sleep(READY_POLL).await;

@@ -2,6 +2,7 @@
 //! fixed ports, so a test runs them on its own network.
 
 use std::net::TcpStream;
+use std::path::PathBuf;
 
 use super::sandbox::MARK;
 use super::{Job, QUICK_JVM, Run, Sandbox, hadoop_jars, site_xml, tool, wait_until};
@@ -29,7 +30,8 @@ impl<'a> Stock<'a> {
 
     /// `settings` are added to those for a small, quick cluster.
     pub fn configure(sandbox: &'a Sandbox, settings: &[(&str, &str)]) -> Self {
-        let (temporary, passed) = (sandbox.path("hadoop-tmp"), format!("PATH,{MARK}"));
+        let (temporary, passed) =
+            (sandbox.path("hadoop-tmp"), format!("PATH,JDK_JAVA_OPTIONS,{MARK}"));
         let logs = sandbox.path("hadoop-logs");
         let usual = [
             ("hadoop.tmp.dir", temporary.to_str().unwrap()),
@@ -46,8 +48,6 @@ impl<'a> Stock<'a> {
         ];
         let owned = |(name, value): &(&str, &str)| (name.to_string(), value.to_string());
         let all: Vec<_> = usual.iter().chain(settings).map(owned).collect();
-        // Each class reads one or the other.
-        sandbox.write("hadoop/core-site.xml", site_xml(&all));
         sandbox.write("hadoop/yarn-site.xml", site_xml(&all));
         let queue = |(name, value): (&str, &str)| {
             (format!("yarn.scheduler.capacity.{name}"), value.to_owned())
@@ -55,6 +55,10 @@ impl<'a> Stock<'a> {
         sandbox.write("hadoop/capacity-scheduler.xml", site_xml(&QUEUES.map(queue)));
         sandbox.write("hadoop/log4j.properties", LOGGING);
         Self { sandbox }
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.sandbox.path("hadoop")
     }
 
     /// Returns once it takes calls.
@@ -76,7 +80,7 @@ impl<'a> Stock<'a> {
         let mut java = self.sandbox.command("java");
         java.args(QUICK_JVM.split(' '));
         java.args(["-Xmx400m", "--add-opens=java.base/java.lang=ALL-UNNAMED", "-cp"]);
-        java.arg(format!("{}:{jars}", self.sandbox.path("hadoop").display()));
+        java.arg(format!("{}:{jars}", self.folder().display()));
         java.arg(format!("org.apache.hadoop.yarn.server.{class}")).start()
     }
 }

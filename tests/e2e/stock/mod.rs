@@ -1,6 +1,7 @@
 //! Hadoop's own clusters as members, and its own nodes under a Creel manager.
 
 mod hadoop;
+mod kerberos;
 mod stand_in;
 
 use std::process::Command;
