@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use creel_access::{Ownership, Policy, Records, async_trait, queue_administrators};
 use creel_api::overview::{GetLiveQueues, QueuesWanted};
-use creel_model::{AppId, AppReport, YarnError};
+use creel_model::{AppId, AppReport, Token, YarnError};
 use creel_protocol::calls::{RefreshAdminAcls, RefreshSuperUserGroupsConfiguration};
 use creel_protocol::{Call, Dispatcher, Method};
 use creel_queues::{Acl, LiveQueues};
@@ -24,6 +24,10 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(250);
 impl Records for Router {
     async fn groups(&self, user: &str) -> Result<Vec<String>, YarnError> {
         self.plugins.gate.groups(user).await
+    }
+
+    async fn token_owner(&self, token: &Token) -> Result<String, YarnError> {
+        self.delegations.owner(token).await
     }
 
     fn remembered(&self, app: AppId) -> Option<Ownership> {

@@ -113,15 +113,6 @@ impl Member {
         caller: &Caller,
         request: M::Request,
     ) -> Result<M::Response, YarnError> {
-        self.relay_with_groups::<M>(caller, Vec::new(), request).await
-    }
-
-    pub async fn relay_with_groups<M: Method>(
-        &self,
-        caller: &Caller,
-        groups: Vec<String>,
-        request: M::Request,
-    ) -> Result<M::Response, YarnError> {
         if let Some(problem) = &self.contact().problem {
             return Err(self.away(problem));
         }
@@ -129,7 +120,7 @@ impl Member {
         let reply = match (&self.stock, caller) {
             (Some(stock), _) => self.active_in(stock)?.call::<M>(caller, request).await,
             (None, Caller::Daemon) => manager().call::<M>(request).await,
-            (None, _) => manager().relay_with_groups::<M>(caller, groups, request).await,
+            (None, _) => manager().relay::<M>(caller, request).await,
         };
         reply.map_err(|error| match error.kind {
             ErrorKind::Unavailable | ErrorKind::InvalidToken => self.away(&error.message),

@@ -78,11 +78,10 @@ impl Router {
     pub(crate) async fn relay_home<M: Method>(
         &self,
         caller: &Caller,
-        groups: Vec<String>,
         id: AppId,
         request: M::Request,
     ) -> Result<M::Response, YarnError> {
-        match self.home_of(id).await?.relay_with_groups::<M>(caller, groups, request).await {
+        match self.home_of(id).await?.relay::<M>(caller, request).await {
             Err(error) if error.kind == ErrorKind::AppNotFound => match self.home(id).await? {
                 Some(home) if home.value.stage != Stage::Ended => {
                     Err(ErrorKind::Unavailable.because(format!("{id} is between subclusters")))

@@ -43,21 +43,20 @@ pub(crate) fn calls(router: Arc<Router>) -> Dispatcher<Router> {
         .on::<ConfirmApps, _>(async |router, _, holdings| router.confirm_apps(holdings).await)
         .on::<Announce, _>(async |router, _, announcement| router.hear(announcement).await)
         .on::<GetApplicationAttempts, _>(async |router, call, app| {
-            let asked = router.relay_home::<GetApplicationAttempts>(&call.caller, vec![], app, app);
+            let asked = router.relay_home::<GetApplicationAttempts>(&call.caller, app, app);
             Ok(asked.await?.into_iter().map(|attempt| router.linked_attempt(attempt)).collect())
         })
         .on::<GetApplicationAttemptReport, _>(async |router, call, id| {
-            let asked =
-                router.relay_home::<GetApplicationAttemptReport>(&call.caller, vec![], id.app, id);
+            let asked = router.relay_home::<GetApplicationAttemptReport>(&call.caller, id.app, id);
             Ok(router.linked_attempt(asked.await?))
         })
-        .forward_change::<FailApplicationAttempt>(|attempt| attempt.app)
+        .forward::<FailApplicationAttempt>(|_, attempt| Ok(attempt.app))
         .forward::<GetContainers>(|_, attempt| Ok(attempt.app))
         .forward::<GetContainerReport>(|_, container| Ok(container.app()))
-        .forward_change::<SignalToContainer>(|(container, _)| container.app())
-        .forward_change::<MoveApplicationAcrossQueues>(|(app, _)| *app)
-        .forward_change::<UpdateApplicationPriority>(|(app, _)| *app)
-        .forward_change::<UpdateApplicationTimeouts>(|(app, _)| *app)
+        .forward::<SignalToContainer>(|_, (container, _)| Ok(container.app()))
+        .forward::<MoveApplicationAcrossQueues>(|_, (app, _)| Ok(*app))
+        .forward::<UpdateApplicationPriority>(|_, (app, _)| Ok(*app))
+        .forward::<UpdateApplicationTimeouts>(|_, (app, _)| Ok(*app))
         .forward::<RegisterApplicationMaster>(app_of_master)
         .forward::<Allocate>(app_of_master)
         .forward::<FinishApplicationMaster>(app_of_master)
@@ -91,9 +90,6 @@ trait Forward {
     /// Passes `M` to the home of the app that it is about.
     fn forward<M: Method>(self, app_of: fn(&Call, &M::Request) -> Result<AppId, YarnError>)
     -> Self;
-
-    /// The same, with the caller's groups for the home to check against the queue's ACL.
-    fn forward_change<M: Method>(self, app_of: fn(&M::Request) -> AppId) -> Self;
 }
 
 impl Forward for Dispatcher<Router> {
@@ -103,14 +99,7 @@ impl Forward for Dispatcher<Router> {
     ) -> Self {
         self.on::<M, _>(move |router, call, request| async move {
             let app = app_of(&call, &request)?;
-            router.relay_home::<M>(&call.caller, Vec::new(), app, request).await
-        })
-    }
-
-    fn forward_change<M: Method>(self, app_of: fn(&M::Request) -> AppId) -> Self {
-        self.on::<M, _>(move |router, call, request| async move {
-            let groups = router.groups_of(&call.caller).await;
-            router.relay_home::<M>(&call.caller, groups, app_of(&request), request).await
+            router.relay_home::<M>(&call.caller, app, request).await
         })
     }
 }

@@ -19,7 +19,7 @@ mod table;
 use std::sync::Arc;
 
 pub use async_trait::async_trait;
-pub use http::{LogPasses, Refusal, Visitor};
+pub use http::{LogPasses, Refusal, TOKEN_HEADER, Visitor};
 pub use keyring::Keyring;
 pub use policy::Policy;
 use proxy_users::ProxyUsers;

@@ -1,7 +1,7 @@
 //! What a decision needs to know of users and apps. Each role answers from what it has.
 
 use async_trait::async_trait;
-use creel_model::{AppId, AppReport, ErrorKind, YarnError};
+use creel_model::{AppId, AppReport, ErrorKind, Token, YarnError};
 use creel_queues::{Acl, LiveQueues};
 
 /// Whose an app is, and whom else its ACLs name.
@@ -33,8 +33,8 @@ impl Ownership {
 pub trait Records: Send + Sync {
     async fn groups(&self, user: &str) -> Result<Vec<String>, YarnError>;
 
-    /// Whose a delegation token is, from the text that Hadoop makes of it, if it still holds.
-    async fn token_owner(&self, _: &str) -> Result<String, YarnError> {
+    /// Whose a delegation token is, if it still holds.
+    async fn token_owner(&self, _: &Token) -> Result<String, YarnError> {
         Err(ErrorKind::InvalidToken.because("this daemon takes no delegation tokens"))
     }
 

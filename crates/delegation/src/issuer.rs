@@ -80,6 +80,15 @@ impl Delegations {
 
     /// `renewer` is a user's name or a principal. If it is empty, nobody can renew the token.
     pub async fn issue(&self, applicant: Applicant, renewer: &str) -> Result<Token> {
+        Ok(self.issue_in_full(applicant, renewer).await?.0)
+    }
+
+    /// Also gives what the token says, and its first expiry.
+    pub async fn issue_in_full(
+        &self,
+        applicant: Applicant,
+        renewer: &str,
+    ) -> Result<(Token, DelegationId, Time)> {
         let (Applicant { user: owner, real_user }, issued) = (applicant, now());
         let (renewer, last_expiry) =
             (self.renewer_named(renewer)?, issued + self.settings.max_lifetime);
@@ -91,7 +100,7 @@ impl Delegations {
         let written = self.store.commit(vec![write]).await;
         written.inspect_err(|_| lock(&self.census).remove(&name)).map_err(unavailable)?;
         let id = DelegationId { owner, renewer, real_user, issued, last_expiry, sequence };
-        Ok(id.sign(&self.secret))
+        Ok((id.sign(&self.secret), id, expires))
     }
 
     fn renewer_named(&self, renewer: &str) -> Result<Option<String>> {

@@ -160,7 +160,7 @@ async fn under_kerberos_a_token_cannot_fetch_another() {
     let refusals = [Mechanism::Kerberos, Mechanism::Token].map(|mechanism| {
         let (caller, proof) = (Caller::User("ann".into()), Proof { mechanism, ..Proof::default() });
         let peer = ([127, 0, 0, 1], 1).into();
-        kind(issuer.user_of(&Call { caller, relayed: false, groups: Vec::new(), peer, proof }))
+        kind(issuer.user_of(&Call { caller, relayed: false, peer, proof }))
     });
     assert_eq!(refusals, [None, Some(AccessDenied)]);
 }

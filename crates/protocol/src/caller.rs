@@ -43,8 +43,6 @@ pub struct Call {
     pub caller: Caller,
     /// A daemon stated the caller, and is the `peer`.
     pub relayed: bool,
-    /// The groups that the daemon stated with the caller.
-    pub groups: Vec<String>,
     pub peer: SocketAddr,
     pub proof: Proof,
 }

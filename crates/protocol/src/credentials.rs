@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use bytes::{Buf, Bytes};
 use creel_model::{Blob, ErrorKind, Token};
 use prost::Message;
@@ -113,6 +115,17 @@ impl Credentials {
         let secrets = secrets.into_iter().map(|entry| (entry.alias, entry.secret.into()));
         Some(Self { tokens: tokens.collect::<Option<_>>()?, secrets: secrets.collect() })
     }
+}
+
+/// As in the headers of Hadoop's REST APIs.
+pub fn token_to_text(Token { identifier, password, kind, service }: &Token) -> String {
+    let mut written = Vec::new();
+    put_fields(&mut written, &[identifier, password, kind.as_bytes(), service.as_bytes()]);
+    URL_SAFE_NO_PAD.encode(written)
+}
+
+pub fn token_from_text(text: &str) -> Option<Token> {
+    take_token(&mut URL_SAFE_NO_PAD.decode(text.trim_end_matches('=')).ok()?.into())
 }
 
 pub(crate) fn put_count(out: &mut Vec<u8>, count: usize) {

@@ -23,7 +23,7 @@ mod tokens;
 
 pub use caller::{Authenticator, Call, Caller, Mechanism, Proof};
 pub use calls::{Kill, Outcomes, QueueInfo, QueueQuery, StartContainer, Started, Statuses};
-pub use credentials::Credentials;
+pub use credentials::{Credentials, token_from_text, token_to_text};
 pub use delegation::{DELEGATION_TOKEN_KIND, DelegationId};
 #[doc(hidden)]
 pub use ipc::fuzzing;

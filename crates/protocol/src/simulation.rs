@@ -49,7 +49,6 @@ impl Request {
         let call = Call {
             relayed: stated.is_some(),
             caller: stated.unwrap_or(own),
-            groups: Default::default(),
             peer,
             proof: Default::default(),
         };

@@ -16,6 +16,7 @@ mod scheduler;
 mod shapes;
 mod submission;
 mod summary;
+mod tokens;
 
 use std::sync::Arc;
 
@@ -26,9 +27,9 @@ use creel_api::overview::{Overview, QueuesWanted};
 use creel_api::search::{Findings, NodeSearch, Survey};
 use creel_model::{
     AppId, AppReport, AttemptId, AttemptReport, ContainerId, ContainerReport, ErrorKind, NewApp,
-    NodeReport, Submission, Time, YarnError,
+    NodeReport, Submission, Time, Token, YarnError,
 };
-use creel_protocol::{Caller, Kill};
+use creel_protocol::{Caller, DelegationId, Kill};
 use creel_queues::LiveQueues;
 use serde_json::Value;
 
@@ -61,6 +62,16 @@ pub trait Cluster: Send + Sync + 'static {
     fn move_app(&self, by: Caller, id: AppId, queue: String) -> impl Answer<()>;
     fn set_priority(&self, by: Caller, id: AppId, priority: i32) -> impl Answer<i32>;
     fn set_expiry(&self, by: Caller, id: AppId, end: Time) -> impl Answer<Time>;
+
+    /// Also gives what the token says, and its first expiry.
+    fn issue_token(
+        &self,
+        owner: &str,
+        proxy: Option<String>,
+        renewer: &str,
+    ) -> impl Answer<(Token, DelegationId, Time)>;
+    fn renew_token(&self, user: &str, token: &Token) -> impl Answer<Time>;
+    fn cancel_token(&self, user: &str, token: &Token) -> impl Answer<()>;
 }
 
 pub struct Settings {
@@ -105,6 +116,8 @@ pub fn routes<C: Cluster>(cluster: C, settings: Settings) -> axum::Router {
         .route("/appstatistics", get(apps::statistics))
         .route("/apps", get(apps::list).post(submission::submit))
         .route("/apps/new-application", post(submission::new_app))
+        .route("/delegation-token", post(tokens::issue).delete(tokens::cancel))
+        .route("/delegation-token/expiration", post(tokens::renew))
         .nest("/apps/{app}", app)
         .fallback(unserved);
     let all = axum::Router::new()

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use creel_api::member::Status;
 use creel_api::overview::{GetLiveQueues, GetOverview, Overview, QueuesWanted};
 use creel_api::search::{Findings, NodeSearch, Survey};
+use creel_delegation::Applicant;
 use creel_model::{
     AppId, AppReport, AttemptId, AttemptReport, ContainerId, ContainerReport, NewApp, NodeReport,
-    Submission, Time, YarnError,
+    Submission, Time, Token, YarnError,
 };
 use creel_protocol::calls::{
     GetContainerReport, GetContainers, MoveApplicationAcrossQueues, UpdateApplicationPriority,
     UpdateApplicationTimeouts,
 };
-use creel_protocol::{Caller, Kill, Method};
+use creel_protocol::{Caller, DelegationId, Kill};
 use creel_queues::LiveQueues;
 use creel_rest::Cluster;
 
@@ -23,18 +24,6 @@ use crate::search::Partial;
 type Result<T> = std::result::Result<T, YarnError>;
 
 pub(super) struct Federation(pub Arc<Router>);
-
-impl Federation {
-    async fn at_home<M: Method>(
-        &self,
-        caller: Caller,
-        id: AppId,
-        request: M::Request,
-    ) -> Result<M::Response> {
-        let groups = self.0.groups_of(&caller).await;
-        self.0.relay_home::<M>(&caller, groups, id, request).await
-    }
-}
 
 impl Cluster for Federation {
     /// A subcluster that is away keeps its part in the counters, so that they do not fall.
@@ -78,11 +67,11 @@ impl Cluster for Federation {
     }
 
     async fn containers(&self, attempt: AttemptId) -> Result<Vec<ContainerReport>> {
-        self.at_home::<GetContainers>(Caller::Daemon, attempt.app, attempt).await
+        self.0.relay_home::<GetContainers>(&Caller::Daemon, attempt.app, attempt).await
     }
 
     async fn container(&self, id: ContainerId) -> Result<ContainerReport> {
-        self.at_home::<GetContainerReport>(Caller::Daemon, id.app(), id).await
+        self.0.relay_home::<GetContainerReport>(&Caller::Daemon, id.app(), id).await
     }
 
     fn tracking_url(&self, id: AppId, _: Option<&str>) -> Option<String> {
@@ -102,14 +91,34 @@ impl Cluster for Federation {
     }
 
     async fn move_app(&self, by: Caller, id: AppId, queue: String) -> Result<()> {
-        self.at_home::<MoveApplicationAcrossQueues>(by, id, (id, queue)).await
+        self.0.relay_home::<MoveApplicationAcrossQueues>(&by, id, (id, queue)).await
     }
 
     async fn set_priority(&self, by: Caller, id: AppId, priority: i32) -> Result<i32> {
-        self.at_home::<UpdateApplicationPriority>(by, id, (id, priority)).await
+        self.0.relay_home::<UpdateApplicationPriority>(&by, id, (id, priority)).await
     }
 
     async fn set_expiry(&self, by: Caller, id: AppId, end: Time) -> Result<Time> {
-        self.at_home::<UpdateApplicationTimeouts>(by, id, (id, end)).await
+        self.0.relay_home::<UpdateApplicationTimeouts>(&by, id, (id, end)).await
+    }
+
+    async fn issue_token(
+        &self,
+        owner: &str,
+        proxy: Option<String>,
+        renewer: &str,
+    ) -> Result<(Token, DelegationId, Time)> {
+        self.0
+            .delegations
+            .issue_in_full(Applicant { user: owner.into(), real_user: proxy }, renewer)
+            .await
+    }
+
+    async fn renew_token(&self, user: &str, token: &Token) -> Result<Time> {
+        self.0.delegations.renew(user, token).await
+    }
+
+    async fn cancel_token(&self, user: &str, token: &Token) -> Result<()> {
+        self.0.delegations.cancel(user, token).await
     }
 }

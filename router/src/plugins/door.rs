@@ -3,7 +3,6 @@
 use creel_api::member::{Delivery, Past};
 use creel_daemon::now;
 use creel_model::{Submission, YarnError};
-use creel_protocol::Caller;
 use creel_releases::Passed;
 
 use crate::Router;
@@ -51,13 +50,5 @@ impl Router {
             }
         };
         Ok((delivery, candidates))
-    }
-
-    /// For a call that a manager checks against a queue's ACL.
-    pub(crate) async fn groups_of(&self, caller: &Caller) -> Vec<String> {
-        match caller {
-            Caller::User(user) => self.plugins.gate.groups_or_none(user).await,
-            _ => Vec::new(),
-        }
     }
 }

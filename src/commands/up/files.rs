@@ -161,6 +161,12 @@ fn client_settings(layout: &Layout) -> Vec<(String, String)> {
         let scheduler = stock_managers.map(|_| creel_api::scheduler_address(number, &router.rpc));
         set(&format!("scheduler.address{suffix}"), scheduler.as_deref().unwrap_or(&router.rpc));
         set(&format!("webapp.address{suffix}"), &router.http);
+        if router.url().starts_with("https:") {
+            set(&format!("webapp.https.address{suffix}"), &router.http);
+        }
+    }
+    if routers[0].url().starts_with("https:") {
+        settings.push(("yarn.http.policy".into(), "HTTPS_ONLY".into()));
     }
     settings
 }

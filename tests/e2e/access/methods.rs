@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use creel_model::{
     Decommission, FinalStatus, Heartbeat, MasterExit, NodeHealth, NodeId, NodeRegistration,
-    Relabelling, SignalCommand, Submission, Time, YarnError,
+    Relabelling, SignalCommand, Submission, Time, Token, YarnError,
 };
 use creel_protocol::calls::*;
 use creel_protocol::{Client, Identity, Method};
@@ -35,6 +35,9 @@ pub fn rows() -> Vec<Row> {
         row::<GetNodeToLabels>(USERS, |_| ()),
         row::<GetLabelsToNodes>(USERS, |_| [].into()),
         row::<GetResourceTypeInfo>(USERS, |_| ()),
+        row::<GetDelegationToken>(USERS, |_| "yarn".into()),
+        row::<RenewDelegationToken>(USERS, |_| no_token()),
+        row::<CancelDelegationToken>(USERS, |_| no_token()),
         row::<RefreshQueues>(ADMINISTRATOR, |_| None),
         row::<RefreshNodes>(ADMINISTRATOR, |_| (Decommission::AtOnce, None)),
         row::<RefreshAdminAcls>(ADMINISTRATOR, |_| None),
@@ -85,6 +88,11 @@ fn row<M: Method<Response: Debug>>(expected: Expected, request: fn(Subject) -> M
         block_on(client.call::<M>(request(subject))).map(|reply| format!("{reply:?}"))
     });
     Row { name: format!("{} {}", M::PROTOCOL, M::NAME), expected, call }
+}
+
+fn no_token() -> Token {
+    let (identifier, password, kind, service) = Default::default();
+    Token { identifier, password, kind, service }
 }
 
 fn stranger() -> NodeId {

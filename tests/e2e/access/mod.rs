@@ -3,13 +3,14 @@
 mod acls;
 mod methods;
 mod routes;
+mod spnego;
 mod table;
 mod tls;
 
 use std::fs;
 
 use creel_api::up_file::Role;
-use creel_model::{AppId, Submission, YarnError};
+use creel_model::{AppId, Ask, Resource, Submission, YarnError};
 use creel_protocol::calls::SubmitApplication;
 use creel_protocol::{Identity, Method};
 
@@ -32,6 +33,14 @@ const CLASSIFIED: &str = "classified";
 fn start(sandbox: Sandbox, more: &str) -> Federation {
     sandbox.write("creel.toml", format!("{SETTINGS}{more}"));
     Federation::start_in(sandbox, &["--config", "creel.toml"])
+}
+
+/// An app that fails at once, with [`CLASSIFIED`] in its log and its diagnostics.
+fn failing(id: AppId) -> Submission {
+    let mut app = Submission { max_attempts: Some(1), ..Submission::new(id) };
+    app.master_asks.push(Ask::anywhere(Resource::new(128, 1), 1));
+    app.master_launch.commands.push(format!("echo {CLASSIFIED} ><LOG_DIR>/stderr; exit 3"));
+    app
 }
 
 struct Reply {
@@ -70,10 +79,9 @@ impl Federation {
         fs::read_to_string(self.sandbox.path("federation").join(file)).unwrap().trim().into()
     }
 
-    /// An app of `ada`'s that fails at once, with [`CLASSIFIED`] in its log and its diagnostics.
+    /// Submits a [`failing`] app as `ada`.
     fn failing_app(&self, edit: impl FnOnce(&mut Submission)) -> AppId {
-        let mut app = Submission { max_attempts: Some(1), ..self.new_submission() };
-        app.master_launch.commands = vec![format!("echo {CLASSIFIED} ><LOG_DIR>/stderr; exit 3")];
+        let mut app = failing(self.new_submission().id);
         edit(&mut app);
         let id = app.id;
         self.call::<SubmitApplication>(app).unwrap();

@@ -67,6 +67,9 @@ pub const ROWS: &[(&str, Expected)] = &[
     // The admin token names no user for an app to run as.
     ("POST /ws/v1/cluster/apps", "-+++-"),
     ("POST /ws/v1/cluster/apps/new-application", "-+++-"),
+    ("POST /ws/v1/cluster/delegation-token", "-+++-"),
+    ("DELETE /ws/v1/cluster/delegation-token", "-+++-"),
+    ("POST /ws/v1/cluster/delegation-token/expiration", "-+++-"),
     ("GET /ws/v1/cluster/apps/{app}", "++***"),
     ("GET /ws/v1/cluster/apps/{app}/appattempts", INSIDERS),
     ("GET /ws/v1/cluster/apps/{app}/appattempts/{attempt}", "--***"),

@@ -84,7 +84,7 @@ fn served_methods(log: &str) -> BTreeSet<String> {
 }
 
 /// axum lists its routes in its `Debug` alone. If that changes, every row is found idle.
-fn served_routes(log: &str) -> BTreeSet<(String, String)> {
+pub fn served_routes(log: &str) -> BTreeSet<(String, String)> {
     let [paths, handlers, verbs] = [
         r#"RouteId\((\d+)\): "([^"]+)""#,
         r"RouteId\((\d+)\): MethodRouter\(MethodRouter \{ (.*?) fallback",

@@ -9,11 +9,11 @@ use creel_protocol::calls::GetApplicationReport;
 use super::{CLASSIFIED, log_of, send, start};
 use crate::harness::{Run, Sandbox, assert_mentions, wait_until};
 
-pub(super) const TLS: &str =
+const TLS: &str =
     "tls = { certificate-file = 'web.pem', key-file = 'web.key', ca-file = 'ca.pem' }\n";
 
 /// Makes the authority `NAME.pem`, and with it `web.pem` and `web.key` for this machine.
-pub(super) fn certify(sandbox: &Sandbox, name: &str) {
+fn certify(sandbox: &Sandbox, name: &str) {
     let new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
     let signed = format!(
         "-CA {name}.pem -CAkey {name}.key -addext basicConstraints=CA:FALSE \

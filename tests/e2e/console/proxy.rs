@@ -166,3 +166,21 @@ fn the_proxy_goes_only_where_it_may_and_says_why_not() {
         assert_eq!(fetch(&format!("{}/proxy/{unknown}", federation.console()), &[]).status, 404);
     }
 }
+
+#[test]
+fn a_private_app_s_pages_are_for_its_viewers_and_its_master_learns_only_their_names() {
+    let federation = Federation::with_config("access.private-apps = true");
+    let master = Master::at(&federation, |_| echo_server("127.0.0.1"));
+    let signed_in = |name| ("cookie", format!("session=secret; hadoop.auth=\"u={name}&t=simple\""));
+    let [(cookie, ada), (_, eve)] = ["ada", "eve"].map(signed_in);
+    let second_port = format!("http:{}", master.get("/", &[BROWSER, (cookie, &ada)]).location());
+
+    for url in [second_port, format!("{}/proxy/{}/", federation.console(), master.app)] {
+        let page = fetch(&url, &[(cookie, &ada), ("authorization", "Basic secret")]).body;
+        assert_mentions!(page, "cookie: proxy-user=ada\n");
+        assert!(!page.contains("secret") && !page.contains("hadoop.auth"), "{page}");
+        assert_eq!([fetch(&url, &[(cookie, &eve)]).status, fetch(&url, &[]).status], [403, 401]);
+    }
+    let roundabout = format!("{}/proxy/redirect/{}/", federation.console(), master.app);
+    assert_eq!(fetch(&roundabout, &[(cookie, &eve)]).status, 403);
+}

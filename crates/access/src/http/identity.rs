@@ -8,6 +8,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue};
 use creel_daemon::now;
 use creel_kerberos::Acceptor;
+use creel_protocol::token_from_text;
 use subtle::ConstantTimeEq;
 use url::form_urlencoded;
 
@@ -17,7 +18,11 @@ use crate::Guard;
 use crate::party::Party;
 
 pub(super) const USER_HEADER: &str = "x-creel-user";
-const TOKEN_HEADERS: [&str; 2] = ["hadoop-yarn-rm-delegation-token", "x-hadoop-delegation-token"];
+/// Carries the delegation token that is to be renewed or cancelled. Elsewhere it is a credential.
+pub const TOKEN_HEADER: &str = "hadoop-yarn-rm-delegation-token";
+const TOKEN_HEADERS: [&str; 2] = ["x-hadoop-delegation-token", TOKEN_HEADER];
+/// If one token could fetch the next, a stolen one would never expire.
+const TOKEN_ROUTES: &str = "/ws/v1/cluster/delegation-token";
 /// Hadoop's clients sign in once, and from then on send this back.
 const COOKIE_NAME: &str = "hadoop.auth";
 const COOKIE_LIFETIME: Duration = Duration::from_hours(1);
@@ -88,13 +93,13 @@ impl Guard {
         if scheme.eq_ignore_ascii_case("bearer") {
             return proofs.holder_of(secret, headers);
         }
-        if let Some(token) = TOKEN_HEADERS.into_iter().find_map(|name| text(headers, name)) {
-            return self
-                .records
-                .token_owner(token)
-                .await
-                .map(Party::Delegated)
-                .map_err(|it| it.message);
+        if let Some(token) = TOKEN_HEADERS.into_iter().find_map(|name| text(headers, name))
+            && !request.uri.path().starts_with(TOKEN_ROUTES)
+        {
+            let token =
+                token_from_text(token).ok_or("the delegation token is cut short or damaged")?;
+            let owner = self.records.token_owner(&token).await;
+            return owner.map(Party::Delegated).map_err(|error| error.message);
         }
         let Some(acceptor) = &proofs.spnego else { return self.stated(request, reply) };
         if !scheme.eq_ignore_ascii_case("negotiate") {

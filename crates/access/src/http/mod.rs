@@ -22,6 +22,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::identity::Proofs;
+pub use self::identity::TOKEN_HEADER;
 use self::identity::{Identified, USER_HEADER};
 pub use self::seal::LogPasses;
 pub use self::visitor::Visitor;
@@ -122,7 +123,8 @@ impl Guard {
                 Effect::Order => quote(body, &mut attempted.subject).await?,
                 _ => body,
             };
-            parts.extensions.insert(Visitor { guard: self.clone(), party: identified.party });
+            let Identified { party, proxy, .. } = identified;
+            parts.extensions.insert(Visitor { guard: self.clone(), party, proxy });
             Ok(next.run(Request::from_parts(parts, body)).await)
         };
         let outcome = serving.await;

@@ -13,6 +13,7 @@ use crate::party::Party;
 pub struct Visitor {
     pub(super) guard: Guard,
     pub(super) party: Party,
+    pub(super) proxy: Option<String>,
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Visitor {
@@ -39,6 +40,11 @@ impl Visitor {
             Party::TokenHolder(name) => name.as_deref(),
             party => party.user(),
         }
+    }
+
+    /// The proxy user that acts for the visitor.
+    pub fn proxy(&self) -> Option<&str> {
+        self.proxy.as_deref()
     }
 
     /// The name that others may rely on: a proven one or, while apps are private, a stated one.

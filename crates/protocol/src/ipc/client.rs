@@ -65,7 +65,7 @@ impl Client {
     }
 
     pub async fn call<M: Method>(&self, request: M::Request) -> Result<M::Response> {
-        self.send::<M>(None, Vec::new(), request).await
+        self.send::<M>(None, request).await
     }
 
     /// Makes a call on another's behalf. Only a holder of the daemon token may.
@@ -74,28 +74,17 @@ impl Client {
         caller: &Caller,
         request: M::Request,
     ) -> Result<M::Response> {
-        self.relay_with_groups::<M>(caller, Vec::new(), request).await
-    }
-
-    /// As [`relay`](Self::relay), for a call that the server checks against an ACL.
-    pub async fn relay_with_groups<M: Method>(
-        &self,
-        caller: &Caller,
-        groups: Vec<String>,
-        request: M::Request,
-    ) -> Result<M::Response> {
-        self.send::<M>(Some(caller.clone()), groups, request).await
+        self.send::<M>(Some(caller.clone()), request).await
     }
 
     async fn send<M: Method>(
         &self,
         caller: Option<Caller>,
-        groups: Vec<String>,
         request: M::Request,
     ) -> Result<M::Response> {
         let turn = self.turn.load(Relaxed);
         let server = &self.servers[turn % self.servers.len()];
-        let reply = server.send::<M>(caller, groups, request, self.timeout).await;
+        let reply = server.send::<M>(caller, request, self.timeout).await;
         if reply.as_ref().is_err_and(|error| error.kind == ErrorKind::Unavailable) {
             self.turn.fetch_max(turn + 1, Relaxed);
         }
@@ -107,7 +96,6 @@ impl Server {
     async fn send<M: Method>(
         &self,
         caller: Option<Caller>,
-        groups: Vec<String>,
         request: M::Request,
         timeout: Duration,
     ) -> Result<M::Response> {
@@ -126,8 +114,7 @@ impl Server {
         let connection =
             timeout_at(deadline, self.connect(M::PROTOCOL)).await.map_err(too_slow)??;
         let reply =
-            timeout_at(deadline, connection.call(M::PROTOCOL, M::NAME, caller, groups, request))
-                .await;
+            timeout_at(deadline, connection.call(M::PROTOCOL, M::NAME, caller, request)).await;
         // The host may have vanished without closing the connection.
         M::decode_response(reply.inspect_err(|_| connection.retire()).map_err(too_slow)??)
     }

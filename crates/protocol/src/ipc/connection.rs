@@ -69,7 +69,6 @@ impl Connection {
         protocol: &str,
         method: &str,
         caller: Option<Caller>,
-        groups: Vec<String>,
         request: Body,
     ) -> Result<Body> {
         let (sender, reply) = oneshot::channel();
@@ -77,7 +76,6 @@ impl Connection {
         let header = RequestHeader {
             retry_count: 0,
             on_behalf_of: pack(caller),
-            groups,
             ..RequestHeader::new(waiting.1, self.client_id.clone())
         };
         let method = MethodHeader { method: method.into(), protocol: protocol.into(), version: 1 };

@@ -62,7 +62,6 @@ message! {
         4 => client_id: Bytes,
         5 => retry_count: ZigZag = "-1",
         1000 => on_behalf_of: Option<CallerProto>,
-        1001 => groups: Vec<String>,
     }
 
     MethodHeader {

@@ -148,8 +148,7 @@ impl<S: Send + Sync + 'static> Peer<'_, S> {
         let stated: Option<Caller> = header.on_behalf_of.unpack()?;
         let place = self.find_place(stated.as_ref())?;
         let caller = stated.unwrap_or_else(|| self.caller.clone());
-        let groups = if relayed { header.groups } else { Vec::new() };
-        Ok((Call { caller, relayed, groups, peer: self.address, proof: self.proof.clone() }, place))
+        Ok((Call { caller, relayed, peer: self.address, proof: self.proof.clone() }, place))
     }
 
     /// Users have a share behind a router too, since its one connection carries masters' calls.

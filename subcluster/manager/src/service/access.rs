@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use creel_access::{Ownership, Policy, Records, async_trait, queue_administrators};
-use creel_model::{AppId, YarnError};
+use creel_model::{AppId, Token, YarnError};
 use creel_protocol::Dispatcher;
 use creel_protocol::calls::{
     GetGroupsForUser, RefreshAdminAcls, RefreshSuperUserGroupsConfiguration,
@@ -17,6 +17,10 @@ impl Records for Service {
     /// In a federation, groups count only in calls through a router.
     async fn groups(&self, user: &str) -> Result<Vec<String>, YarnError> {
         self.gate()?.groups(user).await
+    }
+
+    async fn token_owner(&self, token: &Token) -> Result<String, YarnError> {
+        self.delegations()?.owner(token).await
     }
 
     async fn look_up(&self, app: AppId) -> Result<Ownership, YarnError> {

@@ -63,7 +63,7 @@ mod tests {
         let principal = (mechanism == Mechanism::Kerberos).then(|| principal.into());
         let (peer, proof) =
             (([127, 0, 0, 1], 1).into(), Proof { mechanism, principal, real_user: None });
-        let call = Call { caller, relayed: false, groups: Vec::new(), peer, proof };
+        let call = Call { caller, relayed: false, peer, proof };
         check(&toml::from_str(settings).unwrap(), &call, &"localhost:1".parse().unwrap())
             .await
             .is_ok()

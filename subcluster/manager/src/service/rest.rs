@@ -6,11 +6,12 @@ use axum::response::Redirect;
 use axum::routing::get;
 use creel_api::overview::{Overview, QueuesWanted};
 use creel_api::search::{Findings, NodeSearch, Survey};
+use creel_delegation::Applicant;
 use creel_model::{
     AppId, AppReport, AttemptId, AttemptReport, ContainerId, ContainerReport, NewApp, NodeReport,
-    Submission, Time, YarnError,
+    Submission, Time, Token, YarnError,
 };
-use creel_protocol::{Caller, Kill};
+use creel_protocol::{Caller, DelegationId, Kill};
 use creel_queues::LiveQueues;
 use creel_rest::{Cluster, Settings};
 
@@ -91,5 +92,25 @@ impl Cluster for Subcluster {
 
     async fn set_expiry(&self, _: Caller, id: AppId, end: Time) -> Result<Time> {
         self.0.core.change(move |manager, now| manager.set_expiry(id, end, now)).await
+    }
+
+    async fn issue_token(
+        &self,
+        owner: &str,
+        proxy: Option<String>,
+        renewer: &str,
+    ) -> Result<(Token, DelegationId, Time)> {
+        self.0
+            .delegations()?
+            .issue_in_full(Applicant { user: owner.into(), real_user: proxy }, renewer)
+            .await
+    }
+
+    async fn renew_token(&self, user: &str, token: &Token) -> Result<Time> {
+        self.0.delegations()?.renew(user, token).await
+    }
+
+    async fn cancel_token(&self, user: &str, token: &Token) -> Result<()> {
+        self.0.delegations()?.cancel(user, token).await
     }
 }
