@@ -25,6 +25,7 @@ mod rules;
 mod search;
 #[doc(hidden)]
 pub mod simulation;
+mod span;
 mod stock;
 mod swap;
 mod timeline;

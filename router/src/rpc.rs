@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use creel_api::federation::{Announce, ConfirmApps, RenewLease};
+use creel_api::span::{Borrow, FindLenders};
 use creel_api::{add_node_calls, queue_info};
 use creel_delegation::add_delegation_calls;
 use creel_model::{AppFilter, AppId, AppReport, YarnError};
@@ -41,6 +42,8 @@ pub(crate) fn calls(router: Arc<Router>) -> Dispatcher<Router> {
         })
         .on::<RenewLease, _>(async |router, _, renewal| router.renew_lease(renewal).await)
         .on::<ConfirmApps, _>(async |router, _, holdings| router.confirm_apps(holdings).await)
+        .on::<FindLenders, _>(async |router, _, enquiry| Ok(router.find_lenders(enquiry).await))
+        .on::<Borrow, _>(async |router, _, call| Ok(router.pass_to_lender(call).await))
         .on::<Announce, _>(async |router, _, announcement| router.hear(announcement).await)
         .on::<GetApplicationAttempts, _>(async |router, call, app| {
             let asked = router.relay_home::<GetApplicationAttempts>(&call.caller, app, app);

@@ -49,6 +49,11 @@ async fn submit_past_the_gate(
 pub struct Operator(Arc<Router>);
 
 impl Operator {
+    /// How often the apps on record have been sent to where there was room.
+    pub fn rebalanced(&self) -> u32 {
+        self.0.homes.matching(|_| true).iter().map(|home| home.value.rebalanced).sum()
+    }
+
     pub async fn set_service(&self, name: &str, service: Service) -> Result<(), YarnError> {
         let change = |controls: &mut Option<Controls>| {
             controls.get_or_insert_default().subclusters.entry(name.into()).or_default().service =

@@ -19,6 +19,7 @@ mod rest;
 mod restarts;
 mod run;
 mod scheduling;
+mod spanning;
 mod spark;
 mod stock;
 mod storage;

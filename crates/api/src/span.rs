@@ -15,7 +15,7 @@ use crate::member::Delivery;
 
 native_method!(
     /// Asks a router who could lend.
-    pub Survey: Enquiry => Market
+    pub FindLenders: Enquiry => Market
 );
 native_method!(
     /// Answers with those of the hosts and racks that a manager has nodes in.
@@ -93,6 +93,8 @@ pub struct Wishes {
     /// `changes` has every container that the home counts.
     pub is_whole: bool,
     pub signals: Vec<(ContainerId, SignalCommand)>,
+    /// The id of the key that signed the home's NM tokens.
+    pub node_key: Option<i32>,
     pub fenced: bool,
     /// What is left of the home's lease. The call may be delayed, so the lender counts from the
     /// stamp of its own last reply, which was surely earlier.
@@ -133,6 +135,8 @@ pub struct Statement {
     pub ended: Vec<ContainerStatus>,
     pub preempting: BTreeSet<ContainerId>,
     pub updated_nodes: Vec<NodeReport>,
+    /// If its key is not the one in the wishes: that key's id, and a token for each node used.
+    pub node_tokens: Option<(i32, BTreeMap<NodeId, Token>)>,
     pub headroom: Resource,
     /// What holds the asks back.
     pub wait: Option<Explanation>,

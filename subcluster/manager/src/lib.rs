@@ -138,6 +138,7 @@ async fn recover(
     let (terms, labels) = read_membership(store).await?;
     manager.recover_membership(terms, labels, now())?;
     manager.recover_parts(store.read(StoredParts::NAME).await?.unwrap_or_default(), now());
+    manager.spans.rules = config.federation.clone();
     manager.patience_for_files = config.file_systems.give_up_after;
     manager.recover_apps(store.read_all().await?, now());
     Ok(manager)

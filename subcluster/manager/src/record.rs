@@ -1,6 +1,6 @@
 //! What a manager stores. Containers and asks are not stored: nodes and masters repeat them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use creel_api::member::Delivery;
@@ -12,7 +12,7 @@ use creel_model::{
 use creel_store::{Record, Write};
 use serde::{Deserialize, Serialize};
 
-use crate::lifecycle::{History, Measured};
+use crate::lifecycle::{History, LoanRecord, Measured};
 
 // These keep a record well under the store's limit.
 pub(crate) const MOST_ATTEMPTS_KEPT: usize = 10;
@@ -104,6 +104,15 @@ pub(crate) struct AppRecord {
     /// Kept from its outcome until the janitor has been told.
     #[serde(default)]
     pub staging_folder: Option<ResourceUrl>,
+    /// The subclusters that it borrows containers from.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub loans: BTreeMap<String, LoanRecord>,
+    /// As `log_nodes`, in those subclusters.
+    #[serde(default)]
+    pub borrowed_log_nodes: Arc<BTreeSet<String>>,
+    /// Its home, if it only borrows containers here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guest_of: Option<String>,
 }
 
 impl AppRecord {
@@ -113,7 +122,8 @@ impl AppRecord {
         let name = self.delivery.submission.id.to_string();
         let without_history = |_| {
             let attempts = self.attempts.last().into_iter().cloned().collect();
-            Write::put(&name, &Self { attempts, log_nodes: Arc::default(), ..self.clone() })
+            let (log_nodes, borrowed_log_nodes) = Default::default();
+            Write::put(&name, &Self { attempts, log_nodes, borrowed_log_nodes, ..self.clone() })
         };
         Write::put(&name, self)
             .or_else(without_history)

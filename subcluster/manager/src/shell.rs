@@ -212,7 +212,8 @@ impl Shell {
         }
         let replies =
             events.into_iter().filter_map(|event| event(&mut self.manager, now)).collect();
-        let Outbox { writes, saving, launches, announcements } = self.manager.advance(now);
+        let Outbox { writes, saving, launches, announcements, span_calls } =
+            self.manager.advance(now);
         self.commit(writes, saving, replies);
         self.publish(now);
         self.handle.progress.round_ended(now, committed.is_some() || self.commits.is_empty());
@@ -225,6 +226,9 @@ impl Shell {
         for (announcement, uplink) in announcements.into_iter().zip(self.uplink.iter().cycle()) {
             let announcing = uplink.clone().announce(announcement, self.handle.clone());
             self.errands.push(self.meters.announcements.during(announcing).boxed());
+        }
+        for (call, uplink) in span_calls.into_iter().zip(self.uplink.iter().cycle()) {
+            self.errands.push(uplink.clone().call_for_span(call, self.handle.clone()).boxed());
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use creel_api::member::Status;
 use creel_model::{
     AppFilter, AppId, AppReport, AttemptId, AttemptReport, ClusterMetrics, ContainerId,
-    ContainerReport, ErrorKind, NodeId, NodeReport, NodeState, YarnError,
+    ContainerReport, ErrorKind, Location, NodeId, NodeReport, NodeState, YarnError,
 };
 use creel_queues::LiveQueues;
 use imbl::OrdMap;
@@ -28,9 +28,10 @@ pub(crate) struct Snapshot {
 pub(crate) struct AppView {
     pub report: AppReport,
     pub attempts: Vec<AttemptReport>,
-    pub log_nodes: Arc<BTreeSet<String>>,
     pub view_acl: Option<String>,
     pub modify_acl: Option<String>,
+    /// Those of this subcluster, and those of its lenders.
+    pub log_nodes: [Arc<BTreeSet<String>>; 2],
 }
 
 pub(crate) fn app_not_found(id: AppId) -> YarnError {
@@ -73,6 +74,24 @@ impl Snapshot {
         let matching =
             self.nodes.values().filter(|node| states.is_empty() || states.contains(&node.state));
         matching.map(|node| NodeReport::clone(node)).collect()
+    }
+
+    /// Those of the hosts and racks that have a running node.
+    pub fn places_among(&self, mut places: BTreeSet<Location>) -> BTreeSet<Location> {
+        let runs = |node: &&Arc<NodeReport>| node.state == NodeState::Running;
+        let mut racks = BTreeSet::new();
+        if places.iter().any(|place| matches!(place, Location::Rack(_))) {
+            racks.extend(self.nodes.values().filter(runs).map(|node| &node.rack));
+        }
+        places.retain(|place| match place {
+            Location::Host(host) => {
+                let at = |port| NodeId { host: host.as_str().into(), port };
+                self.nodes.range(at(0)..=at(u16::MAX)).any(|(_, node)| runs(&node))
+            }
+            Location::Rack(rack) => racks.contains(rack),
+            Location::Any => true,
+        });
+        places
     }
 
     pub fn count_nodes(&self, state: NodeState) -> u32 {

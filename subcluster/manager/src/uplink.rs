@@ -6,12 +6,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use creel_api::federation::{Announce, Announcement, ConfirmApps, RenewLease};
+use creel_api::span::{Borrow, FindLenders};
 use creel_config::ManagerSettings;
 use creel_model::YarnError;
 use creel_protocol::calls::GetGroupsForUser;
 use creel_protocol::{Client, Identity, Method, Secret};
 use tokio::time::sleep;
 
+use crate::lifecycle::SpanCall;
 use crate::shell::Handle;
 
 const RENEWALS_PER_LEASE: u32 = 5;
@@ -19,6 +21,7 @@ const RENEWALS_PER_LEASE: u32 = 5;
 const LONGEST_BETWEEN_RENEWALS: Duration = Duration::from_secs(1);
 const SHORTEST_RENEWAL_TIMEOUT: Duration = Duration::from_millis(500);
 const TIMEOUT: Duration = Duration::from_secs(10);
+const SURVEY_TIMEOUT: Duration = Duration::from_secs(3);
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const LONGEST_RETRY: Duration = Duration::from_secs(1);
 
@@ -87,6 +90,25 @@ impl Uplink {
 
     pub async fn groups(&self, user: String) -> Result<Vec<String>, YarnError> {
         self.call::<GetGroupsForUser>(user, TIMEOUT).await
+    }
+
+    /// Tries once. The core makes the next call when it is due.
+    pub async fn call_for_span(self: Arc<Self>, call: SpanCall, core: Handle) {
+        let _ = match call {
+            SpanCall::Survey(enquiry) => {
+                let market = self.call::<FindLenders>(enquiry.clone(), SURVEY_TIMEOUT).await.ok();
+                core.ask(move |manager, now| manager.surveyed(enquiry, market, now)).await
+            }
+            SpanCall::Borrow(call, timeout) => {
+                let reply = self.call::<Borrow>(call.clone(), timeout).await.ok();
+                core.ask(move |manager, now| manager.loan_answered(call, reply, now)).await
+            }
+            SpanCall::ConfirmGuests(asked) => {
+                let gone = self.call::<ConfirmApps>(asked.clone(), TIMEOUT).await;
+                let gone = gone.unwrap_or_default();
+                core.ask(move |manager, now| manager.dismiss_orphans(&asked, &gone, now)).await
+            }
+        };
     }
 
     async fn call<M: Method>(

@@ -33,7 +33,7 @@ fn kill(federation: &Federation, app: AppId) {
 
 /// Waits until every node has been told that `app` is over, and has uploaded its logs.
 #[track_caller]
-fn wait_for_uploads(federation: &Federation, app: AppId) {
+pub fn wait_for_uploads(federation: &Federation, app: AppId) {
     let owed = federation.nodes().map(|node| node.config.with_file_name(format!("owners/{app}")));
     let owed: Vec<_> = owed.collect();
     wait_until("logs to be uploaded", || owed.iter().all(|record| !record.exists()));

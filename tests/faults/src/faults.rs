@@ -9,7 +9,7 @@ use tokio::time::sleep;
 
 use crate::daemons::Daemons;
 use crate::process::on_machine;
-use crate::world::{ROUTERS, SUBCLUSTERS, World};
+use crate::world::{ROUTERS, World};
 
 #[derive(Clone, Copy, Debug)]
 enum Fault {
@@ -58,7 +58,7 @@ pub async fn storm(world: &Arc<World>, daemons: &Daemons, length: Duration) {
     world.links().stormy = false;
     // One manager leads each subcluster again, as an election would see to.
     for name in
-        SUBCLUSTERS.into_iter().filter(|name| daemons.is_running(&format!("{name}-manager-2")))
+        daemons.subclusters.iter().filter(|name| daemons.is_running(&format!("{name}-manager-2")))
     {
         daemons.kill(&format!("{name}-manager"));
         daemons.start_manager(name, 1);

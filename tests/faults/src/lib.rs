@@ -15,9 +15,11 @@ mod node;
 mod process;
 mod promise;
 mod races;
+mod spanning;
 mod store;
 mod world;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use world::{Fencing, World};
@@ -36,18 +38,19 @@ fn no_app_is_lost_or_runs_twice_and_all_finish_once_faults_stop() {
     if std::env::var_os("CREEL_LOG").is_some() {
         creel_daemon::init_logging();
     }
-    let (mut moves, mut failed) = (0, Vec::new());
+    let (mut feats, mut failed) = (BTreeMap::<_, u32>::new(), Vec::new());
     for seed in seeds() {
         let story = World::run(seed, Fencing::On);
         if !story.breaches.is_empty() {
             eprintln!("replay with CREEL_SEEDS={seed}..{}\n{story}", seed + 1);
             failed.push(seed);
         }
-        moves += story.restarts_elsewhere;
+        story.feats().into_iter().for_each(|(feat, n)| *feats.entry(feat).or_default() += n);
     }
-    eprintln!("seeds {:?}: {moves} started apps ran again in another subcluster", seeds());
+    eprintln!("seeds {:?}: {feats:#?}", seeds());
     assert!(failed.is_empty(), "these seeds broke the promise: {failed:?}");
-    assert!(moves > 0 || seeds().count() < QUICK_SEEDS.count(), "no seed made an app fail over");
+    feats.retain(|_, count| *count == 0 && seeds().count() >= QUICK_SEEDS.count());
+    assert!(feats.is_empty(), "no seed exercised these: {feats:?}");
 }
 
 #[test]
@@ -58,10 +61,12 @@ fn a_deposed_manager_cannot_disown_its_successors_app() {
 
 #[test]
 fn a_removed_fence_is_caught() {
-    let caught = |seed| {
-        World::run(seed, Fencing::Removed).breaches.iter().any(|breach| breach.contains("at once"))
-    };
-    assert!(QUICK_SEEDS.into_iter().any(caught));
+    for fencing in [Fencing::Removed, Fencing::RemovedFromLoans] {
+        let caught = |seed| {
+            World::run(seed, fencing).breaches.iter().any(|breach| breach.contains("at once"))
+        };
+        assert!((0..200).any(caught));
+    }
 }
 
 #[test]

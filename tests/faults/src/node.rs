@@ -89,6 +89,11 @@ impl Node {
         self.state().containers.values().any(|held| held.exit.is_none())
     }
 
+    /// Ends a task, as if it had done its work.
+    pub fn finish(&self, id: ContainerId) {
+        self.end(&mut self.state(), id, ExitStatus::SUCCESS);
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
     }
@@ -147,14 +152,15 @@ impl Node {
             .clone()
             .ok_or_else(|| ErrorKind::Unavailable.because("not registered yet"))?;
         let claim = ContainerTokenId::verify(&start.token, &[key])?;
-        let (id, fenced) = (claim.container, claim.fenced && self.world.fencing == Fencing::On);
+        let (id, fenced) =
+            (claim.container, claim.fenced && self.world.fencing != Fencing::Removed);
         let has_moved =
             state.moved.get(&id.app()).is_some_and(|attempt| id.attempt.number <= *attempt);
         if has_moved || claim.manager_identifier != state.welcome.manager_identifier {
             return Err(ErrorKind::InvalidToken.because("the token is void"));
         }
         if state.ever_started.insert(id) {
-            let borrowed = claim.borrowed;
+            let borrowed = claim.borrowed && self.world.fencing == Fencing::On;
             let master = claim.is_master.then(|| self.start_master(id));
             let frozen = master.as_ref().map(Process::pause);
             state.containers.insert(id, Held { claim, exit: None, master, frozen });
@@ -169,7 +175,7 @@ impl Node {
     }
 
     fn start_master(self: &Arc<Self>, id: ContainerId) -> Process {
-        self.world.story().launched(id.attempt);
+        self.world.story().launched(id.attempt, self.subcluster);
         let node = self.clone();
         Process::start(&self.world, &self.id.host, async move {
             let exit = master::run(&node.world, id.attempt).await;

@@ -10,19 +10,26 @@ use creel_model::{AppId, AttemptId, ContainerId};
 pub struct Story {
     pub events: Vec<(Duration, String)>,
     pub breaches: Vec<String>,
-    pub restarts_elsewhere: u32,
+    restarts_elsewhere: u32,
+    /// Containers that have run outside their attempt's home.
+    borrowed: BTreeSet<ContainerId>,
+    /// Restarts elsewhere of apps that had borrowed.
+    restarts_of_borrowers: u32,
+    pub rebalanced: u32,
     /// An operator has accepted that unfenced apps may overlap.
     pub evacuated: bool,
-    /// With their subclusters. A frozen container is not running.
+    /// A script plays this app's masters, whose processes only idle.
+    pub scripted: Option<AppId>,
+    /// With the homes of their attempts. A frozen container is not running.
     running: BTreeMap<ContainerId, &'static str>,
     latest: BTreeMap<AppId, (AttemptId, &'static str)>,
-    launched: BTreeSet<AttemptId>,
+    launched: BTreeMap<AttemptId, &'static str>,
     finished: BTreeMap<AppId, AttemptId>,
 }
 
 impl Story {
-    pub fn launched(&mut self, attempt: AttemptId) {
-        if !self.launched.insert(attempt) {
+    pub fn launched(&mut self, attempt: AttemptId, home: &'static str) {
+        if self.launched.insert(attempt, home).is_some() {
             self.breaches.push(format!("{attempt} was launched twice"));
         }
         if let Some(finished) =
@@ -32,7 +39,9 @@ impl Story {
         }
     }
 
-    pub fn runs(&mut self, id: ContainerId, subcluster: &'static str, fenced: bool) {
+    pub fn runs(&mut self, id: ContainerId, place: &'static str, fenced: bool) {
+        let subcluster = self.launched.get(&id.attempt).copied().unwrap_or(place);
+        self.borrowed.extend((place != subcluster).then_some(id));
         let is_promised = fenced || !self.evacuated;
         let rival =
             self.running.iter().find(|(other, at)| other.app() == id.app() && **at != subcluster);
@@ -44,15 +53,31 @@ impl Story {
         let (latest, home) = self.latest.entry(id.app()).or_insert((id.attempt, subcluster));
         if id.attempt > *latest {
             self.restarts_elsewhere += u32::from(*home != subcluster);
+            let had_borrowed = self.borrowed.iter().any(|it| it.attempt == *latest);
+            self.restarts_of_borrowers += u32::from(*home != subcluster && had_borrowed);
             (*latest, *home) = (id.attempt, subcluster);
         } else if *home != subcluster && is_promised {
             self.breaches.push(format!("{id} ran after its app had moved on to {latest}"));
         }
     }
 
+    /// How often each thing happened that the seeds are meant to bring about.
+    pub fn feats(&self) -> [(&'static str, u32); 4] {
+        [
+            ("started apps that ran again in another subcluster", self.restarts_elsewhere),
+            ("of those, apps that had borrowed containers", self.restarts_of_borrowers),
+            ("borrowed containers that ran", self.borrowed.len() as u32),
+            ("waiting apps that were rebalanced", self.rebalanced),
+        ]
+    }
+
     /// Its number, and where it ran.
     pub fn last_attempt(&self, app: AppId) -> Option<(u32, &'static str)> {
         self.latest.get(&app).map(|(attempt, subcluster)| (attempt.number, *subcluster))
+    }
+
+    pub fn is_running(&self, id: ContainerId) -> bool {
+        self.running.contains_key(&id)
     }
 
     pub fn stopped(&mut self, id: ContainerId) {

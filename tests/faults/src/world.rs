@@ -16,8 +16,14 @@ use crate::process::on_machine;
 use crate::promise::Story;
 use crate::{client, faults};
 
-pub const SUBCLUSTERS: [&str; 2] = ["east", "west"];
+/// The last runs only where settings name it.
+pub const SUBCLUSTERS: [&str; 3] = ["east", "west", "north"];
 pub const ROUTERS: [&str; 2] = ["router-1:1", "router-2:1"];
+/// With a third subcluster, an app may move to one that has lent it nothing.
+pub const SPANNING: &str = r#"
+    federation.span = true
+    subclusters.north.managers = ["north-manager-1:1", "north-manager-2:1"]
+"#;
 const APPS: u32 = 6;
 const STORM: Duration = Duration::from_secs(16);
 /// Far more than recovery takes. It costs nothing unless something is stuck.
@@ -28,6 +34,8 @@ pub enum Fencing {
     On,
     /// Nodes ignore their lease, to show that the simulation notices.
     Removed,
+    /// Nodes ignore the lease of a borrowed container's home, likewise.
+    RemovedFromLoans,
 }
 
 pub struct World {
@@ -41,9 +49,11 @@ pub struct World {
 }
 
 impl World {
-    /// A storm of faults, as `seed` decides.
+    /// A storm of faults, as `seed` decides. Apps may span under an odd one.
     pub fn run(seed: u64, fencing: Fencing) -> Story {
-        Self::stage(seed, fencing, Self::play)
+        let spanning = if seed % 2 == 1 { SPANNING } else { "" };
+        let settings = format!("federation.rebalance-after = '1s'\n{spanning}");
+        Self::stage(seed, fencing, async |world| world.play(&settings).await)
     }
 
     /// Only the faults that `script` brings about. It must end, and break no promise.
@@ -74,8 +84,8 @@ impl World {
         })
     }
 
-    async fn play(self: &Arc<Self>) {
-        let daemons = Daemons::start(self, "");
+    async fn play(self: &Arc<Self>, settings: &str) {
+        let daemons = Daemons::start(self, settings);
         let clients = join_all((0..APPS).map(|number| client::run_app(self, number)));
         let everything = async {
             tokio::join!(clients, faults::storm(self, &daemons, STORM));
@@ -85,7 +95,11 @@ impl World {
         };
         if timeout(STORM + CALM, everything).await.is_err() {
             self.story().breaches.push("not everything finished after the faults stopped".into());
+        } else if timeout(CALM, on_machine(self, "operator", daemons.become_idle())).await.is_err()
+        {
+            self.story().breaches.push("a manager still counts an app that has ended".into());
         }
+        self.story().rebalanced = daemons.operator().map_or(0, |router| router.rebalanced());
     }
 
     pub fn links(&self) -> MutexGuard<'_, Links> {

@@ -17,6 +17,8 @@ const WRONG_VERSION: &str = "INCORRECT_CONTAINER_VERSION_ERROR";
 const OUT_OF_RANGE: &str = "RESOURCE_OUTSIDE_ALLOWED_RANGE";
 const ALL_GUARANTEED: &str =
     "Creel has no opportunistic containers, so it cannot change their type";
+const BORROWED_ARE_FIXED: &str =
+    "a container that is borrowed from another subcluster cannot change";
 const NAMED_ARE_FIXED: &str =
     "only memory and vcores can change; repeat the other amounts as they are";
 
@@ -42,11 +44,18 @@ impl Manager {
             return Err(ErrorKind::ContainerNotFound.because(format!("{id} is not running")));
         }
         tracing::info!(container = %id, ?command, by = ?actor.name(), "signalled");
+        self.queue_signal(id, command);
+        Ok(())
+    }
+
+    pub(super) fn queue_signal(&mut self, id: ContainerId, command: SignalCommand) {
+        if !self.containers.contains_key(&id) || self.signal_borrowed(id, command) {
+            return;
+        }
         let signals = &mut self.adjustments.entry(id).or_default().signals;
         if !signals.contains(&command) {
             signals.push(command);
         }
-        Ok(())
     }
 
     /// Answers the requests that can be. An increase with no room waits for the master's next call.
@@ -83,6 +92,9 @@ impl Manager {
     ) -> Result<Option<UpdatedContainer>, &'static str> {
         if current_version.ok_or(UNKNOWN_CONTAINER)? != version {
             return Err(WRONG_VERSION);
+        }
+        if self.is_borrowed(id) {
+            return Err(BORROWED_ARE_FIXED);
         }
         let held = &self.containers[&id].grant.size;
         if size.as_ref().is_some_and(|size| size.named != held.named) {

@@ -106,6 +106,11 @@ impl App {
         self.charged_until = now;
     }
 
+    /// Whether this subcluster is its home, and so answers for it.
+    pub fn is_resident(&self) -> bool {
+        !self.record.moved && self.record.guest_of.is_none()
+    }
+
     pub fn generation(&self) -> u32 {
         self.record.delivery.past.generation
     }

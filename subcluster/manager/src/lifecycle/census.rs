@@ -8,9 +8,9 @@ use creel_daemon::{Count, Roll};
 use creel_model::{AppId, AppState, ContainerId, Explanation, QueueReport, QueueTotals, Time};
 use rustc_hash::FxHashMap;
 
-use super::Manager;
 use super::app::App;
 use super::attempt::Stage;
+use super::{LoanCensus, Manager};
 
 /// The reason of a pending app that the scheduler has served.
 pub(crate) const STARTING: &str = "starting";
@@ -43,6 +43,7 @@ pub(crate) struct Census {
     pub active_apps: usize,
     pub active_apps_limit: usize,
     pub lease_ends: Option<Time>,
+    pub loans: LoanCensus,
 }
 
 /// How long a container was waited for.
@@ -159,11 +160,13 @@ impl Manager {
             active_apps: self.active.len(),
             active_apps_limit: self.active_apps_limit(),
             lease_ends: self.lease_left(now).map(|left| now + left),
+            loans: self.loan_census(),
         }
     }
 
     pub(super) fn count_grant(&mut self, id: ContainerId, for_master: bool, now: Time) {
-        let Some(record) = self.apps.get(&id.app()).map(|app| &app.record) else { return };
+        let resident = self.apps.get(&id.app()).filter(|app| app.is_resident());
+        let Some(record) = resident.map(|app| &app.record) else { return };
         let asked = if for_master {
             self.counts.totals_of(&record.queue).apps_launched += 1;
             record.attempts.last().map(|attempt| attempt.started)

@@ -10,6 +10,7 @@ use creel_protocol::{ContainerTokenId, NodeTokenId};
 use creel_scheduler::Grant;
 
 use super::Manager;
+use super::span::Borrowed;
 use crate::record::{LONGEST_DIAGNOSTICS, MOST_LOG_NODES};
 
 pub(super) struct LiveContainer {
@@ -18,6 +19,8 @@ pub(super) struct LiveContainer {
     pub created: Time,
     /// Rises with each change of size.
     pub version: u32,
+    /// Its node is another subcluster's, whose manager signs it and watches it start.
+    pub borrowed: Option<Box<Borrowed>>,
 }
 
 /// Stages come in this order, and a container can end in any of them.
@@ -34,15 +37,24 @@ pub(super) enum Stage {
 
 impl Manager {
     pub(super) fn grant(&mut self, grant: Grant, now: Time) {
-        let (id, is_master) = (grant.id, grant.is_master);
         // An earlier decision of the same round may have ended the attempt.
-        let Some(attempt) = self.live_attempt(id.attempt) else {
-            return self.scheduler.release(id, now);
-        };
-        if !is_master {
+        if self.live_attempt(grant.id.attempt).is_none() {
+            return self.scheduler.release(grant.id, now);
+        }
+        self.count_down_split(&grant);
+        let stage = Stage::Granted;
+        self.offer_to_master(
+            LiveContainer { grant, stage, created: now, version: 0, borrowed: None },
+            now,
+        );
+    }
+
+    pub(super) fn offer_to_master(&mut self, container: LiveContainer, now: Time) {
+        let Grant { id, is_master, .. } = container.grant;
+        if let Some(attempt) = self.live_attempt(id.attempt).filter(|_| !is_master) {
             attempt.news.granted.push(id);
         }
-        self.track(LiveContainer { grant, stage: Stage::Granted, created: now, version: 0 }, now);
+        self.track(container, now);
         self.count_grant(id, is_master, now);
         self.apps.entry(id.app()).and_modify(|app| app.record.measured.granted += 1);
         if is_master {
@@ -54,17 +66,22 @@ impl Manager {
     pub(super) fn track(&mut self, container: LiveContainer, now: Time) {
         let Grant { id, node, size, .. } = &container.grant;
         // Whoever hears of a grant may ask for its logs at once.
-        if self.link(id.app(), node) && container.stage == Stage::Granted {
+        if container.borrowed.is_none()
+            && self.link(id.app(), node)
+            && container.stage == Stage::Granted
+        {
             self.publisher.app_changed_state(id.app());
         }
-        if let (Some(app), Some(node)) = (self.apps.get_mut(&id.app()), self.nodes.get_mut(node)) {
+        if let Some(app) = self.apps.get_mut(&id.app()) {
             app.charge(now);
             app.used += size;
             app.containers.insert(*id);
             app.record.history.note_start(&container);
-            self.counts.totals_of(&app.record.queue).containers_allocated += 1;
-            node.used += size;
-            node.containers.insert(*id);
+            if let Some(node) = self.nodes.get_mut(node).filter(|_| container.borrowed.is_none()) {
+                self.counts.totals_of(&app.record.queue).containers_allocated += 1;
+                node.used += size;
+                node.containers.insert(*id);
+            }
         }
         self.publisher.container_changed(*id, node);
         self.containers.insert(*id, container);
@@ -91,6 +108,12 @@ impl Manager {
     /// Signs a grant for its master, and starts the clock on it. `None` if it has ended meanwhile.
     pub(super) fn hand_over(&mut self, id: ContainerId, now: Time) -> Option<Container> {
         let container = self.containers.get_mut(&id)?;
+        if let Some(borrowed) = &mut container.borrowed {
+            let token = borrowed.token.take();
+            container.stage = Stage::Running;
+            self.publisher.container_changed(id, &container.grant.node);
+            return Some(Container { token, ..self.describe(id)? });
+        }
         let start_by = now + self.settings.grant_expiry;
         container.stage = Stage::HandedOver { start_by };
         self.unstarted.insert((start_by, id));
@@ -117,7 +140,7 @@ impl Manager {
             label,
             is_master,
             fenced: app.record.fenced,
-            borrowed: false,
+            borrowed: app.record.guest_of.is_some(),
         };
         Some(Container {
             token: Some(claim.sign(&self.incarnation.keys.container_key)),
@@ -126,9 +149,12 @@ impl Manager {
     }
 
     pub(super) fn describe(&self, id: ContainerId) -> Option<Container> {
-        let LiveContainer { grant, version, .. } = self.containers.get(&id)?;
+        let LiveContainer { grant, version, borrowed, .. } = self.containers.get(&id)?;
         let Grant { node, size, priority, request_id, .. } = grant.clone();
-        let node_http = self.nodes.get(&node)?.http.clone();
+        let node_http = match borrowed {
+            Some(borrowed) => borrowed.node_http.clone(),
+            None => self.nodes.get(&node)?.http.clone(),
+        };
         Some(Container {
             id,
             node,
@@ -176,10 +202,12 @@ impl Manager {
             *(if container.grant.is_master { &mut taken.masters } else { &mut taken.tasks }) += 1;
             taken.size += &container.grant.size;
             app.record.history.forget(id);
-            let totals = self.counts.totals_of(&app.record.queue);
-            totals.containers_preempted += 1;
-            totals.memory_mb_preempted += container.grant.size.memory_mb;
-            totals.vcores_preempted += container.grant.size.vcores;
+            if container.borrowed.is_none() {
+                let totals = self.counts.totals_of(&app.record.queue);
+                totals.containers_preempted += 1;
+                totals.memory_mb_preempted += container.grant.size.memory_mb;
+                totals.vcores_preempted += container.grant.size.vcores;
+            }
         }
         self.untrack(id, now);
         self.report_end(ContainerStatus::complete(id, exit, cause), now);
@@ -206,14 +234,17 @@ impl Manager {
         if let Stage::HandedOver { start_by } = container.stage {
             self.unstarted.remove(&(start_by, id));
         }
-        if let (Some(app), Some(node)) = (self.apps.get_mut(&id.app()), self.nodes.get_mut(node)) {
+        self.give_back(&container);
+        if let Some(app) = self.apps.get_mut(&id.app()) {
             app.charge(now);
             app.used -= size;
             app.containers.remove(&id);
-            self.counts.totals_of(&app.record.queue).containers_released += 1;
             app.close_meter(id);
-            node.used -= size;
-            node.containers.remove(&id);
+            if let Some(node) = self.nodes.get_mut(node).filter(|_| container.borrowed.is_none()) {
+                self.counts.totals_of(&app.record.queue).containers_released += 1;
+                node.used -= size;
+                node.containers.remove(&id);
+            }
         }
         self.publisher.container_changed(id, node);
         Some(container)

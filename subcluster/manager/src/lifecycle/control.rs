@@ -106,7 +106,7 @@ impl Manager {
         }
         self.wait_for_lease(app, now)
             .or_else(|| self.wait_for_files(app, now))
-            .or_else(|| self.scheduler.why(app.id(), now))
+            .or_else(|| self.wait_for_lenders(app.id(), self.scheduler.why(app.id(), now), now))
     }
 
     /// Changes queues or policy, and shows the result at once.
@@ -116,14 +116,14 @@ impl Manager {
     }
 
     pub(super) fn resident(&self, id: AppId) -> Result<&App, YarnError> {
-        self.apps.get(&id).filter(|app| !app.record.moved).ok_or_else(|| app_not_found(id))
+        self.apps.get(&id).filter(|app| app.is_resident()).ok_or_else(|| app_not_found(id))
     }
 
     pub(super) fn changeable_app(&mut self, id: AppId) -> Result<&mut App, YarnError> {
         let app = self
             .apps
             .get_mut(&id)
-            .filter(|app| !app.record.moved)
+            .filter(|app| app.is_resident())
             .ok_or_else(|| app_not_found(id))?;
         if app.record.outcome.is_some() {
             return Err(ErrorKind::Refused

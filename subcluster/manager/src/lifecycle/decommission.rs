@@ -92,7 +92,7 @@ impl Manager {
             && apps.any(|app| self.active.contains(&app))
     }
 
-    fn awaits_earlier_nodes(&self, now: Time) -> bool {
+    pub(super) fn awaits_earlier_nodes(&self, now: Time) -> bool {
         self.incarnation.restarts > 0 && now - self.booted < self.settings.node_expiry
     }
 

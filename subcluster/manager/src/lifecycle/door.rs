@@ -18,6 +18,9 @@ impl Manager {
                     .because(format!("{id} is another user's application; ask for a new id")));
             }
             if app.generation() >= delivery.past.generation && !app.record.moved {
+                self.resident(id).map_err(|_| {
+                    ErrorKind::Unavailable.because(format!("{id} has a later home"))
+                })?;
                 return Ok(self.receipt(id));
             }
             // The app has been elsewhere and is back, so the old copy must go first.
@@ -26,12 +29,23 @@ impl Manager {
                     .because(format!("the last containers of {id} are being stopped")));
             }
         }
+        self.admit(delivery, None, now)
+    }
+
+    /// For an app that is not here yet, whether this is its home or it is a guest.
+    pub(super) fn admit(
+        &mut self,
+        delivery: Delivery,
+        guest_of: Option<String>,
+        now: Time,
+    ) -> Result<Receipt, YarnError> {
+        let id = delivery.submission.id;
         if let Some(refusal) = self.breaker() {
             return Ok(Receipt::Full(refusal));
         }
         let admitted = self.scheduler.admit(spec(&delivery), now)?;
-        tracing::info!(app = %id, user = ?delivery.user, queue = ?admitted.queue, "accepted");
-        self.counts.totals_of(&admitted.queue).apps_submitted += 1;
+        tracing::info!(app = %id, user = ?delivery.user, queue = ?admitted.queue, guest_of, "accepted");
+        self.counts.totals_of(&admitted.queue).apps_submitted += u64::from(guest_of.is_none());
         let record = AppRecord {
             queue: admitted.queue,
             priority: admitted.priority,
@@ -50,6 +64,9 @@ impl Manager {
             preemptions: Default::default(),
             log_nodes: Default::default(),
             staging_folder: None,
+            loans: Default::default(),
+            borrowed_log_nodes: Default::default(),
+            guest_of,
         };
         self.apps.insert(id, App::new(record, Phase::Ended, now));
         self.active.insert(id);

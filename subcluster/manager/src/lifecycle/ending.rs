@@ -82,6 +82,7 @@ impl Manager {
             self.untrack(container, now);
         }
         self.scheduler.end_attempt(attempt.id, now);
+        self.end_split(id);
     }
 
     pub(super) fn kill_app(&mut self, id: AppId, cause: String, now: Time) {
@@ -152,6 +153,7 @@ impl Manager {
         {
             self.leave_staging_folder(oldest);
             self.apps.remove(&oldest);
+            self.spans.forget(oldest);
             self.save(oldest);
         }
     }
@@ -170,7 +172,8 @@ impl Manager {
 
     pub(super) fn expire_masters(&mut self, now: Time) {
         let expiry = self.settings.master_expiry;
-        let attempts = self.active.iter().filter_map(|id| self.apps[id].attempt());
+        let apps = self.active.iter().map(|id| &self.apps[id]).filter(|app| app.is_resident());
+        let attempts = apps.filter_map(App::attempt);
         let silent = attempts
             .filter(|attempt| attempt.stage.has_master() && now - attempt.last_heard >= expiry);
         for id in silent.map(|attempt| attempt.id).collect::<Vec<_>>() {

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use creel_model::{AppId, AttemptId, AttemptState, ContainerState, ContainerStatus, NodeId, Time};
 
 use super::Manager;
+use super::attempt::Stage;
 
 #[derive(Default)]
 pub(super) struct Evictions {
@@ -18,6 +19,7 @@ pub(super) struct Evictions {
 struct Departure {
     since: Time,
     awaited_nodes: BTreeSet<String>,
+    awaited_lenders: BTreeSet<String>,
 }
 
 impl Evictions {
@@ -57,7 +59,7 @@ impl Manager {
 
     /// A deposed manager knows nothing of newer apps, and the routers act on "I do not have it".
     /// So that answer waits for a write, which only the leader can make.
-    fn prove_leadership(&mut self, id: AppId) {
+    pub(super) fn prove_leadership(&mut self, id: AppId) {
         self.save_unseen(id);
     }
 
@@ -67,7 +69,14 @@ impl Manager {
             return true;
         };
         if !std::mem::replace(&mut app.record.moved, true) {
-            tracing::info!(app = %id, "moved away");
+            match &app.record.guest_of {
+                Some(home) => tracing::info!(app = %id, ?home, "no longer a guest"),
+                None => tracing::info!(app = %id, "moved away"),
+            }
+            // The federation may give this attempt's number to the next home.
+            if app.attempt().is_some_and(|attempt| attempt.stage == Stage::Recording) {
+                app.last_attempt().master = None;
+            }
             if self.active.remove(&id) {
                 self.end_attempt(
                     id,
@@ -87,12 +96,27 @@ impl Manager {
 
     pub(super) fn await_departure(&mut self, id: AppId, now: Time) {
         let app = &self.apps[&id];
-        self.evictions.apps.insert(id, Departure { since: now, awaited_nodes: BTreeSet::new() });
+        let awaited_lenders = app.record.loans.keys().cloned().collect();
+        let departure = Departure { since: now, awaited_nodes: BTreeSet::new(), awaited_lenders };
+        self.evictions.apps.insert(id, departure);
         let known = app.nodes.iter().filter_map(|node| self.nodes.get(node)).map(|node| &node.http);
         for node in app.record.log_nodes.iter().chain(known) {
             self.evictions.expect(node, id);
         }
-        if self.evictions.apps[&id].awaited_nodes.is_empty() {
+        self.resume_loans(id);
+        self.forget_if_clear(id);
+    }
+
+    /// None of the containers that the app borrowed there can still run.
+    pub(super) fn lender_is_clear(&mut self, id: AppId, lender: &str) {
+        self.evictions.apps.entry(id).and_modify(|it| _ = it.awaited_lenders.remove(lender));
+        self.forget_if_clear(id);
+    }
+
+    fn forget_if_clear(&mut self, id: AppId) {
+        let is_clear =
+            |it: &Departure| it.awaited_nodes.is_empty() && it.awaited_lenders.is_empty();
+        if self.evictions.apps.get(&id).is_some_and(is_clear) {
             self.forget_departed(id);
         }
     }
@@ -118,9 +142,7 @@ impl Manager {
         for (app, _) in done {
             let Some(departure) = self.evictions.apps.get_mut(&app) else { continue };
             departure.awaited_nodes.remove(&http);
-            if departure.awaited_nodes.is_empty() {
-                self.forget_departed(app);
-            }
+            self.forget_if_clear(app);
         }
         if !open.is_empty() {
             self.evictions.orders.insert(http, open.iter().map(|(app, _)| (*app, true)).collect());
@@ -130,9 +152,10 @@ impl Manager {
 
     /// An attempt that was never launched is left out, since its number may come back here.
     fn last_launched(&self, id: AppId) -> Option<AttemptId> {
-        let app = self.apps.get(&id)?;
+        let app = self.apps.get(&id).filter(|_| !self.leaves_in_peace(id))?;
         let launched = app.record.attempts.iter().rfind(|attempt| attempt.master.is_some());
-        launched.map(|attempt| id.attempt(attempt.number)).or(app.last_attempt_id())
+        let unmanaged = app.last_attempt_id().filter(|_| app.submission().unmanaged);
+        launched.map(|attempt| id.attempt(attempt.number)).or(unmanaged)
     }
 
     /// A node that stays silent has frozen a fenced app after one lease, and is lost after its expiry.
@@ -154,6 +177,7 @@ impl Manager {
             self.evictions.orders.get_mut(node).map(|orders| orders.remove(&id));
         }
         self.evictions.orders.retain(|_, orders| !orders.is_empty());
+        self.spans.forget(id);
         self.save(id);
         for node in self.apps.remove(&id).iter().flat_map(|app| &app.nodes) {
             if let Some(node) = self.nodes.get_mut(node) {

@@ -14,6 +14,11 @@ use super::attempt::{Stage, Step};
 /// A manager's clock may run slower than a router's by one part in this.
 const DRIFT: u32 = 100;
 
+/// How much of a lease that another machine has timed is sure to hold on this one.
+pub(super) fn less_drift(lease: Duration) -> Duration {
+    lease - lease / DRIFT
+}
+
 #[derive(Default)]
 pub(super) struct Tenure {
     /// The epoch in which the federation last confirmed which apps are this subcluster's.
@@ -47,7 +52,8 @@ impl Manager {
     /// as long as it has containers, which the lease would thaw.
     pub fn holdings_to_confirm(&self, epoch: u64) -> Option<Holdings> {
         (self.tenure.confirmed_epoch != Some(epoch)).then(|| {
-            let active = || self.active.iter().map(|id| &self.apps[id]);
+            let active =
+                || self.active.iter().map(|id| &self.apps[id]).filter(|it| it.is_resident());
             let finished = |app: &App| Some((app.id(), app.record.outcome.as_ref()?.at));
             Holdings {
                 subcluster: self.subcluster(),
@@ -65,8 +71,7 @@ impl Manager {
         }
         let had_lapsed = !self.holds_lease(now);
         self.tenure.confirmed_epoch = Some(lease.epoch);
-        self.tenure.until =
-            self.tenure.until.max(asked + (lease.duration - lease.duration / DRIFT));
+        self.tenure.until = self.tenure.until.max(asked + less_drift(lease.duration));
         if std::mem::replace(&mut self.tenure.active_apps, lease.active_apps) != lease.active_apps {
             self.publisher.cluster_changed_state();
         }
@@ -171,7 +176,7 @@ impl Manager {
         })
     }
 
-    fn subcluster(&self) -> String {
+    pub(super) fn subcluster(&self) -> String {
         self.settings.subcluster.clone().unwrap_or_default()
     }
 }

@@ -179,7 +179,7 @@ mod tests {
             is_master: false,
             locality: Locality::Unasked,
         };
-        LiveContainer { grant, stage: Stage::Running, created, version: 0 }
+        LiveContainer { grant, stage: Stage::Running, created, version: 0, borrowed: None }
     }
 
     fn run_for_a_second(history: &mut History, container: LiveContainer) {

@@ -130,7 +130,7 @@ impl Manager {
         let held = self.apps[&id.app]
             .containers
             .iter()
-            .filter(|held| !self.apps[&id.app].is_master(**held));
+            .filter(|held| !self.apps[&id.app].is_master(**held) && !self.is_borrowed(**held));
         nodes.extend(held.map(|held| self.containers[held].grant.node.clone()));
         let tokens = nodes.iter().map(|node| self.node_token(id, node.clone())).collect();
         if let Some(attempt) = self.live_attempt(id) {

@@ -33,6 +33,7 @@ impl Manager {
         record.port = registration.rpc_port.try_into().ok();
         self.set_tracking_url(id, registration.tracking_url);
         self.publisher.app_changed_state(id.app);
+        self.begin_split(id);
         Ok(self.welcome(id))
     }
 
@@ -101,6 +102,7 @@ impl Manager {
             now,
         )?;
 
+        self.split_asks(id, &call, now);
         if !call.asks.is_empty() {
             self.remember_asks(id.app, &call.asks, now);
             self.check_app_size(id, now)?;
@@ -130,9 +132,8 @@ impl Manager {
 
     /// A huge batch job fails at its first ask. A long streaming job never holds many at once.
     fn check_app_size(&mut self, id: AttemptId, now: Time) -> Result<(), YarnError> {
-        let app = &self.apps[&id.app];
-        let (held, asked) =
-            (app.containers.len() as u64, self.scheduler.pending_containers(id.app));
+        let (asked, app) = (self.wanted_by(id), &self.apps[&id.app]);
+        let held = app.containers.len() as u64;
         let limit = self.limits.containers_per_app(&app.record.queue);
         let Some(cause) = limit.filter(|(limit, _)| held + asked > *limit).map(|(limit, setting)| {
             format!(
@@ -164,6 +165,7 @@ impl Manager {
         let (updated, update_errors) = self.update_containers(id, now);
         let (master_token, mut node_tokens) = self.refresh_tokens(id, now);
         node_tokens.extend(self.introduce(id, &granted));
+        let (headroom, cluster_nodes) = self.cluster_seen_by(id.app);
         let reply = Allocation {
             response_id,
             master_token,
@@ -172,8 +174,8 @@ impl Manager {
             completed: news.completed,
             updated,
             update_errors,
-            headroom: self.scheduler.headroom(id.app),
-            cluster_nodes: self.publisher.usable_nodes(),
+            headroom,
+            cluster_nodes,
             updated_nodes: news.nodes,
             app_priority: self.apps[&id.app].record.priority,
             preempting,
@@ -210,17 +212,21 @@ impl Manager {
             self.close_app(id.app, now);
         } else {
             self.scheduler.end_attempt(id, now);
+            self.end_split(id.app);
         }
         Ok(())
     }
 
     /// Tokens for those of the containers' nodes that the master has none for.
     fn introduce(&mut self, id: AttemptId, containers: &[Container]) -> Vec<NodeToken> {
+        let (borrowed, own): (Vec<_>, _) =
+            containers.iter().partition(|it| self.is_borrowed(it.id));
+        let lent = self.borrowed_node_tokens(id.app, &borrowed);
         let Some(attempt) = self.live_attempt(id) else { return Vec::new() };
-        let nodes = containers.iter().map(|container| container.node.clone());
+        let nodes = own.iter().map(|container| container.node.clone());
         let strangers: Vec<_> =
             nodes.filter(|node| attempt.introduced.insert(node.clone())).collect();
-        strangers.into_iter().map(|node| self.node_token(id, node)).collect()
+        strangers.into_iter().map(|node| self.node_token(id, node)).chain(lent).collect()
     }
 
     fn set_tracking_url(&mut self, id: AttemptId, url: String) {
@@ -235,12 +241,13 @@ impl Manager {
             && self.apps.get(&id.app).is_none_or(|app| {
                 let is_from_a_successor = app.last_attempt_id() < Some(id);
                 let is_from_an_earlier_home = id.number <= app.record.delivery.past.attempts;
-                app.record.moved
+                !app.is_resident()
                     || app.record.unannounced
                     || is_from_a_successor
                     || is_from_an_earlier_home
             });
-        match self.live_attempt(id) {
+        let is_guest = self.apps.get(&id.app).is_some_and(|app| app.record.guest_of.is_some());
+        match self.live_attempt(id).filter(|_| !is_guest) {
             Some(attempt) if attempt.stage == Stage::Recovering => Err(ErrorKind::Unavailable
                 .because(format!(
                     "the manager has restarted, and the node of {id} has yet to report"

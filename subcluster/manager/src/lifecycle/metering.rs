@@ -26,6 +26,13 @@ struct Peak {
     size: Resource,
 }
 
+impl Peak {
+    fn raise(&mut self, used: Utilisation, size: &Resource) {
+        self.used = self.used.max_each(used);
+        self.size = std::mem::take(&mut self.size).max_each(size);
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Totals {
     memory_mb_millis: u64,
@@ -61,8 +68,7 @@ impl App {
             true => &mut self.record.measured.master,
             false => self.record.measured.others.get_or_insert_default(),
         };
-        peak.used = peak.used.max_each(used);
-        peak.size = std::mem::take(&mut peak.size).max_each(size);
+        peak.raise(used, size);
     }
 
     pub(super) fn close_meter(&mut self, id: ContainerId) {
@@ -72,10 +78,28 @@ impl App {
         *ended = ended.combine(totals, u64::saturating_add);
     }
 
+    /// By its containers in this subcluster. The peak leaves the master out.
+    pub(super) fn consumed(&self) -> Consumption {
+        let Measured { ended, others, .. } = &self.record.measured;
+        let Totals { memory_mb_millis, cpu_millis } =
+            ended.combine(self.meters.sum, u64::saturating_add);
+        let peak = others.as_ref().map(|peak| peak.used).unwrap_or_default();
+        Consumption { memory_mb_millis, cpu_millis, peak }
+    }
+
+    /// A lender measures what is used, and the home knows the sizes.
+    pub(super) fn note_borrowed_peak(&mut self, used: Utilisation, size: &Resource) {
+        self.record.measured.others.get_or_insert_default().raise(used, size);
+    }
+
     /// The fields of its usage that come from measurements.
     pub(super) fn measured_usage(&self) -> AppUsage {
-        let Measured { granted, ended, master, others } = &self.record.measured;
-        let totals = ended.combine(self.meters.sum, u64::saturating_add);
+        let Measured { granted, master, others, .. } = &self.record.measured;
+        let everywhere = self.record.loans.values().map(|it| it.consumed).chain([self.consumed()]);
+        let totals = everywhere.fold(Totals::default(), |sum, it| {
+            let Consumption { memory_mb_millis, cpu_millis, .. } = it;
+            sum.combine(Totals { memory_mb_millis, cpu_millis }, u64::saturating_add)
+        });
         let peak = others.as_ref().unwrap_or(master);
         AppUsage {
             measured_memory_mb_seconds: totals.memory_mb_millis / 1000,

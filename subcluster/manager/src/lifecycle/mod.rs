@@ -28,6 +28,7 @@ mod node_sizes;
 mod parts;
 mod publishing;
 mod recovery;
+mod span;
 mod stock_nodes;
 #[cfg(test)]
 mod tests;
@@ -62,6 +63,8 @@ use self::node::Node;
 pub(crate) use self::parts::StoredParts;
 pub(crate) use self::publishing::LIVE_QUEUES_DELAY;
 use self::publishing::Publisher;
+use self::span::Spans;
+pub(crate) use self::span::{LoanCensus, LoanRecord, SpanCall};
 use crate::record::{AppRecord, Incarnation};
 
 /// Placements between two looks at the event queue.
@@ -101,6 +104,7 @@ pub(crate) struct Manager {
     announcements: Vec<Announcement>,
     tenure: Tenure,
     evictions: Evictions,
+    pub spans: Spans,
     publisher: Publisher,
     counts: Counts,
 }
@@ -111,6 +115,7 @@ pub(crate) struct Outbox {
     pub saving: Vec<AppId>,
     pub launches: Vec<Launch>,
     pub announcements: Vec<Announcement>,
+    pub span_calls: Vec<SpanCall>,
 }
 
 /// An order to start an ApplicationMaster.
@@ -156,6 +161,7 @@ impl Manager {
             announcements: Vec::new(),
             tenure: Tenure::default(),
             evictions: Evictions::default(),
+            spans: Spans::default(),
             publisher: Publisher::default(),
             counts: Counts::default(),
         }
@@ -178,6 +184,7 @@ impl Manager {
             self.review_leavers(now);
             self.shed_excess(now);
             self.expire_evictions(now);
+            self.review_guests(now);
             self.expire_lifetimes(now);
             self.retry_missing_files(now);
             self.roll_keys(now);
@@ -189,18 +196,19 @@ impl Manager {
             self.refresh_some_apps();
         }
         self.schedule(now);
+        let span_calls = self.tend_spans(now);
         let saving: Vec<_> = take(&mut self.to_save).into_iter().collect();
         let unseen = take(&mut self.to_save_unseen);
         let mut writes = self.membership.take_writes();
         writes.append(&mut self.writes);
         writes.extend(saving.iter().chain(&unseen).map(|id| self.write_for(*id)));
         let (launches, announcements) = (take(&mut self.launches), take(&mut self.announcements));
-        Outbox { writes, saving, launches, announcements }
+        Outbox { writes, saving, launches, announcements, span_calls }
     }
 
     /// When [`advance`](Self::advance) should next run, if nothing happens before.
     pub fn next_wakeup(&self) -> Time {
-        let others = [self.scheduler.next_wakeup(), self.publisher.due()];
+        let others = [self.scheduler.next_wakeup(), self.publisher.due(), self.spans.due()];
         others.into_iter().flatten().fold(self.next_sweep, Time::min)
     }
 

@@ -95,6 +95,10 @@ impl Publisher {
         self.soon.cluster.then(|| self.last_totals + USAGE_DELAY)
     }
 
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
     pub fn usable_nodes(&self) -> u32 {
         self.snapshot.status.nodes
     }
@@ -161,8 +165,9 @@ impl Manager {
     }
 
     fn show_app(&mut self, id: AppId, now: Time) {
-        let Some(app) = self.apps.get_mut(&id).filter(|app| !app.record.moved) else {
-            self.counts.note_app(id, self.apps.get(&id), None, now);
+        let Some(app) = self.apps.get_mut(&id).filter(|app| app.is_resident()) else {
+            let leaving = self.apps.get(&id).filter(|app| app.record.guest_of.is_none());
+            self.counts.note_app(id, leaving, None, now);
             return drop(self.publisher.snapshot.apps.remove(&id));
         };
         if app.durable == Durable::Nothing {
@@ -178,9 +183,9 @@ impl Manager {
         let view = AppView {
             report,
             attempts: app.attempt_reports(),
-            log_nodes: app.record.log_nodes.clone(),
             view_acl: app.submission().master_launch.view_acl.clone(),
             modify_acl: app.submission().master_launch.modify_acl.clone(),
+            log_nodes: [app.record.log_nodes.clone(), app.record.borrowed_log_nodes.clone()],
         };
         self.publisher.snapshot.apps.insert(id, Arc::new(view));
     }

@@ -25,6 +25,9 @@ impl Manager {
                 (record.delivery.submission.id, record.outcome.is_some(), record.moved);
             let mut app = App::new(record, Phase::Ended, now);
             app.note_saved();
+            if app.record.guest_of.is_some() {
+                self.expect_guest(id, now);
+            }
             self.apps.insert(id, app);
             self.publisher.app_changed_state(id);
             match (moved, ended) {
@@ -49,6 +52,11 @@ impl Manager {
             ..door::spec(delivery)
         };
         if let Err(refusal) = self.scheduler.admit(spec, now) {
+            if app.record.guest_of.is_some() {
+                let generation = app.generation();
+                self.evict(id, generation, now);
+                return;
+            }
             let cause = format!("The manager restarted with queues that cannot hold it: {refusal}");
             return self
                 .end_app(id, Outcome::new(AppState::Failed, FinalStatus::Failed, cause, now));
@@ -65,6 +73,7 @@ impl Manager {
         } else {
             self.scheduler.start_attempt(attempt, now);
         }
+        self.resume_loans(id);
     }
 
     /// Takes over what a node ran for the manager before this one.
@@ -130,7 +139,13 @@ impl Manager {
         };
         match self.scheduler.recover(grant.clone(), now) {
             Ok(()) => self.track(
-                LiveContainer { grant, stage: container::Stage::Running, created, version },
+                LiveContainer {
+                    grant,
+                    stage: container::Stage::Running,
+                    created,
+                    version,
+                    borrowed: None,
+                },
                 now,
             ),
             Err(refusal) => self.report_end(

@@ -127,7 +127,7 @@ impl Manager {
         node.last_heard = now;
         if next_response_id(response_id) == node.last_reply.response_id {
             // Its orders are old, so they earn no lease.
-            return HeartbeatReply { lease: None, ..node.last_reply.clone() };
+            return HeartbeatReply { lease: None, loans: Vec::new(), ..node.last_reply.clone() };
         }
         if response_id != node.last_reply.response_id {
             return self.resync("this node's heartbeats are out of step");
@@ -149,6 +149,7 @@ impl Manager {
         reply.moved = self.press_evictions(&id, &containers);
         self.stop_moved_on_stock_node(&id, &containers, &mut reply);
         reply.lease = self.lease_left(now);
+        reply.loans = self.loans_on(&id, &containers, now);
         self.pass_on_adjustments(&id, &containers, &mut reply, now);
         self.meter(&id, usage);
         self.observe(&id, containers, &mut reply, now);
@@ -212,7 +213,9 @@ impl Manager {
         for ContainerStatus { id, .. } in running {
             if self.runs_on(id, node) {
                 self.confirm_running(id);
-            } else if !self.apps.get(&id.app()).is_some_and(|app| app.record.moved) {
+            } else if !self.apps.get(&id.app()).is_some_and(|app| app.record.moved)
+                || self.leaves_in_peace(id.app())
+            {
                 reply.containers_to_stop.push(id);
                 self.note_app_on(node, id.app());
             }

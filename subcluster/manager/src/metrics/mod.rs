@@ -1,5 +1,6 @@
 //! What an active manager shows Prometheus. A scrape reads the latest snapshot's counts.
 
+mod loans;
 pub(crate) mod queues;
 
 use std::sync::Arc;
@@ -65,6 +66,7 @@ pub(crate) fn register(metrics: &Metrics, service: Arc<Service>, term: u32) {
         describe_nodes(page, &seen);
         describe_lease(page, &seen);
         describe_breaker(page, &seen, &service);
+        loans::describe(page, &seen.census.loans);
         queues::describe(page, &seen, now());
         service.plugins.describe(page);
     });
@@ -84,7 +86,7 @@ fn describe_apps(page: &mut Page, Snapshot { status, census, containers, .. }: &
     page.gauge(
         "creel_containers",
         "Containers that are granted or running.",
-        containers.len() as f64,
+        containers.len().saturating_sub(census.loans.borrowed.values().sum()) as f64,
     );
     let stages = STAGES.map(|stage| ([stage], census.stages.get(stage)));
     page.gauges(

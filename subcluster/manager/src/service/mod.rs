@@ -10,6 +10,7 @@ mod plugins;
 mod reads;
 mod rest;
 mod search;
+mod span;
 mod tokens;
 mod tracker;
 
@@ -73,6 +74,7 @@ impl Service {
             history::add,
             reads::add,
             search::add,
+            span::add,
             changes::add,
             masters::add,
             membership::add,

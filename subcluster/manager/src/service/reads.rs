@@ -27,7 +27,9 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
             Ok(queue_info(&seen.status, apps.unwrap_or_default(), &query))
         })
         .on::<GetStatus, _>(async |service, _, ()| Ok(service.status()))
-        .read::<GetLogNodes>(|seen, app| Ok(seen.app(app)?.log_nodes.as_ref().clone()))
+        .read::<GetLogNodes>(|seen, app| {
+            Ok(seen.app(app)?.log_nodes.iter().flat_map(|nodes| nodes.iter().cloned()).collect())
+        })
         .read::<GetActiveApps>(|seen, ()| {
             let active = seen.apps.values().filter(|app| !app.report.state.is_final());
             Ok(active.map(|app| app.report.id).collect())
