@@ -139,6 +139,27 @@ fn a_guest_obeys_the_lenders_queue_and_a_killed_one_frees_it() {
 }
 
 #[test]
+fn a_global_maximum_holds_over_both_subclusters_and_clashing_epochs_are_named() {
+    let federation = Federation::with_config(&format!(
+        "{SMALL}
+        federation = {{ span = true, global-queues = true }}
+        queues.root.capped = {{ capacity = '50%', maximum = '60%' }}
+        queues.root.default.capacity = '50%'"
+    ));
+    let app = hold(&federation, "capped", &["-n4", "--queue=capped"]);
+    wait_for_arrivals(&federation, "capped", 2);
+    wait_for_why(&federation, app, "No other subcluster");
+    assert_eq!(arrivals(&federation, "capped").len(), 2);
+
+    let lender = &federation.roles.subclusters["west"].managers[0];
+    let settings = fs::read_to_string(&lender.config).unwrap();
+    fs::write(&lender.config, settings.replace("epoch-base = 1000", "epoch-base = 999")).unwrap();
+    federation.kill(lender);
+    federation.restart("manager", lender);
+    wait_for_why(&federation, app, "west cannot lend until its `manager.epoch-base` is its own");
+}
+
+#[test]
 fn spark_gets_more_executors_than_a_subcluster_holds_and_survives_the_lenders_loss() {
     let federation =
         Federation::with_config(&format!("{SMALL}\nfederation.span = true\nfailover.lease = '6s'"));

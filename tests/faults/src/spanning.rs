@@ -226,6 +226,18 @@ fn either_manager_restarts_and_a_router_dies_and_the_work_goes_on() {
 }
 
 #[test]
+fn a_lenders_slow_store_freezes_nothing() {
+    World::script(async |world| {
+        let mut scene = Scene::borrowing(world, "restart").await;
+        world.links().slow_store = Some("west-store");
+        let tags = ["creel.subcluster=west".into()].into();
+        scene.routers.call::<SubmitApplication>(Submission { tags, ..in_east(2) }).await.unwrap();
+        scene.beat_for(16).await;
+        assert!(scene.all_run() && scene.master.ended.is_empty());
+    });
+}
+
+#[test]
 fn a_container_that_ends_while_its_home_is_down_is_reported() {
     World::script(async |world| {
         let mut scene = Scene::borrowing(world, "pending-only").await;

@@ -46,10 +46,12 @@ impl Manager {
         let admitted = self.scheduler.admit(spec(&delivery), now)?;
         tracing::info!(app = %id, user = ?delivery.user, queue = ?admitted.queue, guest_of, "accepted");
         self.counts.totals_of(&admitted.queue).apps_submitted += u64::from(guest_of.is_none());
+        // Only its home may end an app.
+        let lifetime = admitted.lifetime.filter(|_| guest_of.is_none());
         let record = AppRecord {
             queue: admitted.queue,
             priority: admitted.priority,
-            expires: admitted.lifetime.map(|lifetime| delivery.submitted + lifetime),
+            expires: lifetime.map(|lifetime| delivery.submitted + lifetime),
             failures: delivery.past.failures.clone(),
             delivery,
             attempts: Vec::new(),

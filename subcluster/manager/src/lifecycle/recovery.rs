@@ -51,12 +51,14 @@ impl Manager {
             recovered: true,
             ..door::spec(delivery)
         };
-        if let Err(refusal) = self.scheduler.admit(spec, now) {
-            if app.record.guest_of.is_some() {
-                let generation = app.generation();
-                self.evict(id, generation, now);
-                return;
-            }
+        let admitted = self.scheduler.admit(spec, now);
+        // Outside a federation, nobody would ever dismiss a guest.
+        if !app.is_resident() && (admitted.is_err() || self.settings.subcluster.is_none()) {
+            let generation = app.generation();
+            self.evict(id, generation, now);
+            return;
+        }
+        if let Err(refusal) = admitted {
             let cause = format!("The manager restarted with queues that cannot hold it: {refusal}");
             return self
                 .end_app(id, Outcome::new(AppState::Failed, FinalStatus::Failed, cause, now));

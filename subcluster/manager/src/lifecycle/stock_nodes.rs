@@ -35,7 +35,9 @@ impl Manager {
         let Node { stock: true, last_reply, .. } = &self.nodes[id] else { return };
         let running = held.iter().filter(|status| status.state != ContainerState::Complete);
         for ContainerStatus { id, .. } in running {
-            if self.apps.get(&id.app()).is_some_and(|app| app.record.moved) {
+            if self.apps.get(&id.app()).is_some_and(|app| app.record.moved)
+                && !self.leaves_in_peace(id.app())
+            {
                 let signal = (*id, SignalCommand::Forceful);
                 // One that outlives the signal has no process yet.
                 if last_reply.containers_to_signal.contains(&signal) {

@@ -1,6 +1,6 @@
 //! Calls that routers pass on from managers whose apps span subclusters.
 
-use creel_api::span::{Lend, Locate};
+use creel_api::span::{Lend, LoanReply, Locate};
 use creel_protocol::Dispatcher;
 
 use super::Service;
@@ -11,6 +11,11 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
             Ok(service.core.snapshot().places_among(places))
         })
         .on::<Lend, _>(async |service, _, call| {
-            service.core.ask_durably(move |manager, now| manager.lend(call, now)).await
+            let reply = service.core.ask(move |manager, now| manager.lend(call, now)).await?;
+            // Statements carry the lease on, so a slow store must not hold them up.
+            if !matches!(reply, LoanReply::Statement(_)) {
+                service.core.ask_durably(|_, _| ()).await?;
+            }
+            Ok(reply)
         })
 }

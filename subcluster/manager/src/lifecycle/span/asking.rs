@@ -57,7 +57,7 @@ impl Manager {
         }
         split.note_asks(&call.asks);
         let ours = self.publisher.snapshot().places_among(split.unlocated().cloned().collect());
-        split.locate(|place| if ours.contains(place) { Owner::Home } else { Owner::Unknown });
+        split.locate(|place| ours.contains(place).then_some(Owner::Home));
         self.replan(id, false, now);
     }
 
@@ -143,15 +143,16 @@ impl Manager {
         let splits = || self.spans.borrowers.values().filter_map(|it| it.split.as_ref());
         let queues: BTreeSet<_> =
             splits().map(|(attempt, _)| &self.apps[&attempt.app].record.queue).collect();
-        let places = splits().flat_map(|(_, split)| split.unlocated());
-        let places: BTreeSet<_> = places.take(MOST_PLACES_PER_SURVEY).cloned().collect();
-        let has_questions = !places.is_empty()
+        let unlocated = || splits().flat_map(|(_, split)| split.unlocated());
+        let has_questions = unlocated().next().is_some()
             || queues.iter().any(|queue| !self.spans.market.offers.contains_key(*queue));
         let interval = match splits().any(|(_, split)| split.wanted() > 0) {
             true => SURVEY_WHILE_WANTING,
             false => SURVEY_WHILE_CONTENT,
         };
         if has_questions || (!queues.is_empty() && now - self.spans.surveyed >= interval) {
+            let places = unlocated().chain(splits().flat_map(|(_, split)| split.missed()));
+            let places = places.take(MOST_PLACES_PER_SURVEY).cloned().collect();
             let (home, queues) = (self.subcluster(), queues.into_iter().cloned().collect());
             self.spans.is_surveying = true;
             self.spans.calls.push(SpanCall::Survey(Enquiry { home, queues, places }));
@@ -164,9 +165,8 @@ impl Manager {
         enquiry.queues.into_iter().for_each(|queue| _ = market.offers.entry(queue).or_default());
         let places = std::mem::take(&mut market.places);
         let owner_of = |place: &Location| match places.iter().find(|(_, its)| its.contains(place)) {
-            Some((lender, _)) => Owner::Lender(lender.clone()),
-            None if enquiry.places.contains(place) => Owner::Home,
-            None => Owner::Unknown,
+            Some((lender, _)) => Some(Owner::Lender(lender.clone())),
+            None => enquiry.places.contains(place).then_some(Owner::Nobody),
         };
         for (_, split) in self.spans.borrowers.values_mut().filter_map(|it| it.split.as_mut()) {
             split.locate(owner_of);

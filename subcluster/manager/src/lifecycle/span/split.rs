@@ -46,9 +46,10 @@ struct Place {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Owner {
-    /// Or nobody.
     Home,
     Lender(String),
+    /// Or a subcluster that could not lend when it was asked.
+    Nobody,
     Unknown,
 }
 
@@ -86,10 +87,21 @@ impl Split {
         places.filter(|(_, place)| place.owner == Owner::Unknown).map(|(name, _)| name)
     }
 
-    pub fn locate(&mut self, owner_of: impl Fn(&Location) -> Owner) {
+    /// Those that nobody had, of requests that can go nowhere else.
+    pub fn missed(&self) -> impl Iterator<Item = &Location> {
+        let strict = self.requests.values().filter(|it| it.row.count > 0 && !it.row.relax_locality);
+        let places = strict.flat_map(|request| &request.places);
+        places.filter(|(_, place)| place.owner == Owner::Nobody).map(|(name, _)| name)
+    }
+
+    pub fn locate(&mut self, owner_of: impl Fn(&Location) -> Option<Owner>) {
         let places = self.requests.values_mut().flat_map(|request| &mut request.places);
-        for (name, place) in places.filter(|(_, place)| place.owner == Owner::Unknown) {
-            place.owner = owner_of(name);
+        let open =
+            places.filter(|(_, place)| matches!(place.owner, Owner::Unknown | Owner::Nobody));
+        for (name, place) in open {
+            if let Some(owner) = owner_of(name) {
+                place.owner = owner;
+            }
         }
     }
 
@@ -236,7 +248,7 @@ impl Request {
     fn follow_data(&mut self, shares: &mut [Share], now: Time) -> u32 {
         let (mut weights, count) = (self.weights(), u64::from(self.row.count));
         let total = weights.values().sum::<u64>().max(count);
-        weights.remove(&Owner::Home);
+        weights.retain(|owner, _| !matches!(owner, Owner::Home | Owner::Nobody));
         let foreign = u128::from(weights.values().sum::<u64>());
         let quota = (u128::from(count) * foreign / u128::from(total)) as u32;
 

@@ -26,9 +26,10 @@ fn on_host(host: &str, count: u32) -> Ask {
 }
 
 /// A host is named for its subcluster, as `west-1`.
-fn owner_of(place: &Location) -> Owner {
+fn owner_of(place: &Location) -> Option<Owner> {
     let lender = LENDERS.into_iter().find(|lender| place.name().starts_with(lender));
-    lender.map_or(Owner::Home, |lender| Owner::Lender(lender.into()))
+    let other = if place.name().starts_with("home") { Owner::Home } else { Owner::Nobody };
+    Some(lender.map_or(other, |lender| Owner::Lender(lender.into())))
 }
 
 fn split(asks: &[Ask]) -> Split {
@@ -104,6 +105,17 @@ fn a_request_waits_until_its_hosts_are_located() {
     assert_eq!(split.plan(Vec::new(), false, NOW).home, [Ask::anywhere(GIB, 0)]);
     split.locate(owner_of);
     assert_eq!(split.plan(Vec::new(), false, NOW).home, [Ask::anywhere(GIB, 1)]);
+}
+
+#[test]
+fn a_host_that_nobody_had_is_sought_again_only_if_nowhere_else_will_do() {
+    let relaxed = split(&[on_host("late-1", 1), Ask::anywhere(GIB, 1)]);
+    assert_eq!(relaxed.missed().count(), 0);
+    let mut strict =
+        split(&[on_host("late-1", 1), Ask { relax_locality: false, ..Ask::anywhere(GIB, 1) }]);
+    assert_eq!(strict.missed().count(), 1);
+    strict.locate(|_| Some(Owner::Lender("north".into())));
+    assert_eq!(abroad(&strict.plan(both(9, 9), true, NOW)), [0, 1]);
 }
 
 #[test]

@@ -35,7 +35,9 @@ impl Manager {
             self.end_guest_containers(id, |_| true, &cause, now);
         }
         let objection = self.objection(&wishes, now);
-        wishes.asks.retain(|_| objection.is_none());
+        // A successor must know the attempt and the fence of whatever is granted.
+        let is_saved = self.apps[&id].unsaved_changes == 0;
+        wishes.asks.retain(|_| is_saved && objection.is_none());
         let is_asking = !wishes.asks.is_empty();
         let refusal = self.set_guest_asks(id, wishes.asks, wishes.blacklist, now).err();
         if is_asking {

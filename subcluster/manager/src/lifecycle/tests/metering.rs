@@ -3,7 +3,7 @@ use super::*;
 impl Rig {
     /// The node says that a container has used this many MiB, and a tenth as many millicores,
     /// for `seconds`.
-    fn measure(&mut self, id: ContainerId, memory_mb: u64, seconds: u64) {
+    pub(super) fn measure(&mut self, id: ContainerId, memory_mb: u64, seconds: u64) {
         let peak = Utilisation { memory_mb, millicores: memory_mb / 10 };
         let (memory_mb_millis, cpu_millis) =
             (memory_mb * seconds * 1000, peak.millicores * seconds);

@@ -11,6 +11,7 @@ mod keys;
 mod metering;
 mod node_terms;
 mod nodes;
+mod span;
 mod stock_nodes;
 
 use std::collections::BTreeMap;
@@ -26,7 +27,7 @@ use creel_scheduler::Scheduler;
 use creel_store::{Memory, Store};
 use futures_util::FutureExt;
 
-use super::{KeyRing, Launch, Manager};
+use super::{KeyRing, Launch, Manager, SpanCall};
 use crate::record::{AppRecord, Incarnation};
 use crate::snapshot::Snapshot;
 
@@ -43,6 +44,7 @@ struct Rig {
     store: Arc<dyn Store>,
     launches: Vec<Launch>,
     announcements: Vec<Announcement>,
+    span_calls: Vec<SpanCall>,
     /// What the one node holds, and the id of the last reply that it saw.
     held: BTreeMap<ContainerId, ContainerStatus>,
     beat: i32,
@@ -90,6 +92,7 @@ impl Rig {
             store: Arc::new(Memory::default()),
             launches: Vec::new(),
             announcements: Vec::new(),
+            span_calls: Vec::new(),
             held: BTreeMap::new(),
             beat: 0,
         };
@@ -102,6 +105,7 @@ impl Rig {
             let outbox = self.manager.advance(self.now);
             self.store.commit_each(outbox.writes).now_or_never().unwrap().unwrap();
             self.launches.extend(outbox.launches);
+            self.span_calls.extend(outbox.span_calls);
             self.announcements.extend(outbox.announcements);
             self.stored =
                 self.manager.apps.iter().map(|(id, app)| (*id, app.record.clone())).collect();
