@@ -161,13 +161,18 @@ impl Substitution {
     }
 }
 
-/// Java's syntax, less what this engine refuses, such as look-around and back-references.
+/// Java's syntax, less what this engine refuses, such as look-around and back-references. Java
+/// quotes with `\Q`, and its classes are of ASCII alone.
 fn compile(pattern: &str) -> Result<Regex, String> {
-    static QUOTED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\\\\|\\Q(.*?)(?:\\E|$)").expect("it is valid"));
-    let pattern = QUOTED.replace_all(pattern, |found: &Captures| match found.get(1) {
-        Some(literal) => regex::escape(literal.as_str()),
-        None => found[0].into(),
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\(?:Q(.*?)(?:\\E|$)|.)").expect("it is valid"));
+    let pattern = ESCAPE.replace_all(pattern, |found: &Captures| match (&found[0], found.get(1)) {
+        (_, Some(quoted)) => regex::escape(quoted.as_str()),
+        (r"\d", _) => "[0-9]".into(),
+        (r"\D", _) => "[^0-9]".into(),
+        (r"\w", _) => "[[:word:]]".into(),
+        (r"\W", _) => "[[:^word:]]".into(),
+        (other, _) => other.into(),
     });
     Regex::new(&pattern).map_err(|error| error.to_string())
 }

@@ -1,13 +1,16 @@
 //! Whom a federation takes a caller for.
 
 use creel_model::{AppState, ErrorKind, Submission, YarnError};
-use creel_protocol::calls::{GetApplicationReport, GetNewApplication, SubmitApplication};
+use creel_protocol::calls::{
+    GetApplicationReport, GetNewApplication, RefreshSuperUserGroupsConfiguration, SubmitApplication,
+};
 use creel_protocol::{Identity, Kerberos};
 
 use crate::harness::{Federation, Kdc, Run, assert_mentions};
 
 const SETTINGS: &str = r#"
     subclusters.east.nodes = 1
+    access.administrators = { users = ["sre"] }
     [security]
     protection = ["privacy"]
     auth-to-local = "RULE:[2:$1.$2](ada\\.batch)s/\\./_/ RULE:[2:$1/$2](stranger/.*) DEFAULT"
@@ -52,6 +55,15 @@ fn a_ticket_says_who_is_calling() {
     assert_mentions!(refused("livy", Some("ada")), "livy is not allowed to impersonate ada");
     assert_mentions!(refused("ada", Some("bob")), "ada is not allowed to impersonate bob");
     assert_mentions!(refused("oozie", Some("bob")), "super-user: oozie from IP 127.0.0.1");
+
+    federation.sandbox.write(
+        "creel.toml",
+        "include = 'kerberos.toml'\n".to_owned() + &SETTINGS.replace("bob", "ada"),
+    );
+    let admin = kdc.identity("sre", None);
+    federation.call_as::<RefreshSuperUserGroupsConfiguration>(admin, None).unwrap();
+    assert_eq!(user("livy", Some("ada")).unwrap(), "ada");
+    assert_mentions!(refused("livy", Some("bob")), "livy is not allowed to impersonate bob");
 
     // A new key serves at once, and tickets made with the old one still do.
     kdc.keytab("yarn", &["yarn/localhost"]);

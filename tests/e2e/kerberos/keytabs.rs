@@ -80,4 +80,12 @@ fn a_role_with_unsafe_or_wrong_settings_says_what_to_change() {
         let settings = format!("include = 'kerberos.toml'\nsecurity.{setting}");
         assert_mentions!(complaint("node", &settings), cause);
     }
+
+    // Files that are no libraries hide the real ones.
+    for library in ["libgssapi_krb5.so.2", "libgssapi.so.3"] {
+        sandbox.write(library, "");
+    }
+    let mut node = sandbox.creel(&["node", "--config", "kerberos.toml"]);
+    let complaint = node.env("LD_LIBRARY_PATH", sandbox.path("")).run().failure();
+    assert_mentions!(complaint, "install the package libgssapi-krb5-2");
 }

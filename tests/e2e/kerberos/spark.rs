@@ -87,6 +87,8 @@ impl Site<'_> {
             |folder| fs::exists(node.config.with_file_name(format!("{folder}/{id}"))).unwrap();
         wait_until("its logs to be on HDFS alone", || !is_left("owners") && !is_left("logs"));
         assert_eq!(self.hdfs.stat(&format!("/tmp/logs/{user}")).unwrap().owner, user);
+        let log = fs::read_to_string(node.config.with_file_name("creel.log")).unwrap();
+        assert!(!log.contains("uploading logs as a proxy"), "{log}");
         assert_mentions!(logs(self.federation, id), "lines: 3");
 
         let router = &self.federation.roles.routers[0].http;

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use creel_config::{Address, Config};
-use creel_model::Resource;
+use creel_model::{Protection, Resource};
 use creel_queues::SchedulerKind;
 use tempfile::TempDir;
 
@@ -271,4 +271,36 @@ fn a_service_that_could_not_run_is_refused() {
         let error = Config::load(&file).unwrap_err().to_string();
         assert!(error.contains(fault), "{error}");
     }
+}
+
+#[test]
+fn kerberos_and_proxy_users_come_from_both_files() {
+    let folder = Folder::with_site(
+        "yarn.resourcemanager.principal=rm/_HOST@R yarn.resourcemanager.keytab=rm.keytab
+         yarn.nodemanager.principal=nm/_HOST@R yarn.resourcemanager.proxyuser.hive.svc.users=ada,bob",
+    );
+    folder.properties(
+        "core-site.xml",
+        "hadoop.security.authentication=KERBEROS hadoop.rpc.protection=Privacy,integrity
+         hadoop.security.auth_to_local=RULE:[1:$1]/L hadoop.http.authentication.kerberos.principal=*
+         hadoop.proxyuser.hive.svc.users=* hadoop.proxyuser.hive.svc.hosts=10.0.0.0/8
+         hadoop.proxyuser.idle.groups=*",
+    );
+    let Config { security, warnings, .. } = folder.load();
+    assert!(security.is_kerberos());
+    assert_eq!(security.protection, [Protection::Privacy, Protection::Integrity]);
+    let principals = [security.principal, security.node_principal].map(Option::unwrap);
+    assert_eq!(principals, ["rm/_HOST@R", "nm/_HOST@R"]);
+    assert_eq!(security.keytab_file, Some(folder.path("rm.keytab")));
+    assert_eq!([security.auth_to_local, security.http_principal], ["RULE:[1:$1]/L", "HTTP/*"]);
+    let hive = &security.proxy_users["hive.svc"];
+    assert_eq!([hive.users.join(" "), hive.hosts.join(" ")], ["ada bob", "10.0.0.0/8"]);
+    assert!(matches!(&warnings[..], [only] if only.contains("\"idle\" can act for nobody")));
+
+    folder.properties("core-site.xml", "hadoop.security.authentication=kerboros");
+    let error = Config::load(&folder.path("yarn-site.xml")).unwrap_err().to_string();
+    assert!(
+        error.contains("hadoop.security.authentication") && error.contains("`kerberos`"),
+        "{error}"
+    );
 }

@@ -39,7 +39,8 @@ fn a_name_keeps_its_realm_only_by_mits_mechanism() {
 }
 
 #[test]
-fn java_also_replaces_the_empty_match_at_the_end() {
+fn patterns_mean_what_they_do_in_java() {
+    assert_eq!(user(r"RULE:[1:$1]s/[\W\d]/_/g", "adä1@HOME").unwrap(), "ad__");
     assert_eq!(user("RULE:[1:$1]s/.*/x/g", "ada@HOME").unwrap(), "xx");
 }
 

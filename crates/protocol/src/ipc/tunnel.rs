@@ -13,7 +13,7 @@ use subtle::ConstantTimeEq;
 use tokio::io::{BufReader, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Identity;
@@ -28,9 +28,8 @@ use super::limits::MAX_REPLY_FRAME;
 use super::sasl::Side;
 use super::stream::{Socket, Stream};
 
-/// The library needs one at a time. Any local user can connect, though, and then say nothing.
-const MAX_CONNECTIONS: usize = 16;
-const PASSWORD_TIMEOUT: Duration = Duration::from_secs(20);
+/// Any local user can connect, and then say nothing. Past this many, they are all dropped.
+const MAX_STRANGERS: usize = 16;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// Dropping it closes its port and its connections.
@@ -61,24 +60,30 @@ impl Tunnel {
 
 impl Route {
     async fn serve(self: Arc<Self>, listener: TcpListener) {
-        let mut connections = JoinSet::new();
+        let (mut strangers, mut admitted) = (JoinSet::new(), JoinSet::new());
         loop {
-            let accepted = listener.accept().await;
-            while connections.try_join_next().is_some() {}
-            match accepted {
-                Ok((socket, _)) if connections.len() < MAX_CONNECTIONS => {
-                    connections.spawn(self.clone().carry(socket));
+            tokio::select! {
+                biased;
+                Some(_) = admitted.join_next() => {}
+                Some(outcome) = strangers.join_next() => {
+                    if let Ok(Ok((near, protocol))) = outcome {
+                        admitted.spawn(self.clone().carry(near, protocol));
+                    }
                 }
-                _ => sleep(ACCEPT_PAUSE).await,
+                accepted = listener.accept() => match accepted {
+                    Ok((socket, _)) => {
+                        if strangers.len() >= MAX_STRANGERS {
+                            strangers = JoinSet::new();
+                        }
+                        strangers.spawn(self.clone().admit(socket));
+                    }
+                    Err(_) => sleep(ACCEPT_PAUSE).await,
+                },
             }
         }
     }
 
-    async fn carry(self: Arc<Self>, socket: TcpStream) -> Result<(), Failure> {
-        socket.set_nodelay(true)?;
-        let mut near = BufReader::new(socket);
-        let admitted = timeout(PASSWORD_TIMEOUT, self.admit(&mut near)).await;
-        let protocol = admitted.map_err(io::Error::from)??;
+    async fn carry(self: Arc<Self>, mut near: Socket, protocol: String) -> Result<(), Failure> {
         loop {
             let call = Frame::read(&mut near, MAX_REPLY_FRAME).await?;
             let header: RequestHeader = Frame(call.0.clone()).next()?;
@@ -114,7 +119,10 @@ impl Route {
     }
 
     /// Gives the protocol that the library wants.
-    async fn admit(&self, near: &mut Socket) -> Result<String, Failure> {
+    async fn admit(self: Arc<Self>, socket: TcpStream) -> Result<(Socket, String), Failure> {
+        socket.set_nodelay(true)?;
+        let mut socket = BufReader::new(socket);
+        let near = &mut socket;
         if wants_sasl(near).await.map_err(|_| invalid("it is not IPC"))? {
             // This tells a client to state its name after all.
             Side::Server.receive(near).await?;
@@ -122,7 +130,7 @@ impl Route {
         }
         let Context { user, protocol } = expect(near, call_id::CONTEXT).await?;
         match user.effective().as_bytes().ct_eq(self.password.as_bytes()).into() {
-            true => Ok(protocol),
+            true => Ok((socket, protocol)),
             false => Err(invalid("the password is wrong").into()),
         }
     }

@@ -1,3 +1,4 @@
+mod doors;
 mod example;
 mod ipc;
 mod messages;

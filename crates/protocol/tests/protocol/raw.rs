@@ -58,6 +58,14 @@ async fn a_fall_back_to_simple_authentication_gets_no_answer() {
 }
 
 #[tokio::test]
+async fn a_stated_proxy_user_is_checked_too() {
+    let by_hive =
+        "00000062 1a 0802100018052210 <ID> 2801 46 120c 0a04726f6f74 120468697665 1a36 <PROTOCOL>";
+    let request = bytes(&[PLAIN, by_hive, CALL]);
+    assert_says(&Server::start().await, &request, "hive may not act for root").await;
+}
+
+#[tokio::test]
 async fn unknown_methods_and_protocols_get_hadoops_own_errors() {
     let server = Server::start().await;
     let odd_method = CALL.replace("<METHOD>", &"61".repeat(0x11));

@@ -161,6 +161,7 @@ impl Aggregator {
                 if error.kind() == io::ErrorKind::PermissionDenied
                     && upload.owner.rights != Rights::Proxy =>
             {
+                warn!(%app, %error, "its own tokens will not do; uploading logs as a proxy");
                 upload.owner.rights = Rights::Proxy;
                 archive.upload(&upload, open).await?
             }
