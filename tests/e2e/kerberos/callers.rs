@@ -1,12 +1,12 @@
 //! Whom a federation takes a caller for.
 
-use creel_model::{AppState, ErrorKind, Submission, YarnError};
+use creel_model::{ErrorKind, Submission, YarnError};
 use creel_protocol::calls::{
     GetApplicationReport, GetNewApplication, RefreshSuperUserGroupsConfiguration, SubmitApplication,
 };
 use creel_protocol::{Identity, Kerberos};
 
-use crate::harness::{Federation, Kdc, Run, assert_mentions};
+use crate::harness::{Federation, Kdc, Run, assert_mentions, eventually};
 
 const SETTINGS: &str = r#"
     subclusters.east.nodes = 1
@@ -73,6 +73,6 @@ fn a_ticket_says_who_is_calling() {
     let mut run = federation.creel(&["run", "--name", "mine", "--", "echo", "let in"]);
     assert_mentions!(run.env("HADOOP_USER_NAME", "bob").run().failure(), "kinit");
     assert_eq!(run.env("KRB5CCNAME", kdc.kinit("dee")).run().success(), "let in\n");
-    let mine = federation.apps().into_iter().find(|app| app.name == "mine").unwrap();
-    assert_eq!(federation.app_when(mine.id, AppState::Finished).user, "dee");
+    let mine = || federation.apps().into_iter().find(|app| app.name == "mine");
+    assert_eq!(eventually("the app to be listed", mine).user, "dee");
 }

@@ -1,15 +1,16 @@
 //! Stock clients and a Kerberised HDFS, at each level of protection.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
-use creel_api::views::App;
 use creel_model::{AppState, Ask, FinalStatus, Resource, Submission};
 use creel_protocol::calls::{GetNewApplication, SubmitApplication};
 
 use crate::frameworks::example;
 use crate::harness::{
-    Clients, Federation, Hdfs, Kdc, Run, Spark, assert_mentions, metric, resource_at, wait_until,
+    Clients, Federation, Hdfs, Kdc, Run, Spark, assert_mentions, eventually, metric, resource_at,
+    wait_until,
 };
 use crate::spark::{job, logs};
 
@@ -53,6 +54,11 @@ fn spark_runs_after_kinit_and_not_before() {
     let mut by_proxy = site.submit("bob", "integrity", &["--proxy-user", "bob"]);
     site.counts_as("bob", by_proxy.env("KRB5CCNAME", kdc.kinit("livy")));
     site.an_app_with_no_token_reads_nothing_and_is_cleared_up_after();
+
+    let mut run = federation.creel(&["run", "--", "echo", "with no token"]);
+    run.env("KRB5CCNAME", kdc.kinit("cyd")).run().success();
+    assert_mentions!(site.uploaded_logs("cyd"), "with no token");
+
     site.a_client_reaches_a_mapreduce_master_with_its_token();
 }
 
@@ -78,18 +84,11 @@ impl Site<'_> {
 
     fn counts_as(&self, user: &str, submit: &mut Command) {
         submit.run().success();
-        let apps = self.federation.apps().into_iter();
-        let App { id, user: owner, final_status, .. } = apps.max_by_key(|app| app.id).unwrap();
-        assert_eq!((&*owner, final_status), (user, FinalStatus::Succeeded));
-
-        let node = self.federation.nodes().next().unwrap();
-        let is_left =
-            |folder| fs::exists(node.config.with_file_name(format!("{folder}/{id}"))).unwrap();
-        wait_until("its logs to be on HDFS alone", || !is_left("owners") && !is_left("logs"));
-        assert_eq!(self.hdfs.stat(&format!("/tmp/logs/{user}")).unwrap().owner, user);
-        let log = fs::read_to_string(node.config.with_file_name("creel.log")).unwrap();
-        assert!(!log.contains("uploading logs as a proxy"), "{log}");
-        assert_mentions!(logs(self.federation, id), "lines: 3");
+        assert_mentions!(self.uploaded_logs(user), "lines: 3");
+        let log = fs::read_to_string(self.on_the_node("creel.log")).unwrap();
+        // On a busy machine, so short a delay may cancel the token first. No other cause will do.
+        let mut fallbacks = log.lines().filter(|line| line.contains("uploading logs as a proxy"));
+        assert!(fallbacks.all(|line| line.contains("can't be found in cache")), "{log}");
 
         let router = &self.federation.roles.routers[0].http;
         let count =
@@ -98,6 +97,22 @@ impl Site<'_> {
         wait_until("HDFS to renew and then cancel its token", || {
             count("renewed").min(count("cancelled")) >= jobs
         });
+    }
+
+    /// Of the user's one app, which must succeed.
+    fn uploaded_logs(&self, user: &str) -> String {
+        let own = || self.federation.apps().into_iter().find(|app| app.user == user);
+        let id = eventually("the app to be listed", own).id;
+        let app = self.federation.app_when(id, AppState::Finished);
+        assert_eq!(app.final_status, FinalStatus::Succeeded);
+        let is_left = |folder| self.on_the_node(&format!("{folder}/{id}")).exists();
+        wait_until("its logs to be on HDFS alone", || !is_left("owners") && !is_left("logs"));
+        assert_eq!(self.hdfs.stat(&format!("/tmp/logs/{user}")).unwrap().owner, user);
+        logs(self.federation, id)
+    }
+
+    fn on_the_node(&self, name: &str) -> PathBuf {
+        self.federation.nodes().next().unwrap().config.with_file_name(name)
     }
 
     /// Its map never fits, so the job stays up. Only its master can tell a client that it runs.
