@@ -38,14 +38,22 @@ pub trait Apps: Sync {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Custody {
     token: Token,
-    /// Each with when it was submitted.
-    apps: BTreeMap<AppId, Time>,
+    apps: BTreeMap<AppId, Sighting>,
     /// It is to be left to expire.
     keep: bool,
     renew_at: Time,
     /// Its issuer has renewed it. HDFS checks no password when it cancels, so until then it may be
     /// a forgery that names another user's token.
     is_genuine: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Sighting {
+    Submitted(Time),
+    Known,
+    /// It has ended, and newer apps have pushed it out of the records.
+    Forgotten(Time),
 }
 
 impl Record for Custody {
@@ -108,7 +116,7 @@ impl Custodian {
                     token.kind
                 )));
             }
-            custody.apps.insert(app.id, now());
+            custody.apps.insert(app.id, Sighting::Submitted(now()));
             custody.keep |= app.keep_tokens;
             let write = Write::put(&name, &custody);
             let write = write.map_err(|error| ErrorKind::Refused.because(error.to_string()))?;
@@ -171,16 +179,22 @@ impl Custodian {
 
     /// Drops the apps that no longer need the token.
     async fn release(&self, custody: &mut Custody, apps: &impl Apps) {
-        for (app, submitted) in custody.apps.clone() {
-            match apps.tokens_unused_for(app).await {
-                Some(span) if span >= self.cancel_delay => drop(custody.apps.remove(&app)),
-                // Its submitter may try again with the same token.
-                None if now() - submitted >= LONGEST_SUBMISSION => {
-                    custody.apps.remove(&app);
-                    custody.keep |= custody.apps.is_empty();
+        for (app, last) in custody.apps.clone() {
+            let sighting = match (apps.tokens_unused_for(app).await, last) {
+                (Some(span), _) => (span < self.cancel_delay).then_some(Sighting::Known),
+                (None, Sighting::Known) => Some(Sighting::Forgotten(now())),
+                (None, Sighting::Forgotten(at)) => (now() - at < self.cancel_delay).then_some(last),
+                (None, Sighting::Submitted(at)) if now() - at < LONGEST_SUBMISSION => Some(last),
+                (None, Sighting::Submitted(_)) => {
+                    // Its submitter may try again with the same token.
+                    custody.keep |= custody.apps.len() == 1;
+                    None
                 }
-                _ => {}
-            }
+            };
+            match sighting {
+                Some(sighting) => custody.apps.insert(app, sighting),
+                None => custody.apps.remove(&app),
+            };
         }
     }
 

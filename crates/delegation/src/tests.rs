@@ -213,6 +213,19 @@ async fn a_shared_token_is_renewed_until_its_last_app_is_done_with_it_and_then_c
 }
 
 #[tokio::test]
+async fn a_token_is_cancelled_even_if_its_app_is_forgotten_first() {
+    let mut rig = Rig::new();
+    let token = rig.token().await;
+    rig.submit(1, &[&token], false).await.unwrap();
+    rig.sweep_after(HOUR).await;
+    rig.apps.clear();
+    rig.sweep_after(HOUR).await;
+    assert!(rig.holds(&token).await);
+    rig.sweep_after(HOUR).await;
+    assert!(!rig.holds(&token).await);
+}
+
+#[tokio::test]
 async fn a_token_is_left_alone_if_any_app_asked_for_that_or_if_its_app_was_refused() {
     let mut rig = Rig::new();
     let (kept, unused) = (rig.token().await, rig.token().await);

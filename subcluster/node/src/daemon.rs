@@ -41,7 +41,8 @@ const PAUSE: Duration = Duration::from_secs(1);
 /// shutdown, which ends them and is an error.
 pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
     let keyring = Keyring::of_node(&config).await?;
-    let secret = Secret::new(read_or_create_secret(&config.node_secret_file)?);
+    let secret = read_or_create_secret(&config.node_secret_file);
+    let secret = Secret::new(secret.context("set `node-secret-file` to a copy of the manager's")?);
     let policy = Policy::of_node(&config, &keyring, LogPasses::new(&secret))?;
     let settings = config.node;
     ensure!(!settings.managers.is_empty(), "`node.managers` is empty; list at least one address");
