@@ -45,6 +45,11 @@ impl<'a> Stock<'a> {
             ("yarn.nodemanager.env-whitelist", &passed),
             ("yarn.nodemanager.vmem-check-enabled", "false"),
             ("yarn.nodemanager.disk-health-checker.enable", "false"),
+            // It measures its disks at start-up all the same.
+            (
+                "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage",
+                "100",
+            ),
         ];
         let owned = |(name, value): &(&str, &str)| (name.to_string(), value.to_string());
         let all: Vec<_> = usual.iter().chain(settings).map(owned).collect();
