@@ -90,7 +90,7 @@ mod tests {
 
     #[test]
     fn each_kind_of_queue_file_is_sound_enough_for_its_amounts_to_be_read() {
-        for (amount, file) in ["100", "1024 mb, 2 vcores", "40%", "40%"].into_iter().zip(0..) {
+        for (amount, file) in ["100", "1024 mb, 2 vcores", "100%", "40%"].into_iter().zip(0..) {
             let loaded = creel_queues::load_text(&queue_files(amount)[file], None);
             assert_eq!(loaded.err().map(|error| error.to_string()), None, "file {file}");
         }
