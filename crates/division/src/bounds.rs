@@ -101,6 +101,7 @@ impl Terms {
                 left -= grain;
             }
         }
+        top_up(ideal, maximum, |site| self.claim.wanted[site]);
     }
 
     /// Apps that run where the rules no longer allow them are not starved.

@@ -7,7 +7,9 @@
 
 use crate::{Row, sum};
 
-const REPEATS: usize = 48;
+const MOST_REPEATS: usize = 48;
+/// No total or budget changes by more than this fraction once a contest has settled.
+const SETTLED: f64 = 1e-3;
 /// Stands in for a weight or a bid of zero, which could never grow.
 const TRACE: f64 = 1e-9;
 
@@ -35,17 +37,23 @@ pub(crate) fn contest(room: &[f64], claims: &[&Claim]) -> Vec<Row> {
         let weight = (claim.weight / heaviest).max(TRACE);
         bidders.push(Bidder { claim, weight, budget: weight, total: sum(row), row });
     }
-    let is_contested =
-        |site| bidders.iter().map(|it| it.claim.wanted[site]).sum::<f64>() > room[site];
-    let repeats = if (0..room.len()).any(is_contested) { REPEATS } else { 1 };
-    for _ in 0..repeats {
-        for (site, room) in room.iter().enumerate() {
-            let bids: Vec<_> = bidders.iter().map(|bidder| bidder.bid(site)).collect();
-            for (bidder, won) in bidders.iter_mut().zip(fill(*room, &bids)) {
-                bidder.row[site] = won;
+    let mut sites: Vec<_> = (0..room.len()).collect();
+    let mut bids = vec![Bid::default(); bidders.len()];
+    for _ in 0..MOST_REPEATS {
+        // A site that has served everyone in full would do so again.
+        sites.retain(|&site| {
+            for (bidder, bid) in bidders.iter().zip(&mut bids) {
+                *bid = bidder.bid(site);
             }
+            let is_contested = fill(room[site], &mut bids);
+            for (bidder, bid) in bidders.iter_mut().zip(&bids) {
+                bidder.row[site] = bid.won;
+            }
+            is_contested
+        });
+        if bidders.iter_mut().map(Bidder::take_stock).fold(0.0, f64::max) < SETTLED {
+            break;
         }
-        bidders.iter_mut().for_each(Bidder::take_stock);
     }
     for Bidder { claim, row, total, .. } in bidders {
         row.iter_mut().for_each(|amount| *amount *= (claim.reach / total).min(1.0));
@@ -65,38 +73,50 @@ struct Bidder<'a> {
 impl Bidder<'_> {
     fn bid(&self, site: usize) -> Bid {
         let part = (self.row[site] / self.total.max(TRACE)).max(TRACE);
-        Bid { weight: self.budget * part, cap: self.claim.wanted[site] }
+        Bid { weight: self.budget * part, cap: self.claim.wanted[site], won: 0.0 }
     }
 
-    fn take_stock(&mut self) {
+    /// Returns the fraction by which its total or its budget has changed.
+    fn take_stock(&mut self) -> f64 {
+        let (old_total, old_budget) = (self.total, self.budget);
         self.total = sum(self.row).max(TRACE);
         let budget_for = |amount: f64| self.budget * amount / self.total;
         let budget = self.weight.max(budget_for(self.claim.floor));
         let can_overshoot = sum(&self.claim.wanted) > self.claim.reach;
         let most = if can_overshoot { budget_for(self.claim.reach) } else { f64::INFINITY };
         self.budget = budget.min(most).clamp(TRACE, TRACE.recip());
+        (old_total / self.total - 1.0).abs().max((old_budget / self.budget - 1.0).abs())
     }
 }
 
+#[derive(Clone, Default)]
 struct Bid {
     weight: f64,
     cap: f64,
+    won: f64,
 }
 
-/// Shares by weight. What one bid cannot take goes to the others.
-fn fill(mut room: f64, bids: &[Bid]) -> Vec<f64> {
-    let mut order: Vec<_> = (0..bids.len()).collect();
-    let level = |index: &usize| bids[*index].cap / bids[*index].weight;
-    order.sort_by(|one, other| level(other).total_cmp(&level(one)));
-    // Weights differ too widely for a running total to be kept by subtraction.
-    let totals = order.iter().scan(0.0, |total, index| {
-        *total += bids[*index].weight;
-        Some((*index, *total))
-    });
-    let mut shares = vec![0.0; bids.len()];
-    for (index, total) in totals.collect::<Vec<_>>().into_iter().rev() {
-        shares[index] = bids[index].cap.min(room * (bids[index].weight / total));
-        room -= shares[index];
+/// Shares by weight, and what one bid cannot take goes to the others. Returns whether any is left
+/// short.
+fn fill(room: f64, bids: &mut [Bid]) -> bool {
+    loop {
+        let (mut left, mut weights) = (room, 0.0);
+        for bid in &*bids {
+            if bid.won < bid.cap {
+                weights += bid.weight;
+            } else {
+                left -= bid.cap;
+            }
+        }
+        let mut has_surplus = false;
+        for bid in &mut *bids {
+            if bid.won < bid.cap {
+                bid.won = bid.cap.min(left.max(0.0) * (bid.weight / weights));
+                has_surplus |= bid.won == bid.cap;
+            }
+        }
+        if !has_surplus {
+            return weights > 0.0;
+        }
     }
-    shares
 }

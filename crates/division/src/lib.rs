@@ -6,6 +6,7 @@
 
 mod bounds;
 mod contest;
+mod ledger;
 mod moves;
 mod parts;
 mod tree;
@@ -13,7 +14,7 @@ mod tree;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use creel_model::{Load, QueueLoad};
+use creel_model::{Load, QueueLoad, Resource};
 
 pub use moves::{Move, Waiter, choose_moves, is_due};
 pub use parts::divide;
@@ -36,6 +37,11 @@ type Row = Vec<f64>;
 impl Site {
     fn allows(&self, queue: &str) -> bool {
         !lineage(queue).any(|path| self.barred.contains(path))
+    }
+
+    fn fits(&self, need: &Resource, room: &Resource) -> bool {
+        let counts = |name: &str| self.load.counts_vcores || name != Resource::VCORES;
+        need.amounts().all(|(name, amount)| !counts(name) || amount <= room.get(name))
     }
 
     fn queue(&self, path: &str) -> Option<&QueueLoad> {

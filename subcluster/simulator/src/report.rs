@@ -15,6 +15,8 @@ pub struct Report {
     pub(crate) queues: BTreeMap<String, QueueResult>,
     pub(crate) apps: BTreeMap<String, AppResult>,
     pub(crate) notes: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) federation: Option<FederationResult>,
     /// From the first submission to the end.
     #[serde(skip)]
     pub(crate) span: Range<Time>,
@@ -110,6 +112,34 @@ pub(crate) struct AppResult {
     pub(crate) first_wait_reason: Option<String>,
     pub(crate) why: Option<Explanation>,
     pub(crate) diagnostics: Option<String>,
+}
+
+/// How a federation did against one cluster of all its nodes.
+#[derive(Serialize)]
+pub(crate) struct FederationResult {
+    pub(crate) one_cluster_mean_wait_s: Option<f64>,
+    pub(crate) wait_ratio: Option<f64>,
+    pub(crate) worst_share_error: Option<f64>,
+    /// By leaf queue.
+    pub(crate) tenants: BTreeMap<String, Tenant>,
+    pub(crate) subclusters: BTreeMap<String, Traffic>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Tenant {
+    pub(crate) share: Option<f64>,
+    pub(crate) one_cluster_share: Option<f64>,
+    pub(crate) share_error: Option<f64>,
+    pub(crate) mean_wait_s: Option<f64>,
+    pub(crate) one_cluster_mean_wait_s: Option<f64>,
+}
+
+/// Counts of one subcluster's apps.
+#[derive(Clone, Copy, Default, Serialize)]
+pub(crate) struct Traffic {
+    pub(crate) submitted: u64,
+    pub(crate) moved_in: u64,
+    pub(crate) moved_out: u64,
 }
 
 /// A queue's mean memory in each step of a run.

@@ -10,6 +10,9 @@ use toml::Table;
 
 use crate::input::{Queues, Scenario, Source, read_bytes};
 
+/// The routing policy of a router that has been given none.
+const ROUTING: &str = "least-loaded";
+
 /// What to use in place of the scenario's own. Two of anything make a comparison.
 #[derive(Clone, Debug, Default)]
 pub struct Choices {
@@ -24,6 +27,8 @@ pub struct Setup {
     pub(crate) name: String,
     pub(crate) queues: QueueConfig,
     pub(crate) policy: Plugin,
+    /// For a federation.
+    pub(crate) routing: Option<Plugin>,
     pub(crate) notes: Vec<String>,
 }
 
@@ -75,7 +80,10 @@ impl Setup {
         let policy = policy.unwrap_or_else(|| loaded.config.scheduler.name().into());
         let files = [Some(&policy), config.as_ref(), queue_file.as_ref()].into_iter().flatten();
         let names = files.map(|path| path.file_name().unwrap_or_default().to_string_lossy());
+        let routing =
+            |_| host.load(ROUTING, &Component::bundled(ROUTING)?, &PluginConfig::default());
         Ok(Self {
+            routing: scenario.layout.as_ref().map(routing).transpose()?,
             name: names.collect::<Vec<_>>().join(", "),
             policy: load_policy(host, &policy, config.as_deref())
                 .with_context(|| format!("cannot use the policy {}", policy.display()))?,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use creel_model::{AppState, Mebibytes};
 
 use crate::Report;
-use crate::report::{AppResult, Locality, QueueResult, Summary};
+use crate::report::{AppResult, Locality, QueueResult, Summary, Tenant, Traffic};
 
 /// Of a longer list, the apps that waited longest are shown.
 const MAX_LISTED_APPS: usize = 15;
@@ -18,7 +18,14 @@ pub struct Table {
 
 /// Two reports are set side by side. Tables with no rows are left out.
 pub fn tables(reports: &[Report]) -> Vec<Table> {
-    let mut tables = vec![summary(reports), queues(reports), apps(reports), holdups(reports)];
+    let mut tables = vec![
+        summary(reports),
+        queues(reports),
+        tenants(reports),
+        subclusters(reports),
+        apps(reports),
+        holdups(reports),
+    ];
     tables.retain(|table| !table.rows.is_empty());
     tables
 }
@@ -64,6 +71,12 @@ fn summary(reports: &[Report]) -> Table {
     };
     let mut rows = Vec::from_iter(row("Simulated time", &|report| Some(span(report.time_s))));
     rows.extend(MEASURES.iter().filter_map(|(label, cell)| row(label, &|it| cell(&it.summary))));
+    rows.extend(row("Mean wait, against one cluster's", &|report| {
+        report.federation.as_ref()?.wait_ratio.map(percent)
+    }));
+    rows.extend(row("Worst error in a queue's share", &|report| {
+        report.federation.as_ref()?.worst_share_error.map(percent)
+    }));
     for reason in BTreeSet::from_iter(reports.iter().flat_map(|it| it.summary.wait_reasons.keys()))
     {
         let count = |it: &Report| it.summary.wait_reasons.get(reason).map(usize::to_string);
@@ -100,6 +113,34 @@ const APP_COLUMNS: [Column<AppResult>; 8] = [
     ("PENDING", |app| app.ended_s.is_none().then(|| app.pending_containers.to_string())),
     ("FIRST HELD BY", |app| app.first_wait_reason.clone()),
 ];
+
+const TENANT_COLUMNS: [Column<Tenant>; 5] = [
+    ("SHARE", |tenant| tenant.share.map(percent)),
+    ("IN ONE CLUSTER", |tenant| tenant.one_cluster_share.map(percent)),
+    ("ERROR", |tenant| tenant.share_error.map(percent)),
+    ("MEAN WAIT", |tenant| tenant.mean_wait_s.map(span)),
+    ("IN ONE CLUSTER", |tenant| tenant.one_cluster_mean_wait_s.map(span)),
+];
+
+const TRAFFIC_COLUMNS: [Column<Traffic>; 3] = [
+    ("APPS SUBMITTED", |traffic| Some(traffic.submitted.to_string())),
+    ("MOVED IN", |traffic| Some(traffic.moved_in.to_string())),
+    ("MOVED OUT", |traffic| Some(traffic.moved_out.to_string())),
+];
+
+fn tenants<'a>(reports: &'a [Report]) -> Table {
+    let federations = reports.iter().filter_map(|report| report.federation.as_ref());
+    let paths = BTreeSet::from_iter(federations.flat_map(|it| it.tenants.keys()));
+    let find = |it: &'a Report, path: &str| it.federation.as_ref()?.tenants.get(path);
+    side_by_side("Against one cluster", "QUEUE", paths, reports, find, &TENANT_COLUMNS)
+}
+
+fn subclusters<'a>(reports: &'a [Report]) -> Table {
+    let federations = reports.iter().filter_map(|report| report.federation.as_ref());
+    let names = BTreeSet::from_iter(federations.flat_map(|it| it.subclusters.keys()));
+    let find = |it: &'a Report, name: &str| it.federation.as_ref()?.subclusters.get(name);
+    side_by_side("Subclusters", "SUBCLUSTER", names, reports, find, &TRAFFIC_COLUMNS)
+}
 
 fn queues(reports: &[Report]) -> Table {
     let paths = BTreeSet::from_iter(reports.iter().flat_map(|report| report.queues.keys()));

@@ -28,6 +28,8 @@ pub(crate) struct App {
     pub(crate) groups: Vec<String>,
     /// Apps without one are dealt to the leaf queues in turn.
     pub(crate) queue: Option<String>,
+    /// In a federation: where it is sent first. Without one, the routing policy chooses.
+    pub(crate) subcluster: Option<usize>,
     pub(crate) at: Time,
     pub(crate) priority: Option<i32>,
     pub(crate) tags: BTreeSet<String>,

@@ -1,19 +1,25 @@
 //! An app's life: submitted, started, staged, preempted and ended.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use creel_model::{AppId, AppState, Ask, AttemptId, ContainerId, Resource, Time};
-use creel_scheduler::{AppSpec, Grant};
+use creel_model::{AppId, AppState, AttemptId, ContainerId, Resource, Time};
+use creel_scheduler::Grant;
 
-use super::Engine;
 use super::agenda::Event;
 use super::requests::Requests;
+use super::{Engine, queue_reports};
 use crate::workload::Tasks;
 
 /// Plays one app's ApplicationMaster. Its progress survives the loss of its container.
 pub(super) struct Master<'a> {
-    attempt: AttemptId,
+    /// The scheduler that has it, and since when.
+    pub(super) home: usize,
+    pub(super) since: Time,
+    /// How often it has been moved for want of room.
+    pub(super) rebalanced: u32,
+    pub(super) queue: String,
+    pub(super) attempt: AttemptId,
     /// This attempt's master is running.
     started: bool,
     /// Known once its last stage is over.
@@ -42,36 +48,28 @@ fn index_of(container: ContainerId) -> usize {
 
 impl<'a> Engine<'a> {
     pub(super) fn submit(&mut self, index: usize) {
-        let app = &self.scenario.apps[index];
-        let dealt = || self.leaf_queues.get(index % self.leaf_queues.len().max(1)).cloned();
-        let queue = app.queue.clone().or_else(dealt).unwrap_or("default".into());
-        let spec = AppSpec {
-            id: id_of(index),
-            user: app.user.clone(),
-            groups: app.groups.clone(),
-            name: app.name.clone(),
-            queue: queue.clone(),
-            priority: app.priority,
-            tags: app.tags.clone(),
-            label: app.label.clone(),
-            lifetime: app.lifetime,
-            master_asks: app.master.iter().map(|size| Ask::anywhere(size.clone(), 1)).collect(),
-            submitted: self.now,
-            recovered: false,
-        };
+        let (app, spec) = (&self.scenario.apps[index], self.spec_of(index));
         self.last_change = self.now;
-        let admitted = match self.scheduler.admit(spec, self.now) {
-            Ok(admitted) => admitted,
+        let (home, admitted) = match self.find_home(index, &spec) {
+            Ok(found) => found,
             Err(refusal) => {
                 self.ended_apps += 1;
-                return self.books.refuse(queue, refusal.message, self.now);
+                return self.books.refuse(spec.queue, refusal.message, self.now);
             }
         };
-        self.books.admit(admitted.queue, || self.scheduler.queue_reports());
+        self.books.admit(admitted.queue.clone(), || queue_reports(&self.schedulers));
+        if let Some(router) = &mut self.router {
+            router.members[home].traffic.submitted += 1;
+        }
+        self.unstarted.insert(index);
         if let Some(lifetime) = admitted.lifetime {
             self.agenda.plan(self.now + lifetime, Event::LifetimeEnds(index));
         }
         let master = Master {
+            home,
+            since: self.now,
+            rebalanced: 0,
+            queue: admitted.queue,
             attempt: id_of(index).attempt(0),
             started: false,
             leaves: None,
@@ -88,7 +86,7 @@ impl<'a> Engine<'a> {
         let Some(master) = self.masters.get_mut(&app) else { return };
         master.attempt.number += 1;
         master.started = false;
-        self.scheduler.start_attempt(master.attempt, self.now);
+        self.schedulers[master.home].start_attempt(master.attempt, self.now);
         self.books.set_state(app, AppState::Accepted);
         match &self.scenario.apps[app].master {
             Some(size) => {
@@ -102,6 +100,7 @@ impl<'a> Engine<'a> {
     fn start_master(&mut self, app: usize) {
         let Some(master) = self.masters.get_mut(&app) else { return };
         master.started = true;
+        self.unstarted.remove(&app);
         master.requests.repeat_all();
         self.asking.insert(app);
         self.books.set_state(app, AppState::Running);
@@ -138,9 +137,10 @@ impl<'a> Engine<'a> {
     pub(super) fn send_asks(&mut self) {
         while let Some(app) = self.asking.pop_first() {
             let master = self.masters.get_mut(&app).filter(|master| master.started);
-            let Some(Master { attempt, requests, .. }) = master else { continue };
+            let Some(Master { home, attempt, requests, .. }) = master else { continue };
             let asks = requests.take_news();
-            if let Err(refusal) = self.scheduler.update_asks(*attempt, &asks, &[], &[], self.now) {
+            let scheduler = &mut self.schedulers[*home];
+            if let Err(refusal) = scheduler.update_asks(*attempt, &asks, &[], &[], self.now) {
                 self.end_app(app, AppState::Failed, Some(refusal.message));
             }
         }
@@ -152,7 +152,7 @@ impl<'a> Engine<'a> {
         let master = self.masters.get_mut(&app).with_context(unasked)?;
         // A master that was preempted earlier in this pass is not there to take it.
         if master.attempt != grant.id.attempt {
-            self.scheduler.release(grant.id, now);
+            self.schedulers[master.home].release(grant.id, now);
             return Ok(());
         }
         self.last_change = now;
@@ -179,21 +179,22 @@ impl<'a> Engine<'a> {
     /// `None` if the container has already gone.
     fn release(&mut self, container: ContainerId) -> Option<Running<'a>> {
         let app = index_of(container);
-        let running = self.masters.get_mut(&app)?.running.remove(&container.id)?;
-        self.scheduler.release(container, self.now);
+        let master = self.masters.get_mut(&app)?;
+        let running = master.running.remove(&container.id)?;
+        self.schedulers[master.home].release(container, self.now);
         self.books.vacate(app, running.node, &running.size, self.now);
         self.last_change = self.now;
         Some(running)
     }
 
     fn release_all(&mut self, app: usize) -> Vec<Running<'a>> {
-        let Some(Master { attempt, running, .. }) = self.masters.get(&app) else {
+        let Some(Master { home, attempt, running, .. }) = self.masters.get(&app) else {
             return Vec::new();
         };
-        let attempt = *attempt;
+        let (home, attempt) = (*home, *attempt);
         let ids: Vec<_> = running.keys().map(|&id| ContainerId { attempt, id }).collect();
         let released = ids.into_iter().filter_map(|container| self.release(container)).collect();
-        self.scheduler.end_attempt(attempt, self.now);
+        self.schedulers[home].end_attempt(attempt, self.now);
         released
     }
 
@@ -210,21 +211,39 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// A preempted task starts again from nothing. A preempted master takes its tasks with it.
     pub(super) fn preempt(&mut self, container: ContainerId) {
+        if self.lose(container) {
+            self.books.count_preemption(index_of(container));
+        }
+    }
+
+    /// A lost task starts again from nothing. A lost master takes its tasks with it. Returns
+    /// whether the container was still running.
+    pub(super) fn lose(&mut self, container: ContainerId) -> bool {
         let app = index_of(container);
         let Some(lost) = self.is_current(container).then(|| self.release(container)).flatten()
         else {
-            return;
+            return false;
         };
-        self.books.count_preemption(app);
         if let Some(tasks) = lost.tasks {
-            return self.want(app, tasks, 1);
+            self.want(app, tasks, 1);
+            return true;
         }
         for tasks in self.release_all(app).into_iter().filter_map(|running| running.tasks) {
             self.want(app, tasks, 1);
         }
         self.start_attempt(app);
+        true
+    }
+
+    /// `nodes` are in order.
+    pub(super) fn containers_on(&self, nodes: &[usize]) -> BTreeSet<ContainerId> {
+        let mut found = BTreeSet::new();
+        for Master { attempt, running, .. } in self.masters.values() {
+            let there = running.iter().filter(|(_, it)| nodes.binary_search(&it.node).is_ok());
+            found.extend(there.map(|(&id, _)| ContainerId { attempt: *attempt, id }));
+        }
+        found
     }
 
     pub(super) fn expire(&mut self, app: usize) {
@@ -233,10 +252,12 @@ impl<'a> Engine<'a> {
         }
     }
 
-    fn end_app(&mut self, app: usize, state: AppState, diagnostics: Option<String>) {
+    pub(super) fn end_app(&mut self, app: usize, state: AppState, diagnostics: Option<String>) {
         self.release_all(app);
-        self.masters.remove(&app);
-        self.scheduler.remove_app(id_of(app), self.now);
+        self.unstarted.remove(&app);
+        if let Some(master) = self.masters.remove(&app) {
+            self.schedulers[master.home].remove_app(id_of(app), self.now);
+        }
         self.books.end(app, state, diagnostics, self.now);
         self.ended_apps += 1;
         self.last_change = self.now;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
 use super::scenario::with_named;
-use super::{Source, room_for_apps};
+use super::{Layout, Source, room_for_apps};
 use crate::workload::{App, DEADLINE_TAG, DEFAULT_CONTAINER, Node, Tasks, rack_path};
 
 #[derive(Default, Deserialize)]
@@ -22,6 +22,7 @@ pub(super) struct AppEntry {
     user: Option<String>,
     groups: Vec<String>,
     queue: Option<String>,
+    subclusters: Vec<String>,
     at: Span,
     count: Option<NonZeroU32>,
     every: Span,
@@ -61,13 +62,15 @@ pub(super) fn read(
     source: &Source,
     entries: Vec<Spanned<AppEntry>>,
     nodes: &[Node],
+    layout: Option<&Layout>,
 ) -> Result<Vec<App>> {
     let places: HashSet<&str> = nodes.iter().flat_map(|node| [&*node.host, &*node.rack]).collect();
     let (mut apps, mut names) = (Vec::new(), HashSet::new());
     for (index, entry) in entries.into_iter().enumerate() {
         let (start, entry) = (entry.span().start, entry.into_inner());
         let refuse = |problem| source.error_at(start, problem);
-        let mut app = entry.app(index);
+        let homes = entry.homes(layout).map_err(refuse)?;
+        let mut app = App { subcluster: homes.first().copied(), ..entry.app(index) };
         if entry.stages.is_empty() {
             app.stages.push(vec![entry.tasks(&Stage::default(), &places).map_err(refuse)?]);
         }
@@ -86,6 +89,7 @@ pub(super) fn read(
         apps.extend((0..count.get()).map(|copy| App {
             name: format!("{}-{}", app.name, copy + 1),
             at: app.at + entry.every.0.saturating_mul(copy),
+            subcluster: homes.get(copy as usize % homes.len().max(1)).copied(),
             ..app.clone()
         }));
     }
@@ -93,6 +97,12 @@ pub(super) fn read(
 }
 
 impl AppEntry {
+    fn homes(&self, layout: Option<&Layout>) -> Result<Vec<usize>, String> {
+        let lone =
+            "no [[nodes]] are in a subcluster; give each a `subcluster`, or remove `subclusters`";
+        self.subclusters.iter().map(|name| layout.ok_or(lone)?.find(name)).collect()
+    }
+
     fn app(&self, index: usize) -> App {
         let gang = self.gang.then(|| Submission::GANG_TAG.into());
         let deadline = self.deadline.map(|span| format!("{DEADLINE_TAG}{}ms", span.0.as_millis()));

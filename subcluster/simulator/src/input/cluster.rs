@@ -28,6 +28,10 @@ pub(super) fn default_node(host: String, rack: String) -> Node {
 
 impl ClusterShape {
     pub(super) fn apply(&self, scenario: &mut Scenario) -> Result<()> {
+        ensure!(
+            self.nodes.is_none() || scenario.layout.is_none(),
+            "--nodes cannot tell which subclusters to change; edit each `count` in the scenario"
+        );
         let Scenario { nodes, apps, notes, .. } = scenario;
         let described = nodes.len();
         if described == 0 {

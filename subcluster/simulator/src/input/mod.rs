@@ -2,6 +2,7 @@
 
 mod apps;
 mod cluster;
+mod federation;
 mod scenario;
 mod sls;
 mod source;
@@ -14,6 +15,7 @@ use anyhow::{Result, bail, ensure};
 pub use cluster::ClusterShape;
 use creel_model::Location;
 use creel_queues::Loaded;
+pub(crate) use federation::Layout;
 pub(crate) use sls::VERSION as TRACE_VERSION;
 pub(crate) use source::{Source, read_bytes};
 
@@ -25,6 +27,8 @@ pub struct Scenario {
     pub(crate) nodes: Vec<Node>,
     /// In order of submission, each with a name of its own.
     pub(crate) apps: Vec<App>,
+    /// `None` for one cluster.
+    pub(crate) layout: Option<Layout>,
     pub(crate) queues: Option<Queues>,
     pub(crate) policy: Option<PathBuf>,
     pub(crate) policy_config: Option<PathBuf>,

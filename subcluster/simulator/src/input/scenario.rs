@@ -5,12 +5,14 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use creel_config::{Failover, Federation};
 use creel_model::{Mebibytes, Resource};
 use creel_queues::QueueSettings;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::apps::{self, AppEntry};
+use super::federation::{Layout, NodeGroup, OutageEntry, SubclusterEntry, Tables};
 use super::{Queues, Scenario, Source, read_trace, swim};
 use crate::workload::{DEFAULT_RACK, MAX_NODES, Node, rack_path};
 
@@ -24,6 +26,10 @@ struct File {
     swim: swim::Model,
     nodes: Vec<Spanned<NodeEntry>>,
     apps: Vec<Spanned<AppEntry>>,
+    subclusters: BTreeMap<String, SubclusterEntry>,
+    outages: Vec<Spanned<OutageEntry>>,
+    federation: Option<Federation>,
+    failover: Option<Failover>,
 }
 
 #[derive(Deserialize)]
@@ -38,6 +44,7 @@ struct NodeEntry {
     #[serde(default)]
     racks: Vec<String>,
     label: Option<String>,
+    subcluster: Option<String>,
 }
 
 pub(super) fn read(source: &Source) -> Result<Scenario> {
@@ -51,10 +58,14 @@ pub(super) fn read(source: &Source) -> Result<Scenario> {
         }
         None => Scenario::default(),
     };
-    if !file.nodes.is_empty() {
-        scenario.nodes = nodes(source, &file.nodes)?;
+    let (own_nodes, groups) = nodes(source, &file.nodes)?;
+    if !own_nodes.is_empty() {
+        scenario.nodes = own_nodes;
     }
-    let apps = apps::read(source, file.apps, &scenario.nodes)?;
+    let File { subclusters, outages, federation, failover, .. } = file;
+    let tables = Tables { subclusters, outages, federation, failover };
+    scenario.layout = Layout::read(source, tables, &groups)?;
+    let apps = apps::read(source, file.apps, &scenario.nodes, scenario.layout.as_ref())?;
     scenario.apps.extend(apps);
     Ok(Scenario {
         queues: file.queues.map(|value| queues(source, value)).transpose()?,
@@ -78,16 +89,19 @@ fn queues(source: &Source, value: Value) -> Result<Queues> {
     Ok(Queues::Inline(settings.load(source.folder(), None)?.into()))
 }
 
-fn nodes(source: &Source, entries: &[Spanned<NodeEntry>]) -> Result<Vec<Node>> {
-    let (mut nodes, mut hosts) = (Vec::new(), HashSet::new());
+fn nodes(source: &Source, entries: &[Spanned<NodeEntry>]) -> Result<(Vec<Node>, Vec<NodeGroup>)> {
+    let (mut nodes, mut groups, mut hosts) = (Vec::new(), Vec::new(), HashSet::new());
     let mut last_numbers = BTreeMap::<&str, usize>::new();
     for entry in entries {
         let refuse = |problem: String| Err(source.error_at(entry.span().start, problem));
-        let NodeEntry { count, name, memory, vcores, resources, racks, label } = entry.get_ref();
+        let NodeEntry { count, name, memory, vcores, resources, racks, label, subcluster } =
+            entry.get_ref();
         let count = count.map_or(1, NonZeroUsize::get);
         if count > MAX_NODES - nodes.len() {
             return refuse(format!("this makes more than {MAX_NODES} nodes; lower `count`"));
         }
+        let (offset, numbers) = (entry.span().start, nodes.len()..nodes.len() + count);
+        groups.push(NodeGroup { offset, subcluster: subcluster.clone(), nodes: numbers });
         let name = name.as_deref().unwrap_or("node");
         let capacity = with_named(Resource::new(memory.0, *vcores), resources);
         let mut racks = racks.iter().cycle();
@@ -101,7 +115,7 @@ fn nodes(source: &Source, entries: &[Spanned<NodeEntry>]) -> Result<Vec<Node>> {
             nodes.push(Node { host, rack, label: label.clone(), capacity: capacity.clone() });
         }
     }
-    Ok(nodes)
+    Ok((nodes, groups))
 }
 
 pub(super) fn with_named(size: Resource, named: &BTreeMap<String, u64>) -> Resource {

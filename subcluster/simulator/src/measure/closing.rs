@@ -35,6 +35,7 @@ impl Books<'_> {
             cluster,
             apps,
             notes,
+            federation: None,
             span: self.start.min(end)..end,
             courses: self.courses(end),
         }
@@ -197,7 +198,7 @@ fn tally<T: Ord>(items: impl Iterator<Item = T>) -> BTreeMap<T, usize> {
     counts
 }
 
-fn ratio(part: f64, whole: f64) -> Option<f64> {
+pub(super) fn ratio(part: f64, whole: f64) -> Option<f64> {
     (whole > 0.0).then(|| rounded(part / whole))
 }
 

@@ -1,10 +1,12 @@
 //! The books of a run. Each entry costs the same however long the run is.
 
+mod against;
 mod closing;
 mod gauge;
 
 use std::collections::{BTreeMap, HashMap};
 
+pub(crate) use against::compare;
 use creel_model::{AppState, Explanation, QueueReport, Resource, Time};
 use gauge::{Gauge, Timeline};
 

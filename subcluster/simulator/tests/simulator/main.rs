@@ -1,6 +1,7 @@
 //! Scenarios and traces in, reports out.
 
 mod bad_input;
+mod federation;
 mod page;
 mod policies;
 mod scenarios;
