@@ -405,6 +405,30 @@ tests:
   - expr: count_over_time(ALERTS{alertname="CreelFailoverHeld", alertstate="firing"}[250m])
     eval_time: 250m
     exp_samples: []
+- name: 'CreelGlobalQueuesStale: its queue file differs'
+  interval: 1m
+  input_series:
+  - series: creel_subcluster_division_age_seconds{subcluster="east"}
+    values: 0+60x10
+  alert_rule_test:
+  - alertname: CreelGlobalQueuesStale
+    eval_time: 10m
+    exp_alerts:
+    - exp_labels:
+        severity: warning
+        subcluster: east
+      exp_annotations:
+        summary: Subcluster east is not getting its parts of the global queues.
+        runbook_url: docs/runbook.md#creelglobalqueuesstale
+- name: 'CreelGlobalQueuesStale: a refresh takes two minutes'
+  interval: 1m
+  input_series:
+  - series: creel_subcluster_division_age_seconds{subcluster="east"}
+    values: 1 60 120 1x7
+  promql_expr_test:
+  - expr: count_over_time(ALERTS{alertname="CreelGlobalQueuesStale", alertstate="firing"}[10m])
+    eval_time: 10m
+    exp_samples: []
 - name: 'CreelTooLittleSpareCapacity: the others are nearly full'
   interval: 1m
   input_series:

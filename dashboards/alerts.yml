@@ -108,6 +108,14 @@ groups:
     annotations:
       summary: Failover has been held for 4 hours.
       runbook_url: docs/runbook.md#creelfailoverheld
+  - alert: CreelGlobalQueuesStale
+    expr: max by (subcluster) (creel_subcluster_division_age_seconds) > 60
+    for: 4m
+    labels:
+      severity: warning
+    annotations:
+      summary: Subcluster {{ $labels.subcluster }} is not getting its parts of the global queues.
+      runbook_url: docs/runbook.md#creelglobalqueuesstale
   - alert: CreelTooLittleSpareCapacity
     expr: max by (subcluster) (creel_subcluster_used_memory_bytes - creel_subcluster_spare_memory_bytes) > 0
     for: 30m

@@ -156,6 +156,14 @@ FAILOVER = [
         "Failover has been held for 4 hours.",
     ),
     Alert(
+        "CreelGlobalQueuesStale",
+        "warning",
+        "max by (subcluster) (creel_subcluster_division_age_seconds)",
+        "> 60",
+        "4m",
+        "Subcluster {subcluster} is not getting its parts of the global queues.",
+    ),
+    Alert(
         "CreelTooLittleSpareCapacity",
         "warning",
         "max by (subcluster) "

@@ -75,6 +75,7 @@ UNREACHABLE = of_east("creel_subcluster_state", state="UNREACHABLE")
 EPOCH = of_east("creel_subcluster_lease_epoch")
 LEASED = of(MANAGER, "creel_lease_held")
 MOVES = of_east("creel_failover_moves_total")
+DIVISION_AGE = 'creel_subcluster_division_age_seconds{subcluster="east"}'
 HELD = of(ROUTER, "creel_failover_held")
 PENDING = of_east("creel_subcluster_pending_apps")
 FINISHING, RUNNING = (
@@ -163,6 +164,11 @@ SCENES = {
     "CreelFailoverHeld": [
         Scene("it is forgotten", 250, {HELD: "1x250"}, "Failover has been held for 4 hours."),
         Scene("maintenance takes an hour", 250, {HELD: "1x60 0x190"}),
+    ],
+    "CreelGlobalQueuesStale": [
+        Scene("its queue file differs", 10, {DIVISION_AGE: "0+60x10"},
+              "Subcluster east is not getting its parts of the global queues.", EAST),
+        Scene("a refresh takes two minutes", 10, {DIVISION_AGE: "1 60 120 1x7"}),
     ],
     "CreelTooLittleSpareCapacity": [
         Scene("the others are nearly full", 40, spare(used=100, free_elsewhere=40),

@@ -1,6 +1,7 @@
 //! The federation router: one address in front of every subcluster.
 
 mod access;
+mod client_settings;
 mod controls;
 mod detail;
 mod directory;
@@ -54,6 +55,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use crate::access::Refresher;
+use crate::client_settings::SettingsBook;
 use crate::controls::Controls;
 use crate::directory::Directory;
 use crate::failover::lease::LeaseRecord;
@@ -82,6 +84,7 @@ struct Router {
     federation: Federation,
     global: Global,
     most_active: usize,
+    client_settings: SettingsBook,
     most_ended: usize,
     gauges: Gauges,
     ids: AppIds,
@@ -131,6 +134,7 @@ impl Router {
             homes: Mirror::load_observed(store.clone(), gauges.home_counter()).await?,
             leases: Mirror::load(store.clone()).await?,
             controls,
+            client_settings: SettingsBook::load(store.clone()).await?,
             global: Global::new(config, refreshes, metrics)?,
             plugins: Plugins::start(config, store.clone(), loader, metrics).await?,
             timeline: Timeline::new(store.clone(), metrics),
@@ -167,6 +171,7 @@ impl Router {
             self.homes.follow(),
             self.leases.follow(),
             self.controls.follow(),
+            self.client_settings.follow(),
             self.timeline.keep_saving(),
             self.reconcile()
         );

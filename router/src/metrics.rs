@@ -80,9 +80,10 @@ pub(crate) fn register(metrics: &Metrics, router: Arc<Router>) {
         };
         describe_members(page, &router, apps_at);
         describe_states(page, &router);
-        router.global.describe(page);
         describe_stock(page, &router);
         describe_plugins(page, &router.plugins.gate.standings());
+        let version = router.client_settings.present().version as f64;
+        page.gauge("creel_client_settings_version", "The version that clients are given.", version);
         let held = router.controls().hold_failover;
         page.gauge("creel_failover_held", "1 while an operator holds failover.", held);
     });
@@ -112,6 +113,9 @@ fn describe_members(
     each("capacity_vcores", "Vcores of those nodes.", &|_, it| it.capacity.vcores as f64);
     each("used_memory_bytes", "Memory that containers hold.", &|_, it| it.used.memory_bytes());
     each("used_vcores", "Vcores that containers hold.", &|_, it| it.used.vcores as f64);
+    each("division_age_seconds", "Time since it had its present parts of the queues.", &|it, _| {
+        router.global.lag_of(&it.name).as_secs_f64()
+    });
     each("lease_epoch", "Times that the subcluster has returned from being lost.", &|member, _| {
         router.leases.cached(&member.name).map_or(0.0, |lease| lease.value.epoch as f64)
     });

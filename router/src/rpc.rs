@@ -57,7 +57,9 @@ pub(crate) fn calls(router: Arc<Router>) -> Dispatcher<Router> {
         .forward::<GetContainers>(|_, attempt| Ok(attempt.app))
         .forward::<GetContainerReport>(|_, container| Ok(container.app()))
         .forward::<SignalToContainer>(|_, (container, _)| Ok(container.app()))
-        .forward::<MoveApplicationAcrossQueues>(|_, (app, _)| Ok(*app))
+        .on::<MoveApplicationAcrossQueues, _>(async |router, call, (app, queue)| {
+            router.change_queue(&call.caller, app, queue).await
+        })
         .forward::<UpdateApplicationPriority>(|_, (app, _)| Ok(*app))
         .forward::<UpdateApplicationTimeouts>(|_, (app, _)| Ok(*app))
         .forward::<RegisterApplicationMaster>(app_of_master)

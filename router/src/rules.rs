@@ -1,7 +1,9 @@
 //! Keeping each queue's apps in the subclusters that its rules allow.
 
 use creel_api::find_queue;
-use creel_model::{ErrorKind, YarnError};
+use creel_model::{AppId, ErrorKind, YarnError};
+use creel_protocol::Caller;
+use creel_protocol::calls::MoveApplicationAcrossQueues;
 
 use crate::Router;
 use crate::member::Member;
@@ -28,6 +30,17 @@ impl Router {
                  `federation.queues.{ruled:?}`; `creel subclusters` shows its labels"
             ))),
         }
+    }
+
+    /// An app keeps its subcluster when it changes its queue.
+    pub(crate) async fn change_queue(
+        &self,
+        by: &Caller,
+        app: AppId,
+        queue: String,
+    ) -> Result<(), YarnError> {
+        self.check_rules(&queue, self.home_of(app).await?)?;
+        self.relay_home::<MoveApplicationAcrossQueues>(by, app, (app, queue)).await
     }
 
     /// The members that `queue` may run in. It is an error if there is none.

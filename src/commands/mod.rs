@@ -1,6 +1,7 @@
 //! One module for each subcommand.
 
 mod check;
+mod conf;
 mod debug;
 mod failover;
 mod import;
@@ -47,8 +48,10 @@ pub enum Command {
     Why(one_app::OneApp),
     /// Kill an application, or all those of a user or a queue
     Kill(kill::Args),
-    /// Take a subcluster out of service, or put it back
+    /// Add, label or remove a subcluster, take it out of service, or put it back
     Subcluster(subcluster::Args),
+    /// Change the settings that Hadoop clients take from the router, or pull them
+    Conf(conf::Args),
     /// Hold or resume automatic failover
     Failover(failover::Args),
     /// Back up the records of routers and managers, or restore them
@@ -96,6 +99,7 @@ impl Command {
             Self::Why(args) => block_on(why::run(args)),
             Self::Kill(args) => block_on(args.run()),
             Self::Subcluster(args) => block_on(args.run()),
+            Self::Conf(args) => block_on(args.run()),
             Self::Failover(args) => block_on(args.run()),
             Self::Store(args) => block_on(args.run()),
             Self::Debug(args) => block_on(args.run()),

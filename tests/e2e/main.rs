@@ -7,6 +7,7 @@ mod check;
 mod console;
 mod failover;
 mod frameworks;
+mod global;
 mod harness;
 mod high_availability;
 mod install;

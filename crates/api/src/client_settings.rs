@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use creel_model::Time;
+use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+
+use crate::Api;
 
 /// The files that every Hadoop client finds on its class path.
 pub const SITE_FILES: [&str; 4] =
@@ -66,6 +69,14 @@ impl ClientSettings {
             );
         }
         xml
+    }
+}
+
+impl Api {
+    /// Where Hadoop fetches one site file.
+    pub fn settings_url(&self, file: &str) -> anyhow::Result<String> {
+        let request = self.request(Method::GET, &["client-settings", "files", file]);
+        Ok(request.build()?.url().to_string())
     }
 }
 

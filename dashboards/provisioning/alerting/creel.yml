@@ -416,6 +416,37 @@ groups:
     data:
     - datasourceUid: creel-prometheus
       model:
+        expr: max by (subcluster) (creel_subcluster_division_age_seconds) > 60
+        instant: true
+        range: false
+        refId: A
+      refId: A
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: __expr__
+      model:
+        expression: is_number($A) || is_inf($A)
+        type: math
+        datasource:
+          type: __expr__
+          uid: __expr__
+        refId: B
+      refId: B
+    execErrState: Error
+    for: 4m
+    noDataState: OK
+    title: CreelGlobalQueuesStale
+    annotations:
+      summary: Subcluster {{ $labels.subcluster }} is not getting its parts of the global queues.
+      runbook_url: docs/runbook.md#creelglobalqueuesstale
+    labels:
+      severity: warning
+    uid: CreelGlobalQueuesStale
+  - condition: B
+    data:
+    - datasourceUid: creel-prometheus
+      model:
         expr: max by (subcluster) (creel_subcluster_used_memory_bytes - creel_subcluster_spare_memory_bytes) > 0
         instant: true
         range: false

@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::Result;
 use creel_api::member::{GetLoad, SetParts};
 use creel_config::Config;
-use creel_daemon::{Metrics, Page, lock, now};
+use creel_daemon::{Metrics, lock, now};
 use creel_division::{ROUND, Site, divide};
 use creel_model::{Load, Parts, Time};
 use creel_queues::QueueConfig;
@@ -42,9 +42,12 @@ struct Receipt {
 }
 
 /// The members that take part in a round, and what each is like.
+#[derive(Default)]
 struct Survey<'a> {
     members: Vec<&'a Member>,
     sites: Vec<Site>,
+    /// Those that have never been heard.
+    silent: Vec<&'a Member>,
 }
 
 impl Global {
@@ -66,14 +69,9 @@ impl Global {
         lock(&self.receipts).clear();
     }
 
-    pub fn describe(&self, page: &mut Page) {
-        let receipts = lock(&self.receipts);
-        page.gauges(
-            "creel_division_age_seconds",
-            "Time since a subcluster last had its present parts of the global queues.",
-            ["subcluster"],
-            receipts.iter().map(|(name, it)| ([name], (now() - it.current).as_secs_f64())),
-        );
+    /// How long a member has been without its present parts. Only the elected router knows.
+    pub fn lag_of(&self, name: &str) -> Duration {
+        lock(&self.receipts).get(name).map(|receipt| now() - receipt.current).unwrap_or_default()
     }
 
     fn note(&self, name: &str, outcome: Result<(), String>) {
@@ -124,12 +122,15 @@ impl Router {
         let answers = join_all(calls).await;
         let eligible = self.eligible_among(self.members.values().as_slice());
         let mut last = std::mem::take(loads);
-        let mut survey = Survey { members: Vec::new(), sites: Vec::new() };
+        let mut survey = Survey::default();
         for (member, answer) in members.into_iter().zip(answers) {
             let (name, fresh) = (&member.name, answer.ok().and_then(Result::ok));
             let takes_new_apps =
                 fresh.is_some() && eligible.iter().any(|(it, tier)| it.name == *name && *tier == 0);
-            let Some(load) = fresh.or(last.remove(name)) else { continue };
+            let Some(load) = fresh.or(last.remove(name)) else {
+                survey.silent.push(member);
+                continue;
+            };
             loads.insert(name.clone(), load.clone());
             if takes_new_apps || load.queues.get("root").is_some_and(|root| root.apps > 0) {
                 let barred = self.federation.barred(name, &member.labels);
@@ -164,7 +165,9 @@ impl Router {
             )),
         };
         let parts = survey.sites.iter().zip(divide(queues, &survey.sites)).map(checked);
-        survey.members.iter().map(|member| member.name.as_str()).zip(parts).collect()
+        let silent = survey.silent.iter().map(|it| (it, Err("its manager does not answer".into())));
+        let all = survey.members.iter().zip(parts).chain(silent);
+        all.map(|(member, parts)| (member.name.as_str(), parts)).collect()
     }
 
     /// A member that has no parts in `division` goes back to its own queue file.

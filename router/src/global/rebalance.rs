@@ -7,7 +7,8 @@ use std::collections::BTreeSet;
 
 use creel_daemon::now;
 use creel_division::{Move, Waiter, choose_moves, is_due};
-use creel_model::{AppId, Explanation, Resource, Submission, YarnError};
+use creel_model::{AppId, AppState, Explanation, Resource, Submission, YarnError};
+use creel_protocol::calls::GetApplicationReport;
 use creel_queues::QueueConfig;
 use futures_util::future::join_all;
 
@@ -114,13 +115,24 @@ impl Router {
         Ok(is_routed)
     }
 
+    /// Only its manager knows what its owner has changed since it was delivered.
     async fn send_off(
         &self,
         seen: &Stored<Home>,
         bound_for: Option<String>,
     ) -> Result<(), YarnError> {
-        let rebalanced = seen.value.rebalanced + u32::from(bound_for.is_some());
-        let home = Home { stage: Stage::Leaving, bound_for, rebalanced, ..seen.value.clone() };
+        let mut home = seen.value.clone();
+        let fresh =
+            self.member(&home.subcluster)?.call::<GetApplicationReport>(home.report.id).await?;
+        if fresh.queue != home.report.queue {
+            home.report.queue = fresh.queue;
+        } else if bound_for.is_some() && fresh.expires != home.report.expires {
+            home.portable_master = None;
+        } else {
+            home.rebalanced += u32::from(bound_for.is_some());
+            (home.stage, home.bound_for) = (Stage::Leaving, bound_for);
+        }
+        (home.report.state, home.report.priority) = (AppState::Accepted, fresh.priority);
         self.replace(seen, &home, None).await
     }
 

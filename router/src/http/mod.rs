@@ -2,6 +2,7 @@
 
 mod aggregated;
 mod apps;
+mod client_settings;
 mod cluster;
 pub(crate) mod console;
 mod controls;
@@ -85,6 +86,7 @@ fn api() -> Routes {
         .post("/failover", controls::set_hold, "Hold or resume failover")
         .get("/timeline", timeline::list, "Failovers and changes, newest first")
         .merge(plugins::routes())
+        .merge(client_settings::routes())
         .get("/targets", monitoring::targets, "Every daemon, for Prometheus's discovery")
         .get("/diagnoses", monitoring::diagnoses, "Routers' and managers' settings and logs")
         .get("/nodes", cluster::nodes, "Every node")

@@ -11,8 +11,7 @@ use creel_model::{
     Submission, Time, Token, YarnError,
 };
 use creel_protocol::calls::{
-    GetContainerReport, GetContainers, MoveApplicationAcrossQueues, UpdateApplicationPriority,
-    UpdateApplicationTimeouts,
+    GetContainerReport, GetContainers, UpdateApplicationPriority, UpdateApplicationTimeouts,
 };
 use creel_protocol::{Caller, DelegationId, Kill};
 use creel_queues::LiveQueues;
@@ -91,7 +90,7 @@ impl Cluster for Federation {
     }
 
     async fn move_app(&self, by: Caller, id: AppId, queue: String) -> Result<()> {
-        self.0.relay_home::<MoveApplicationAcrossQueues>(&by, id, (id, queue)).await
+        self.0.change_queue(&by, id, queue).await
     }
 
     async fn set_priority(&self, by: Caller, id: AppId, priority: i32) -> Result<i32> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use creel_api::client_settings::ClientSettings;
 use creel_api::views::{Service, SubclusterChange};
 use creel_daemon::now;
 use creel_model::{AppId, NodeOrder, Time};
@@ -86,6 +87,14 @@ impl Timeline {
         let only = if let [name] = names { Some(*name) } else { None };
         let message = format!("Queues were refreshed in {}", names.join(", "));
         self.note(Entry::new(now(), "queues-refreshed", only, &message).by(by));
+    }
+
+    /// Telling of one version twice makes one entry.
+    pub fn changed_client_settings(&self, ClientSettings { version, at, by, .. }: &ClientSettings) {
+        if *version > 0 {
+            let message = format!("Clients' settings changed to version {version}");
+            self.note(Entry::new(*at, "client-settings-changed", None, &message).by(Some(by)));
+        }
     }
 
     pub fn changed_nodes(&self, order: &NodeOrder, names: &[&str], by: Option<&str>) {

@@ -173,7 +173,7 @@ fn client_settings(layout: &Layout) -> Vec<(String, String)> {
 
 fn hadoop_xml(properties: &[(String, String)]) -> String {
     let property = |(name, value): &(String, String)| {
-        let value = value.replace('&', "&amp;").replace('<', "&lt;");
+        let value = creel_api::client_settings::xml_text(value);
         format!("  <property><name>{name}</name><value>{value}</value></property>\n")
     };
     let properties: String = properties.iter().map(property).collect();

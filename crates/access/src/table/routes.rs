@@ -35,6 +35,12 @@ pub(super) const ALL: &[(&str, &str, Who, Effect)] = &[
     ("GET", "/api/v1/failover", Reader, Read),
     ("POST", "/api/v1/failover", Administrator, Order),
     ("GET", "/api/v1/timeline", Reader, Read),
+    // Hadoop's XML reader sends no credential.
+    ("GET", "/api/v1/client-settings/files/{file}", Anyone, Read),
+    ("GET", "/api/v1/client-settings", Anyone, Read),
+    ("GET", "/api/v1/client-settings/history", Administrator, Read),
+    ("POST", "/api/v1/client-settings", Administrator, Change),
+    ("POST", "/api/v1/client-settings/rollback", Administrator, Order),
     ("GET", "/api/v1/diagnoses", Administrator, Read),
     ("GET", "/api/v1/plugins", Administrator, Read),
     ("GET", "/api/v1/plugins/history", Administrator, Read),
