@@ -91,9 +91,10 @@ fn a_bundle_has_what_a_review_needs_says_what_it_lacks_and_holds_no_secret() {
     assert_mentions!(file("logs/manager-east"), "WARN attempt failed");
 
     let config = creel_config::Config::load(&federation.roles.routers[0].config).unwrap();
-    let [shared, admin] = [config.secret_file, config.router.admin_token_file]
-        .map(|file| fs::read_to_string(file).unwrap().trim().to_owned());
-    for secret in [SECRET, "= 31337", &shared, &admin] {
+    let [shared, nodes, admin] =
+        [config.secret_file, config.node_secret_file, config.router.admin_token_file]
+            .map(|file| fs::read_to_string(file).unwrap().trim().to_owned());
+    for secret in [SECRET, "= 31337", &shared, &nodes, &admin] {
         for (name, text) in &files {
             assert!(!text.contains(secret), "{name} holds {secret}:\n{text}");
         }
