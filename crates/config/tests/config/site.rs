@@ -304,3 +304,13 @@ fn kerberos_and_proxy_users_come_from_both_files() {
         "{error}"
     );
 }
+
+#[test]
+fn the_admin_acl_keeps_its_leading_space_and_acls_make_apps_private() {
+    let access = Folder::with_site("yarn.admin.acl=&#32;sre yarn.acl.enable=true").load().access;
+    assert!(access.administrators.allows("ann", &["sre".into()]));
+    assert!(!access.administrators.allows("sre", &[]));
+    assert_eq!(access.private_apps, Some(true));
+    let unwritten = Folder::with_site("").load().access;
+    assert!(!unwritten.administrators.allows("ann", &[]) && unwritten.private_apps.is_none());
+}
