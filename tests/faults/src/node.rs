@@ -152,15 +152,14 @@ impl Node {
             .clone()
             .ok_or_else(|| ErrorKind::Unavailable.because("not registered yet"))?;
         let claim = ContainerTokenId::verify(&start.token, &[key])?;
-        let (id, fenced) =
-            (claim.container, claim.fenced && self.world.fencing != Fencing::Removed);
+        let (id, fenced) = (claim.container, claim.fenced && self.world.fencing == Fencing::On);
         let has_moved =
             state.moved.get(&id.app()).is_some_and(|attempt| id.attempt.number <= *attempt);
         if has_moved || claim.manager_identifier != state.welcome.manager_identifier {
             return Err(ErrorKind::InvalidToken.because("the token is void"));
         }
         if state.ever_started.insert(id) {
-            let borrowed = claim.borrowed && self.world.fencing == Fencing::On;
+            let borrowed = claim.borrowed;
             let master = claim.is_master.then(|| self.start_master(id));
             let frozen = master.as_ref().map(Process::pause);
             state.containers.insert(id, Held { claim, exit: None, master, frozen });

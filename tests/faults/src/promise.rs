@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use creel_model::{AppId, AttemptId, ContainerId};
 
+pub const RARE_FEAT: &str = "started apps that ran again elsewhere after borrowing";
+
 #[derive(Default)]
 pub struct Story {
     pub events: Vec<(Duration, String)>,
@@ -65,7 +67,7 @@ impl Story {
     pub fn feats(&self) -> [(&'static str, u32); 4] {
         [
             ("started apps that ran again in another subcluster", self.restarts_elsewhere),
-            ("of those, apps that had borrowed containers", self.restarts_of_borrowers),
+            (RARE_FEAT, self.restarts_of_borrowers),
             ("borrowed containers that ran", self.borrowed.len() as u32),
             ("waiting apps that were rebalanced", self.rebalanced),
         ]

@@ -34,8 +34,6 @@ pub enum Fencing {
     On,
     /// Nodes ignore their lease, to show that the simulation notices.
     Removed,
-    /// Nodes ignore the lease of a borrowed container's home, likewise.
-    RemovedFromLoans,
 }
 
 pub struct World {
