@@ -2,4 +2,5 @@
 
 mod membership;
 mod site;
+mod stock;
 mod topology;
