@@ -21,8 +21,8 @@ const SMALL: &str = "
 
 /// Notes its container in the folder `$0`, and runs until that has a file called `release`.
 const HOLD: &str = r#"
-    echo "task $CREEL_TASK"; touch "$0/$CONTAINER_ID"
     trap 'touch "$0/signalled"' TERM
+    echo "task $CREEL_TASK"; touch "$0/$CONTAINER_ID"
     until [ -e "$0/release" ]; do sleep 0.05; done
 "#;
 

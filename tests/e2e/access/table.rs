@@ -7,12 +7,12 @@ use std::net::TcpStream;
 use creel_api::up_file::Role;
 use creel_config::Config;
 use creel_model::{AppId, AppState, AttemptId, ContainerId, ErrorKind};
-use creel_protocol::NATIVE_PROTOCOL;
-use creel_protocol::calls::GetApplicationAttempts;
+use creel_protocol::calls::{GetApplicationAttempts, GetApplicationReport};
+use creel_protocol::{Client, Identity, NATIVE_PROTOCOL};
 use regex::Regex;
 
 use super::{CLASSIFIED, Reply, log_of, methods, routes, send, start};
-use crate::harness::{Federation, Sandbox, wait_until};
+use crate::harness::{Federation, Sandbox, block_on, wait_until};
 
 /// A sign for each of anonymous, another user, the owner, the queue's administrator and the
 /// cluster's: `-` is denied, `+` is let in, and `*` is let in and shown the app's private text.
@@ -53,6 +53,7 @@ fn every_method_and_route_has_a_row_and_treats_each_caller_as_it_says() {
     sandbox.export("CREEL_LOG", "info,inventory=debug".into());
     let federation = start(sandbox, "access.administrators.users = ['sam']");
     let app = federation.app_when(federation.failing_app(|_| ()), AppState::Failed).id;
+    wait_until_all_know_it_failed(&federation, app);
     let attempt = federation.call::<GetApplicationAttempts>(app).unwrap().remove(0);
     let subject =
         Subject { app, attempt: attempt.id, container: attempt.master_container.unwrap() };
@@ -75,6 +76,18 @@ fn every_method_and_route_has_a_row_and_treats_each_caller_as_it_says() {
     let rows = methods.chain(routes::ROWS.iter().map(|(route, _)| route.to_string()));
     let idle: Vec<_> = rows.filter(|row| !trial.used.contains(row)).collect();
     assert!(idle.is_empty(), "no daemon serves {idle:?}");
+}
+
+/// The router shows an outcome first, then the manager, and the node hears last.
+fn wait_until_all_know_it_failed(federation: &Federation, app: AppId) {
+    let [_, manager, node] = federation.each_role();
+    wait_until("the manager to show the outcome", || {
+        let client = Client::new(&manager.rpc, Identity::User("ada".into()));
+        let report = block_on(client.call::<GetApplicationReport>(app));
+        report.is_ok_and(|report| report.state == AppState::Failed)
+    });
+    let past_owner = node.config.with_file_name("past-owners").join(app.to_string());
+    wait_until("the node to be done with the app", || past_owner.exists());
 }
 
 /// Each as its protocol, a space and its name.

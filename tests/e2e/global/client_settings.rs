@@ -5,7 +5,7 @@ use std::fs;
 
 use creel_api::client_settings::{ClientSettings, SITE_FILES};
 
-use crate::harness::{Clients, Federation, Relay, Run, assert_mentions, eventually};
+use crate::harness::{Clients, Federation, Relay, Run, assert_mentions, eventually, reserve};
 
 /// Submits one of Hadoop's examples, and returns its tags.
 fn tags_of_next_job(federation: &Federation, clients: &Clients) -> BTreeSet<String> {
@@ -48,6 +48,7 @@ fn a_change_reaches_the_next_submission_and_the_last_pull_is_the_fallback() {
     assert_eq!(tags_of_next_job(&federation, &clients), ["live".into()].into());
 
     drop(door);
+    let _closed = reserve(url.trim_start_matches("http://"));
     assert_mentions!(conf(&["pull", folder, "--url", &url]).failure(), "left as it was");
     assert_eq!(files(), pulled);
     assert_eq!(tags_of_next_job(&federation, &clients), ["pulled".into()].into());

@@ -2,7 +2,7 @@
 
 use creel_api::member::GetStatus;
 use creel_api::views::Queue;
-use creel_protocol::calls::RefreshQueues;
+use creel_protocol::calls::{RefreshQueues, UpdateApplicationPriority};
 use creel_protocol::{Client, Identity, Secret};
 
 use super::why_when;
@@ -42,6 +42,8 @@ fn a_maximum_follows_demand_refreshes_and_losses_and_outlasts_the_router() {
     federation.sandbox.write("creel.toml", settings(50));
     federation.administer::<RefreshQueues>(None).unwrap();
     wait_for_maximum(&federation, 16);
+    // Parts show before they are stored. A change is answered only after every earlier write.
+    federation.administer::<UpdateApplicationPriority>((app, 0)).unwrap();
 
     // By the file alone it would be 8 GiB.
     let manager = &federation.roles.subclusters["east"].managers[0];

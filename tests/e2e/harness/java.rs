@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, PoisonError};
 
 use super::Run;
 
@@ -29,9 +28,10 @@ pub fn hadoop_jars() -> String {
 
 /// Compiles a class in `tests/e2e/java` unless it is up to date, and gives the folder it is in.
 pub fn compile(class: &str, class_path: &str) -> PathBuf {
-    static COMPILER: Mutex<()> = Mutex::new(());
-    let _turn = COMPILER.lock().unwrap_or_else(PoisonError::into_inner);
     let source = format!("{}/tests/e2e/java/{class}.java", env!("CARGO_MANIFEST_DIR"));
+    // A test on its own network is another process.
+    let turn = fs::File::open(&source).unwrap();
+    turn.lock().unwrap();
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(class);
     let changed = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
     if changed(&folder.join(format!("{class}.class"))) <= changed(source.as_ref()) {

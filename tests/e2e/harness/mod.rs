@@ -9,6 +9,7 @@ mod job;
 mod kdc;
 mod network;
 mod object_server;
+mod ports;
 mod processes;
 mod relay;
 mod resources;
@@ -26,6 +27,7 @@ pub use job::{Job, Output, Run};
 pub use kdc::{Kdc, REALM};
 pub use network::on_its_own_network;
 pub use object_server::ObjectServer;
+pub use ports::reserve;
 pub use processes::{
     cgroup_text, cgroups_of, is_alive, is_frozen, is_named, parent_of, peak_mib, private_mib,
     resident_mib, signal,

@@ -8,7 +8,7 @@ use nix::sys::signal::Signal;
 
 use crate::harness::{
     Federation, Run, Sandbox, assert_mentions, block_on, compile, eventually, hadoop_jars, metric,
-    wait_until,
+    reserve, wait_until,
 };
 
 #[test]
@@ -73,8 +73,8 @@ fn a_routers_token_outlasts_a_crash_and_ends_with_the_app_that_brought_it() {
 #[test]
 fn so_does_that_of_a_manager_without_a_router() {
     let sandbox = Sandbox::new();
-    let sockets = [(); 3].map(|()| std::net::TcpListener::bind("127.0.0.1:0").unwrap());
-    let [rpc, tracker, http] = sockets.map(|socket| socket.local_addr().unwrap().to_string());
+    let sockets = [(); 3].map(|()| reserve("127.0.0.1:0"));
+    let [rpc, tracker, http] = sockets.each_ref().map(|it| it.local_addr().unwrap().to_string());
     let ports = format!("rpc = {rpc:?}, tracker = {tracker:?}, http = {http:?}");
     sandbox.write("creel.toml", format!("manager = {{ {ports} }}\ntokens.cancel-delay = '1s'"));
     let start = || sandbox.creel(&["manager", "--config", "creel.toml"]).start();
