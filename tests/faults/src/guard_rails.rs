@@ -129,6 +129,8 @@ fn apps_move_by_priority_and_then_age_at_the_set_pace() {
             .filter(|node| node.subcluster == "east")
             .for_each(|node| node.lose_power());
         sleep(4 * SECOND).await;
+        // Their tasks could fill west, and keep the last one waiting.
+        world.story().scripted.extend((1..=4).map(app));
         for (sequence, priority) in [(1, 0), (2, 5), (3, 0), (4, 9)] {
             let submission = Submission { priority: Some(priority), ..in_east(sequence) };
             routers.call::<SubmitApplication>(submission).await.unwrap();

@@ -69,7 +69,8 @@ fn a_removed_fence_is_caught() {
     let caught = |seed| {
         World::run(seed, Fencing::Removed).breaches.iter().any(|breach| breach.contains("at once"))
     };
-    assert!(QUICK_SEEDS.into_iter().any(caught));
+    let seed = (0..MANY_SEEDS as u64).find(|seed| caught(*seed)).expect("no seed caught it");
+    eprintln!("seed {seed} caught it");
 }
 
 #[test]

@@ -24,7 +24,7 @@ const BEAT: Duration = Duration::from_millis(500);
 pub const TASK: Resource = Resource::new(4096, 1);
 
 pub async fn run(world: &World, attempt: AttemptId) -> ExitStatus {
-    if world.story().scripted == Some(attempt.app) {
+    if world.story().scripted.contains(&attempt.app) {
         return std::future::pending().await;
     }
     let mut master = Master::new(world, attempt);

@@ -20,8 +20,8 @@ pub struct Story {
     pub rebalanced: u32,
     /// An operator has accepted that unfenced apps may overlap.
     pub evacuated: bool,
-    /// A script plays this app's masters, whose processes only idle.
-    pub scripted: Option<AppId>,
+    /// A script plays these apps' masters, whose processes only idle.
+    pub scripted: BTreeSet<AppId>,
     /// With the homes of their attempts. A frozen container is not running.
     running: BTreeMap<ContainerId, &'static str>,
     latest: BTreeMap<AppId, (AttemptId, &'static str)>,

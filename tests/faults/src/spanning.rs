@@ -34,7 +34,7 @@ impl<'a> Scene<'a> {
     /// A registered master in east, which has room for three of its tasks.
     async fn open(world: &'a Arc<World>, settings: &'static str, submission: Submission) -> Self {
         let (daemons, routers) = start(world, settings).await;
-        world.story().scripted = Some(submission.id);
+        world.story().scripted.insert(submission.id);
         routers.call::<SubmitApplication>(submission).await.unwrap();
         let mut scene =
             Self { world, daemons, routers, master: Master::new(world, app(1).attempt(1)) };
