@@ -55,7 +55,12 @@ impl Hearing<'_> {
     /// `app` is the one that the request names.
     pub async fn decide(&self, who: Who, app: Option<AppId>) -> Result<(), YarnError> {
         let (party, rules) = (self.party, self.guard.policy.rules());
-        let is_reader = *party != Party::Anonymous || !rules.is_secure;
+        let is_reader = match party {
+            Party::Anonymous => !rules.is_secure,
+            // Its token outlives its attempt.
+            Party::Master(_) => false,
+            _ => true,
+        };
         let (is_met, needed) = match (who, app) {
             (Who::Anyone, _) => return Ok(()),
             (Who::Master, _) => (matches!(party, Party::Master(_)), "an ApplicationMaster's token"),
@@ -94,6 +99,8 @@ impl Hearing<'_> {
     async fn is_administrator(&self) -> bool {
         match self.party {
             Party::TokenHolder(_) | Party::Daemon => true,
+            // Without Kerberos, a stated name is enough to get a token.
+            Party::Delegated(_) if !self.guard.policy.rules().is_secure => false,
             Party::User(_) | Party::Delegated(_) => {
                 self.is_in(&self.guard.policy.rules().administrators).await
             }

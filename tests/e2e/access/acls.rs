@@ -7,7 +7,7 @@ use creel_protocol::calls::*;
 use creel_protocol::{Client, Identity};
 
 use super::{CLASSIFIED, log_of, send, start};
-use crate::harness::{Federation, Run, Sandbox, assert_mentions, block_on, wait_until};
+use crate::harness::{Federation, Run, Sandbox, assert_mentions, block_on, eventually, wait_until};
 
 const GROUPS: &str = "vic = ['viewers']\nmo = ['modifiers']\nolga = ['ops']\nsue = ['sre']\n";
 
@@ -72,6 +72,25 @@ fn an_app_s_own_acls_grant_one_right_each_and_outlast_the_app() {
             outcome => panic!("{user}: {outcome:?}"),
         }
     }
+}
+
+#[test]
+fn tokens_that_need_no_proof_or_outlive_their_attempt_open_no_doors() {
+    let federation = federation();
+    let url = |path| format!("{}{path}", federation.roles.routers[0].http);
+    let stated = [("x-creel-user", "sue"), ("content-type", "application/json")];
+    let issued =
+        send("POST", &url("/ws/v1/cluster/delegation-token"), &stated, r#"{"renewer":"sue"}"#);
+    let issued: serde_json::Value = serde_json::from_str(&issued.body).unwrap();
+    let bearer = [("x-hadoop-delegation-token", issued["token"].as_str().unwrap())];
+    assert_eq!(send("GET", &url("/api/v1/plugins"), &bearer, "").status, 403);
+
+    let app = federation.failing_app(|app| app.unmanaged = true);
+    let token = eventually("its master's token", || {
+        federation.call::<GetApplicationReport>(app).unwrap().master_token
+    });
+    let listing = federation.call_as::<GetApplications>(Identity::Token(token), Default::default());
+    assert_eq!(listing.unwrap_err().kind, ErrorKind::AccessDenied);
 }
 
 #[test]
