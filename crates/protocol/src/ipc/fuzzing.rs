@@ -89,12 +89,12 @@ pub fn sasl_examples() -> Vec<Vec<u8>> {
 }
 
 /// The client's and the server's end, after a handshake.
-fn connect(level: Protection) -> [Pieces; 2] {
+pub(super) fn connect(level: Protection) -> [Pieces; 2] {
     let (secret, levels) = (Secret::new("secret"), [level]);
     let challenge = Challenge::new(&levels);
     let answered = respond(challenge.offer().challenge(), &secret.daemon_token(), "nonce");
     let (answer, _, client) = answered.expect("the offer is Creel's own");
     let (.., server) = challenge.verify(answer.as_bytes(), &secret).expect("the answer is right");
     [(client, Side::Client), (server, Side::Server)]
-        .map(|(layer, side)| Pieces { layer: layer.expect("the level has a layer"), side })
+        .map(|(layer, side)| Pieces::new(layer.expect("the level has a layer"), side))
 }

@@ -124,6 +124,7 @@ impl<S: Send + Sync + 'static> Server<S> {
             caller => Holder::of(caller),
         };
         let share = holder.map(|holder| self.share(holder));
+        super::stream::charge_to(stream, share.clone());
         match share.as_ref().map(|share| self.seat(share)).transpose() {
             Ok(_seat) => take_calls(self, stream, peer, address, share).await,
             Err(refusal) => Ok(fatal(Detail::Overloaded, refusal)),
