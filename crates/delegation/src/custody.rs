@@ -147,9 +147,12 @@ impl Custodian {
         for (name, stored) in self.store.read_all_versioned::<Custody>().await? {
             by_issuer.entry(stored.value.token.service.clone()).or_default().push((name, stored));
         }
-        let sweeps: Vec<_> =
-            by_issuer.into_values().map(|it| self.sweep_issuer(it, apps)).collect();
-        stream::iter(sweeps).buffer_unordered(ISSUERS_AT_ONCE).collect::<()>().await;
+        // A submitter may name silent issuers, so proven ones go first and the rest may have to wait.
+        let mut issuers = Vec::from_iter(by_issuer.into_values());
+        issuers.sort_by_cached_key(|all| !all.iter().any(|(_, it)| it.value.is_genuine));
+        let sweeps: Vec<_> = issuers.into_iter().map(|it| self.sweep_issuer(it, apps)).collect();
+        let in_time = stream::iter(sweeps).take_until(tokio::time::sleep(LONGEST_PAUSE));
+        in_time.buffer_unordered(ISSUERS_AT_ONCE).collect::<()>().await;
         Ok(())
     }
 
