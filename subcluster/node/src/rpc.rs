@@ -7,12 +7,14 @@ use creel_model::{
     ContainerId, ContainerStatus, ErrorKind, ExitStatus, LaunchContext, SignalCommand, Token,
     YarnError,
 };
+use creel_protocol::audit::Attempted;
 use creel_protocol::calls::{
     GetContainerStatuses, IncreaseContainersResource, SignalOnNode, StartContainers,
     StopContainers, UpdateContainer,
 };
 use creel_protocol::{
-    Call, ContainerTokenId, Dispatcher, NodeTokenId, Outcomes, StartContainer, Started, Statuses,
+    Call, Caller, ContainerTokenId, Dispatcher, NodeTokenId, Outcomes, StartContainer, Started,
+    Statuses,
 };
 
 use crate::access::{Access, check_app, node_client};
@@ -45,7 +47,7 @@ impl Service {
         call: Call,
         requests: Vec<StartContainer>,
     ) -> Result<Started, YarnError> {
-        let caller = node_client(call.caller)?;
+        let caller = node_client(call.caller.clone())?;
         let verify = |request: &StartContainer| self.access.verify(&request.token);
         let grants: Vec<_> = requests.iter().map(verify).collect::<Result<_, _>>()?;
         let mut outcomes = Started::default();
@@ -58,6 +60,7 @@ impl Service {
                 Err(error) => outcomes.failed.push((id, error)),
             }
         }
+        audit_denial(&call, "startContainers", &outcomes.failed);
         // The ledger holds a start before it is acknowledged.
         self.node.clerk.settle().await;
         Ok(Started { services: self.services.metadata(), ..outcomes })
@@ -110,12 +113,13 @@ impl Service {
         ids: Vec<ContainerId>,
     ) -> Result<Outcomes, YarnError> {
         let (succeeded, failed) = self
-            .for_each_own(call, ids, |node, id| {
+            .for_each_own(&call, ids, |node, id| {
                 let why = "The ApplicationMaster stopped the container.";
                 node.stop(ContainerStatus::complete(id, ExitStatus::KILLED_BY_MASTER, why));
                 node.has_started(id).then_some(id)
             })
             .await?;
+        audit_denial(&call, "stopContainers", &failed);
         Ok(Outcomes { succeeded, failed })
     }
 
@@ -124,7 +128,7 @@ impl Service {
         call: Call,
         tokens: Vec<Token>,
     ) -> Result<Outcomes, YarnError> {
-        let caller = node_client(call.caller)?;
+        let caller = node_client(call.caller.clone())?;
         let mut outcomes = Outcomes::default();
         for token in tokens {
             let grant = self.access.verify(&token)?;
@@ -134,6 +138,7 @@ impl Service {
                 Err(error) => outcomes.failed.push((id, error)),
             }
         }
+        audit_denial(&call, "updateContainer", &outcomes.failed);
         self.node.clerk.settle().await;
         Ok(outcomes)
     }
@@ -142,15 +147,16 @@ impl Service {
         self.access.check_holder(caller, &grant)?;
         let freshness = self.access.check_fresh(&grant, now());
         let ContainerTokenId { container: id, size, version, .. } = grant;
-        let updated = self.node.with(move |node| {
-            match node.record(id).map(|record| record.version) {
-        // A retry, or the manager has told the node first.
-        Some(current) if current == version => Ok(()),
-        Some(current) if current > version => Err(ErrorKind::Refused.because(format!(
-            "the token is for version {version} of {id}, which is at {current}; use the newest"
-        ))),
-        _ => freshness.and_then(|()| node.resize(id, size, version)),
-    }
+        let outdated = move |current| {
+            ErrorKind::Refused.because(format!(
+                "the token is for version {version} of {id}, which is at {current}; use the newest"
+            ))
+        };
+        let updated = self.node.with(move |node| match node.record(id).map(|it| it.version) {
+            // A retry, or the manager has told the node first.
+            Some(current) if current == version => Ok(()),
+            Some(current) if current > version => Err(outdated(current)),
+            _ => freshness.and_then(|()| node.resize(id, size, version)),
         });
         updated.await?
     }
@@ -170,18 +176,19 @@ impl Service {
         ids: Vec<ContainerId>,
     ) -> Result<Statuses, YarnError> {
         let sized = |node: &mut Node, id| Some((node.status(id)?, node.record(id)?.size.clone()));
-        let (found, failed) = self.for_each_own(call, ids, sized).await?;
+        let (found, failed) = self.for_each_own(&call, ids, sized).await?;
+        audit_denial(&call, "getContainerStatuses", &failed);
         Ok(Statuses { found, failed })
     }
 
     /// Acts on those of `ids` that are the caller's. `None` means that the node has no such one.
     async fn for_each_own<T: Send + 'static>(
         &self,
-        call: Call,
+        call: &Call,
         ids: Vec<ContainerId>,
         act: fn(&mut Node, ContainerId) -> Option<T>,
     ) -> Result<(Vec<T>, Vec<(ContainerId, YarnError)>), YarnError> {
-        let caller = node_client(call.caller)?;
+        let caller = node_client(call.caller.clone())?;
         let each = self.node.with(move |node| {
             let (mut done, mut failed) = (Vec::new(), Vec::new());
             for id in ids {
@@ -197,5 +204,16 @@ impl Service {
             (done, failed)
         });
         each.await
+    }
+}
+
+/// The guard sees such a call succeed. One line a call, so that a long list cannot flood the log.
+fn audit_denial(call: &Call, action: &str, failed: &[(ContainerId, YarnError)]) {
+    let denial = failed
+        .iter()
+        .find(|(_, error)| matches!(error.kind, ErrorKind::AccessDenied | ErrorKind::InvalidToken));
+    if let (Caller::NodeClient(token), Some((id, error))) = (&call.caller, denial) {
+        let (by, from) = (format!("master:{}", token.attempt), call.peer.ip());
+        Attempted { by, from, action: action.into(), subject: id.to_string() }.denied(error);
     }
 }

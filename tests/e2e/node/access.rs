@@ -4,7 +4,7 @@ use creel_protocol::calls::{GetContainerStatuses, SignalOnNode, StopContainers};
 use creel_protocol::{ContainerTokenId, Identity};
 
 use super::{APP, Node, OTHER_APP, command};
-use crate::harness::assert_mentions;
+use crate::harness::{assert_mentions, wait_until};
 
 #[test]
 fn a_start_needs_a_valid_grant_of_the_callers_own() {
@@ -48,11 +48,16 @@ fn a_start_needs_a_valid_grant_of_the_callers_own() {
 
 #[test]
 fn only_its_own_app_may_stop_or_see_a_container() {
-    let node = Node::start();
+    let mut node = Node::start();
     let id = node.launch(command("sleep 600"));
     let stop = node.call::<StopContainers>(OTHER_APP, vec![id]).unwrap();
     let look = node.call::<GetContainerStatuses>(OTHER_APP, vec![id]).unwrap();
     assert_eq!([stop.failed[0].1.kind, look.failed[0].1.kind], [AccessDenied; 2]);
+    let denial = format!(
+        r#"outcome=denied by="master:{}" from=127.0.0.1 action="stopContainers""#,
+        OTHER_APP.attempt(1)
+    );
+    wait_until("the audit line", || node.daemon.output().stderr.contains(&denial));
     let signal = node.call::<SignalOnNode>(OTHER_APP, (id, SignalCommand::Forceful));
     assert_eq!(signal.unwrap_err().kind, AccessDenied);
     let tokenless = node.call_as::<StopContainers>(Identity::User("ada".into()), vec![id]);
