@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use creel_api::client_settings::SITE_FILES;
 
+/// Each pulled file says this.
+pub const MARK: &str = "from `creel conf pull`";
 const PULLED: &str = ".pulled";
 const CURRENT: &str = "current";
 const COPY_PREFIX: &str = "copy-";
@@ -25,7 +27,10 @@ impl Folder {
     /// Waits for any other pull into it.
     pub fn lock(path: &Path) -> Result<Self> {
         let pulled = path.join(PULLED);
-        fs::create_dir_all(&pulled)?;
+        if !pulled.exists() {
+            fs::create_dir_all(&pulled)?;
+            let_all_read(&pulled, 0o755)?;
+        }
         let lock = File::create(pulled.join("lock"))?;
         lock.lock()?;
         Ok(Self { path: path.into(), pulled, _lock: lock })
@@ -33,13 +38,13 @@ impl Folder {
 
     /// `text_of` is given a site file's name, and that of its local file if there is one.
     pub fn replace(&self, text_of: impl Fn(&str, Option<&str>) -> Result<String>) -> Result<()> {
-        let copy = tempfile::Builder::new()
-            .prefix(COPY_PREFIX)
-            .permissions(Permissions::from_mode(0o755))
-            .tempdir_in(&self.pulled)?;
+        let copy = tempfile::Builder::new().prefix(COPY_PREFIX).tempdir_in(&self.pulled)?;
+        let_all_read(copy.path(), 0o755)?;
         for name in SITE_FILES {
             let text = text_of(name, self.keep_local(name)?.as_deref())?;
-            let mut file = File::create(copy.path().join(name))?;
+            let path = copy.path().join(name);
+            let mut file = File::create(&path)?;
+            let_all_read(&path, 0o644)?;
             file.write_all(text.as_bytes())?;
             file.sync_all()?;
         }
@@ -62,15 +67,22 @@ impl Folder {
     fn keep_local(&self, name: &str) -> Result<Option<String>> {
         let local_name = name.replace(".xml", ".local.xml");
         let (own, local) = (self.path.join(name), self.path.join(&local_name));
-        match (own.exists() && !self.is_pulled(name), local.exists()) {
-            (true, false) => fs::hard_link(&own, &local)?,
-            (true, true) => ensure!(
-                fs::read(&own)? == fs::read(&local)?,
-                "{name} was replaced since the last pull; move what it adds into {local_name}, \
-                 and remove it"
-            ),
-            (false, _) => {}
-        }
+        let loses_nothing = if !own.exists() {
+            true
+        } else if self.is_pulled(name) {
+            // `cp` writes through a link.
+            String::from_utf8_lossy(&fs::read(&own)?).contains(MARK)
+        } else if local.exists() {
+            fs::read(&own)? == fs::read(&local)?
+        } else {
+            fs::hard_link(&own, &local)?;
+            true
+        };
+        ensure!(
+            loses_nothing,
+            "{name} was replaced since the last pull; move what it adds into {local_name}, and \
+             remove it"
+        );
         Ok(local.exists().then_some(local_name))
     }
 
@@ -89,6 +101,11 @@ impl Folder {
         }
         Ok(())
     }
+}
+
+/// Whatever the umask: a client that cannot read a site file silently uses Hadoop's defaults.
+fn let_all_read(path: &Path, mode: u32) -> std::io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
 /// Relative, so that the folder can be copied or moved.

@@ -8,7 +8,7 @@ use creel_api::Api;
 use creel_api::client_settings::{ClientSettings, xml_text};
 
 use super::ROUTE;
-use super::folder::Folder;
+use super::folder::{Folder, MARK};
 use crate::target::Target;
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -64,7 +64,7 @@ fn site_xml(
     };
     format!(
         "<?xml version=\"1.0\"?>\n\
-         <!-- Version {version}, from `creel conf pull`, which overwrites this file. -->\n\
+         <!-- Version {version}, {MARK}, which overwrites this file. -->\n\
          <configuration xmlns:xi=\"http://www.w3.org/2001/XInclude\">\n\
          {local}{central}</configuration>\n"
     )

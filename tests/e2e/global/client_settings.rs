@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
 use creel_api::client_settings::{ClientSettings, SITE_FILES};
 
@@ -81,8 +82,19 @@ fn a_change_reaches_the_next_submission_and_the_last_pull_is_the_fallback() {
     conf(&["set", "core-site", "a=1", "--url", &federation.roles.routers[0].http]).failure();
     assert_eq!(federation.json::<ClientSettings>(&["conf", "show"]), present);
 
+    let mut strict = federation.sandbox.command("sh");
+    strict.args(["-c", r#"umask 077; exec "$0" conf pull strict --url "$1""#]);
+    strict.args([env!("CARGO_BIN_EXE_creel"), &federation.roles.routers[0].http]).run().success();
+    let mode =
+        |path| federation.sandbox.path("strict").join(path).metadata().unwrap().mode() & 0o777;
+    assert_eq!([".pulled", ".pulled/current", "yarn-site.xml"].map(mode), [0o755, 0o755, 0o644]);
+
+    // First through its link, and then in its place.
     let replaced = format!("{folder}/yarn-site.xml");
-    fs::remove_file(&replaced).and_then(|()| fs::write(&replaced, "<configuration/>")).unwrap();
-    assert_mentions!(conf(&["pull", folder]).failure(), "yarn-site.local.xml");
-    assert_eq!(fs::read_to_string(replaced).unwrap(), "<configuration/>");
+    for _ in 0..2 {
+        fs::write(&replaced, "<configuration/>").unwrap();
+        assert_mentions!(conf(&["pull", folder]).failure(), "yarn-site.local.xml");
+        assert_eq!(fs::read_to_string(&replaced).unwrap(), "<configuration/>");
+        fs::remove_file(&replaced).unwrap();
+    }
 }
