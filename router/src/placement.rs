@@ -37,6 +37,7 @@ impl Router {
         if self.accept_repeat(user, submission.id).await? {
             return Ok(());
         }
+        self.check_id_at_stock_members(user, submission.id).await?;
         let (delivery, candidates) = self.pass_gate(user, submission).await?;
         self.custodian.adopt(&delivery.submission).await?;
         self.place(&candidates, delivery, from).await
@@ -47,8 +48,7 @@ impl Router {
         let accepting = self.homes.update(id.to_string(), |home| {
             let Some(home) = home else { return Ok(false) };
             if home.report.user != user {
-                return Err(ErrorKind::Refused
-                    .because(format!("{id} is another user's application; ask for a new id")));
+                return Err(id_is_taken(id));
             }
             home.repeated |= home.stage == Stage::Delivering;
             Ok(true)
@@ -251,4 +251,8 @@ fn standing(member: &Member, queue: &str) -> Subcluster {
         pending_apps: status.pending_apps + member.sent_since_contact(),
         queue: find_queue(&status.queues, queue).map(Into::into),
     }
+}
+
+pub(crate) fn id_is_taken(id: AppId) -> YarnError {
+    ErrorKind::Refused.because(format!("{id} is another user's application; ask for a new id"))
 }

@@ -160,7 +160,8 @@ impl Router {
         let kill = Kill { app: home.report.id, diagnostics: note };
         let member = self.member(&home.subcluster)?;
         // The routers have allowed it, and a stock member's own ACLs may not.
-        let caller = by.filter(|_| !member.is_stock()).map_or(Caller::Daemon, Caller::User);
+        let was_sent_to_stock = home.stock_homes.contains(&member.name);
+        let caller = by.filter(|_| !was_sent_to_stock).map_or(Caller::Daemon, Caller::User);
         match member.relay::<ForceKillApplication>(&caller, kill).await {
             Err(error) if error.kind == ErrorKind::AppNotFound => {
                 home.end_here(

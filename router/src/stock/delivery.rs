@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use creel_api::member::{Delivery, Receipt};
 use creel_api::{BATCH_APP_TYPE, scheduler_variable};
-use creel_model::{AppReport, AppState, ErrorKind, Submission, YarnError};
+use creel_model::{AppId, AppReport, AppState, ErrorKind, Submission, YarnError};
 use creel_protocol::Caller;
 use creel_protocol::calls::{GetApplicationReport, SubmitApplication};
+use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
 
 use super::Stock;
@@ -15,6 +16,7 @@ use super::apps::has_moved;
 use crate::Router;
 use crate::home::{Home, Stage, Start};
 use crate::member::{CALL_TIMEOUT, Member};
+use crate::placement::id_is_taken;
 
 /// Of the addresses in a submitter's settings, so many are turned to the ResourceManagers.
 const MOST_ROUTERS: usize = 8;
@@ -30,6 +32,20 @@ pub(crate) fn objection_to(app_type: &str, unmanaged: bool) -> Option<&'static s
 }
 
 impl Router {
+    /// A stock member has apps that no router has seen, and whoever takes one's id would own it.
+    pub(crate) async fn check_id_at_stock_members(
+        &self,
+        user: &str,
+        id: AppId,
+    ) -> Result<(), YarnError> {
+        let stock = self.members.values().filter(|member| member.is_stock());
+        let reports = join_all(stock.map(|member| member.call::<GetApplicationReport>(id))).await;
+        match reports.iter().flatten().any(|report| report.user != user) {
+            true => Err(id_is_taken(id)),
+            false => Ok(()),
+        }
+    }
+
     /// Unless this leaves the home record's `start` as it was, the member may have the app.
     pub(crate) async fn deliver_to_stock(
         &self,
@@ -61,9 +77,16 @@ impl Router {
             return Err(ErrorKind::Unavailable.because("the application has another home by now"));
         }
         let (owner, submission) = (Caller::User(user.clone()), stock.amended(submission.clone()));
-        active.manager.line.call::<SubmitApplication>(&owner, submission).await?;
-        let lost = || ErrorKind::Unavailable.because("the ResourceManager has lost the submission");
-        Ok(Receipt::Taken(active.verdict(delivery).await?.ok_or_else(lost)?.into()))
+        let if_absent =
+            match active.manager.line.call::<SubmitApplication>(&owner, submission).await {
+                Ok(()) => {
+                    ErrorKind::Unavailable.because("the ResourceManager has lost the submission")
+                }
+                Err(silence) if silence.kind == ErrorKind::Unavailable => return Err(silence),
+                // Of two deliveries at once, Hadoop takes one and refuses the other.
+                Err(refusal) => refusal,
+            };
+        Ok(Receipt::Taken(active.verdict(delivery).await?.ok_or(if_absent)?.into()))
     }
 }
 
@@ -113,9 +136,7 @@ impl Active<'_> {
         let refusal = match report.state {
             AppState::Failed if report.attempt.is_none() => report.diagnostics,
             _ if has_moved(&report) => format!("{id} has been here, and Hadoop takes an id once"),
-            _ if report.user != delivery.user => {
-                format!("{id} is another user's application; ask for a new id")
-            }
+            _ if report.user != delivery.user => return Err(id_is_taken(id)),
             _ => return Ok(Some(self.with_queue_path(report))),
         };
         Err(ErrorKind::Refused.because(refusal))

@@ -5,12 +5,13 @@ use std::fs;
 
 use creel_api::views::{SubclusterState, Why};
 use creel_model::{AppId, AppState, Submission};
-use creel_protocol::calls::GetApplicationReport;
+use creel_protocol::calls::{ForceKillApplication, GetApplicationReport, SubmitApplication};
+use creel_protocol::{Client, Identity, Kill};
 
 use super::{app_in, subcluster_when, submit_sleeper, wait_for_a_node};
 use crate::harness::{
-    Federation, Job, Relay, Run, Sandbox, assert_mentions, eventually, heavy_turn, metric,
-    wait_until,
+    Federation, Job, Relay, Run, Sandbox, assert_mentions, block_on, eventually, heavy_turn,
+    metric, wait_until,
 };
 
 const QUEUES: &str = "[queues.root]\ndefault.capacity = '50%'\nbold.capacity = '50%'\n";
@@ -71,6 +72,14 @@ fn a_stock_member_gets_what_it_can_run_up_to_its_limit() {
     let site = fs::read_to_string(federation.roles.hadoop_conf.join("yarn-site.xml")).unwrap();
     let router = &federation.roles.routers[0];
     assert_mentions!(site, format!("${{env.CREEL_SCHEDULER_1:-{}}}", router.rpc));
+
+    let direct = Client::new(&mixed.network.address, Identity::User("bob".into()));
+    let bobs = Submission { unmanaged: true, ..federation.new_submission() };
+    block_on(direct.call::<SubmitApplication>(bobs.clone())).unwrap();
+    let same_id = federation.call::<SubmitApplication>(bobs.clone());
+    assert_mentions!(same_id.unwrap_err(), "another user's application");
+    block_on(direct.call::<ForceKillApplication>(Kill { app: bobs.id, diagnostics: None }))
+        .unwrap();
 
     app_in(federation, mixed.submit(|app| app.unmanaged = true), "new");
     app_in(federation, federation.detach(&["--", "true"]), "new");
