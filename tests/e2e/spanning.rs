@@ -79,6 +79,8 @@ fn a_job_fills_two_subclusters_outlives_their_daemons_and_leaves_only_its_logs()
     wait_for_sample(&federation, "east", "creel_borrowed_containers{lender=\"west\"} 2");
     wait_for_sample(&federation, "west", "creel_lent_containers{home=\"east\"} 2");
     wait_for_why(&federation, app, "No other subcluster");
+    let leaving = federation.creel(&["subcluster", "leave", "west"]).run().failure();
+    assert_mentions!(leaving, "still runs containers for other subclusters");
     assert_eq!(
         Vec::from_iter(federation.apps().iter().map(|it| (it.id, &*it.subcluster))),
         [(app, "east")]

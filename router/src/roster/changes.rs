@@ -19,6 +19,10 @@ impl Router {
         settings: SubclusterSettings,
     ) -> Result<(), YarnError> {
         settings.check(name).map_err(refused)?;
+        if self.members.get(name).is_none() {
+            // Had leaving lifted its drain, a router that heard of that first would send it apps.
+            self.change_controls(|controls| _ = controls.subclusters.remove(name)).await?;
+        }
         self.change_roster(|roster, listing| {
             let others = || listing.iter().filter(|(other, _)| *other != name);
             let shares_a_manager = |other: &SubclusterSettings| {
@@ -69,7 +73,7 @@ impl Router {
 
     /// An app that lands there at the last moment fails over, as from a lost subcluster.
     pub(crate) async fn leave(&self, name: &str) -> Result<(), YarnError> {
-        self.member(name)?;
+        let member = self.member(name)?;
         let open =
             self.homes.matching(|home| home.subcluster == name && home.stage != Stage::Ended);
         if let Some(first) = open.first() {
@@ -78,6 +82,13 @@ impl Router {
                  drain {name}` and let them end, or `creel subcluster evacuate {name}`",
                 open.len(),
                 first.value.report.id
+            )));
+        }
+        member.poll().await;
+        if !member.is_stock() && member.is_present() && member.contact().status.used.memory_mb > 0 {
+            return Err(refused(format!(
+                "subcluster {name} still runs containers for other subclusters' applications; let \
+                 them end, or run `creel subcluster evacuate {name}`"
             )));
         }
         self.change_roster(|roster, listing| {
@@ -92,8 +103,7 @@ impl Router {
             };
             Ok(())
         })
-        .await?;
-        self.change_controls(|controls| _ = controls.subclusters.remove(name)).await
+        .await
     }
 
     async fn change_roster(
