@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use creel_api::views::Service;
 use creel_daemon::now;
 use creel_division::{Move, Waiter, choose_moves, is_due};
 use creel_model::{AppId, AppState, Explanation, Resource, Submission, YarnError};
@@ -83,6 +84,12 @@ impl Router {
         refusals: &Refusals,
     ) -> Vec<(&'a Stored<Home>, &'a Member)> {
         let unknown = Resource::default();
+        // If its target refuses an app, it cannot go back to a drained subcluster.
+        let (controls, members) = (self.controls(), survey.members.iter());
+        let is_open = Vec::from_iter(members.clone().map(|member| {
+            member.is_present() && controls.of(&member.name).service == Service::Serving
+        }));
+        let labelled = Vec::from_iter(members.map(|member| labelled_queues(member)));
         let (mut homes, mut waiters) = (Vec::new(), Vec::new());
         for seen in waiting {
             let Home { subcluster, report, portable_master, .. } = &seen.value;
@@ -90,8 +97,10 @@ impl Router {
             let Some(site) = site else { continue };
             let master = portable_master.as_ref().unwrap_or(&unknown);
             waiters.push(Waiter { site, queue: &report.queue, master });
-            homes
-                .push((seen, survey.members[site].is_present() && self.may_rebalance(&seen.value)));
+            let is_free = is_open[site]
+                && !labelled[site].contains(&report.queue)
+                && self.may_rebalance(&seen.value);
+            homes.push((seen, is_free));
         }
         let may_go = |Move { waiter, to }| {
             let (seen, is_free): (&Stored<Home>, bool) = homes[waiter];
@@ -157,4 +166,11 @@ impl Router {
         let (reason, setting) = (reason.into(), setting.map(String::from));
         Some(Explanation { reason, message, setting, suggested_value: None })
     }
+}
+
+/// Their apps wait for labelled nodes, whose room is not surveyed.
+fn labelled_queues(member: &Member) -> BTreeSet<String> {
+    let contact = member.contact();
+    let labelled = contact.status.queues.iter().filter(|queue| queue.default_label.is_some());
+    labelled.map(|queue| queue.path.clone()).collect()
 }
