@@ -46,7 +46,6 @@ impl Manager {
         let stamp = Stamp { leader_since: self.incarnation.started, at: now };
         if let Some((from, lease)) = wishes.lease
             && from.leader_since == stamp.leader_since
-            && wishes.fenced
             && let Some(guest) = self.spans.guests.get_mut(&id)
         {
             guest.leased_until = guest.leased_until.max(from.at + less_drift(lease));
