@@ -3,9 +3,10 @@
 use creel_api::find_queue;
 use creel_model::{AppId, ErrorKind, YarnError};
 use creel_protocol::Caller;
-use creel_protocol::calls::MoveApplicationAcrossQueues;
+use creel_protocol::calls::{GetApplicationReport, MoveApplicationAcrossQueues};
 
 use crate::Router;
+use crate::home::{Home, Stage};
 use crate::member::Member;
 
 impl Router {
@@ -40,7 +41,15 @@ impl Router {
         queue: String,
     ) -> Result<(), YarnError> {
         self.check_rules(&queue, self.home_of(app).await?)?;
-        self.relay_home::<MoveApplicationAcrossQueues>(by, app, (app, queue)).await
+        self.relay_home::<MoveApplicationAcrossQueues>(by, app, (app, queue)).await?;
+        // Failover goes by the record.
+        let path = self.home_of(app).await?.call::<GetApplicationReport>(app).await?.queue;
+        let note = |home: &mut Option<Home>| {
+            if let Some(home) = home.as_mut().filter(|home| home.stage != Stage::Ended) {
+                home.report.queue.clone_from(&path);
+            }
+        };
+        self.homes.update(app.to_string(), note).await
     }
 
     /// The members that `queue` may run in. It is an error if there is none.

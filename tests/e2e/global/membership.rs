@@ -3,9 +3,10 @@
 use creel_api::views::{Evacuation, Subcluster, SubclusterState};
 use creel_model::{AppId, AppState, Ask, Resource};
 use creel_protocol::calls::{MoveApplicationAcrossQueues, SubmitApplication};
+use creel_protocol::{Client, Identity};
 
 use super::{order, why_when};
-use crate::harness::{Federation, Run, assert_mentions, eventually, metric, wait_until};
+use crate::harness::{Federation, Run, assert_mentions, block_on, eventually, metric, wait_until};
 
 const SETTINGS: &str = r#"
     [subclusters]
@@ -80,6 +81,20 @@ fn apps_follow_room_and_rules_while_members_change() {
     let plan: Evacuation = federation.json(&["subcluster", "evacuate", "east", "--dry-run"]);
     let fate = |id| plan.apps.iter().find(|app| app.id == id).map(|app| app.to.as_deref());
     assert_eq!([ruled, pinned].map(fate), [Some(None), Some(Some("west"))]);
+
+    let to_queue = |queue: &str| (hog, queue.to_owned());
+    let east = &federation.roles.subclusters["east"].managers[0].rpc;
+    let direct = Client::new(east, Identity::User("ada".into()));
+    let behind_the_router = block_on(direct.call::<MoveApplicationAcrossQueues>(to_queue("eu")));
+    assert_mentions!(behind_the_router.unwrap_err(), "its routers alone");
+    for (queue, refuge) in [("eu", None), ("default", Some("west"))] {
+        federation.call::<MoveApplicationAcrossQueues>(to_queue(queue)).unwrap();
+        wait_until("failover to go by the new queue", || {
+            let plan: Evacuation =
+                federation.json(&["subcluster", "evacuate", "east", "--dry-run"]);
+            plan.apps.iter().any(|app| app.id == hog && app.to.as_deref() == refuge)
+        });
+    }
 
     order(&federation, &["label", "east", "--remove", "region"]);
     let requeued = federation.call::<MoveApplicationAcrossQueues>((hog, "eu".into()));

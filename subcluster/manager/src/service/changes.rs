@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use creel_api::member::{CheckQueues, Deliver, Delivery, Evict, GetLoad, Holds, Receipt, SetParts};
 use creel_daemon::now;
-use creel_model::{ErrorKind, NewApp, Submission, Time, YarnError};
+use creel_model::{AppId, ErrorKind, NewApp, Submission, Time, YarnError};
 use creel_protocol::calls::*;
-use creel_protocol::{Call, Dispatcher, Method};
+use creel_protocol::{Call, Caller, Dispatcher, Method};
 use creel_releases::Passed;
 
 use super::{Service, actor};
@@ -32,7 +32,7 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
             service.core.ask(|manager, _| manager.load()).await
         })
         .on::<SetParts, _>(async |service, _, parts| {
-            service.core.ask(|manager, now| manager.set_parts(parts, now)).await?
+            service.core.ask_durably(|manager, now| manager.set_parts(parts, now)).await?
         })
         .on::<Evict, _>(async |service, _, (app, generation)| {
             service
@@ -46,8 +46,9 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
         .change::<SignalToContainer>(|manager, actor, (id, command), _| {
             manager.signal(id, command, actor)
         })
-        .change::<MoveApplicationAcrossQueues>(|manager, actor, (app, queue), now| {
-            manager.move_app(app, &queue, actor, now)
+        .on::<MoveApplicationAcrossQueues, _>(async |service, call, (app, queue)| {
+            let by_router = call.relayed || call.caller == Caller::Daemon;
+            service.move_app(actor(&call.caller), by_router, app, queue).await
         })
         .change::<UpdateApplicationPriority>(|manager, _, (app, priority), now| {
             manager.set_priority(app, priority, now)
@@ -91,6 +92,20 @@ impl Service {
     ) -> Result<bool, YarnError> {
         self.core.change(move |manager, now| manager.kill(app, &actor, diagnostics, now)).await?;
         Ok(self.core.shows_outcome(app).await)
+    }
+
+    /// In a federation, only routers know where each queue's apps may run.
+    pub(super) async fn move_app(
+        &self,
+        actor: Actor,
+        by_router: bool,
+        app: AppId,
+        queue: String,
+    ) -> Result<(), YarnError> {
+        if !by_router {
+            self.gate()?;
+        }
+        self.core.change(move |manager, now| manager.move_app(app, &queue, &actor, now)).await
     }
 
     async fn take_in(&self, delivery: Delivery) -> Result<Receipt, YarnError> {

@@ -82,8 +82,7 @@ impl Cluster for Subcluster {
     }
 
     async fn move_app(&self, by: Caller, id: AppId, queue: String) -> Result<()> {
-        let actor = actor(&by);
-        self.0.core.change(move |manager, now| manager.move_app(id, &queue, &actor, now)).await
+        self.0.move_app(actor(&by), false, id, queue).await
     }
 
     async fn set_priority(&self, _: Caller, id: AppId, priority: i32) -> Result<i32> {
