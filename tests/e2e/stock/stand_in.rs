@@ -73,12 +73,12 @@ fn a_stock_member_gets_what_it_can_run_up_to_its_limit() {
     let router = &federation.roles.routers[0];
     assert_mentions!(site, format!("${{env.CREEL_SCHEDULER_1:-{}}}", router.rpc));
 
-    let direct = Client::new(&mixed.network.address, Identity::User("bob".into()));
+    let direct = || Client::new(&mixed.network.address, Identity::User("bob".into()));
     let bobs = Submission { unmanaged: true, ..federation.new_submission() };
-    block_on(direct.call::<SubmitApplication>(bobs.clone())).unwrap();
+    block_on(direct().call::<SubmitApplication>(bobs.clone())).unwrap();
     let same_id = federation.call::<SubmitApplication>(bobs.clone());
     assert_mentions!(same_id.unwrap_err(), "another user's application");
-    block_on(direct.call::<ForceKillApplication>(Kill { app: bobs.id, diagnostics: None }))
+    block_on(direct().call::<ForceKillApplication>(Kill { app: bobs.id, diagnostics: None }))
         .unwrap();
 
     app_in(federation, mixed.submit(|app| app.unmanaged = true), "new");
