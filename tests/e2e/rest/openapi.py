@@ -67,7 +67,8 @@ def main() -> None:
         if "security" in description["paths"][path][method]:
             assert call(method, path, names, None, {}) == 401, path
         if method == "get":
-            assert call(method, path, names, None, admin) == 200, path
+            known = {**names, "file": "core-site.xml"} if "client-settings" in path else names
+            assert call(method, path, known, None, admin) == 200, path
         elif path not in CHANGES:
             assert 400 <= call(method, path, names, None, admin) < 500, path
         if method == "get" and re.search("{(app|container)}", path):
