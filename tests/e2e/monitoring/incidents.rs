@@ -205,7 +205,8 @@ impl Night {
         self.servers.shows(r#"creel_subcluster_state{subcluster="north", state="LOST"}"#, 1);
         let manager = &self.federation.roles.subclusters["north"].managers[0].rpc;
         let kill = |sequence| {
-            let client = Client::new(manager, Identity::User("ada".into()));
+            // Anyone else's call would be answered by the guard, and never reach the core.
+            let client = Client::new(manager, Identity::User(creel_api::current_user()));
             let client = client.with_timeout(Duration::from_hours(1));
             let kill = Kill { app: AppId { cluster_timestamp: 1, sequence }, diagnostics: None };
             thread::spawn(move || block_on(client.call::<ForceKillApplication>(kill)))
