@@ -107,8 +107,10 @@ impl Manager {
         let earlier_master = app.record.attempts.iter().any(|earlier| {
             earlier.end.is_some() && earlier.master.as_ref().is_some_and(|master| master.id == id)
         });
-        let belongs =
-            id.attempt == attempt.id || (app.submission().keep_containers && !earlier_master);
+        // One from an earlier stay here was frozen when its app moved, and must not thaw.
+        let is_of_this_stay = id.attempt.number > app.record.delivery.past.attempts;
+        let is_kept = app.submission().keep_containers && is_of_this_stay && !earlier_master;
+        let belongs = id.attempt == attempt.id || is_kept;
         // One of this manager's own that it no longer counts has been reported as ended.
         let is_inherited = id.epoch() != self.incarnation.epoch(&self.settings);
         belongs && is_inherited && !self.containers.contains_key(&id)

@@ -114,3 +114,17 @@ fn in_a_flood_totals_show_as_soon_as_ever_and_containers_within_a_second() {
     rig.wait(Duration::from_millis(800));
     assert_eq!(rig.seen.containers.len(), 3);
 }
+
+#[test]
+fn an_app_that_returns_keeps_no_container_from_its_earlier_stay() {
+    let mut rig = Rig::new("");
+    let mut returning = delivery(1, |app| (app.keep_containers, app.unmanaged) = (true, true));
+    (returning.past.generation, returning.past.attempts) = (2, 2);
+    rig.submit(returning).unwrap();
+    let [old, new] = [1, 3].map(|attempt| app(1).attempt(attempt).container(0, 2));
+    rig.held.extend([old, new].map(|id| (id, ContainerStatus::running(id))));
+    rig.restart();
+    rig.register_node(NODE_SIZE);
+    assert_eq!(Vec::from_iter(rig.manager.containers.keys()), [&new]);
+    assert_eq!(rig.heartbeat().containers_to_stop, [old]);
+}
