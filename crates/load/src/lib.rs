@@ -1,0 +1,1 @@
+//! A load generator that speaks only YARN's protocols.
