@@ -153,7 +153,7 @@ impl Directory {
     }
 
     pub fn own_diagnosis(&self) -> Diagnosis {
-        Diagnosis::new(&self.settings, recent_log())
+        Diagnosis::new(&self.settings, recent_log(), now())
     }
 
     /// Asks every router and manager.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use creel_model::Time;
 use creel_protocol::native_method;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -43,11 +44,19 @@ pub struct Diagnosis {
     pub settings: String,
     /// Its latest lines, oldest first.
     pub log: Vec<String>,
+    /// The time that it went by when it answered.
+    #[serde(default)]
+    pub clock: Option<Time>,
 }
 
 impl Diagnosis {
-    pub fn new(settings: &str, log: Vec<String>) -> Self {
-        Self { version: env!("CARGO_PKG_VERSION").into(), settings: settings.into(), log }
+    pub fn new(settings: &str, log: Vec<String>, now: Time) -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            settings: settings.into(),
+            log,
+            clock: Some(now),
+        }
     }
 }
 

@@ -114,6 +114,11 @@ pub fn open(settings: &StoreSettings, data_dir: &Path, namespace: &str) -> Resul
     Ok(Arc::new(ZooKeeper::new(Ensemble::new(settings)?, namespace)))
 }
 
+/// Whether ZooKeeper gives a session, and takes the password. It makes no znode.
+pub async fn probe_zookeeper(settings: &StoreSettings) -> Result<()> {
+    Ensemble::new(settings)?.probe().await
+}
+
 impl dyn Store {
     pub async fn read<R: Record>(&self, name: &str) -> Result<Option<R>> {
         Ok(self.read_versioned(name).await?.map(|stored| stored.value))

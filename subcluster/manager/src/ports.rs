@@ -8,7 +8,7 @@ use anyhow::Result;
 use creel_access::{Guard, Keyring, Policy, Records};
 use creel_api::monitoring::{Diagnose, Diagnosis, GetWebPort};
 use creel_config::Config;
-use creel_daemon::{Metrics, listen, read_or_create_secret, recent_log};
+use creel_daemon::{Metrics, listen, now, read_or_create_secret, recent_log};
 use creel_delegation::Tokens;
 use creel_protocol::{Authenticator, Dispatcher, Secret, serve};
 use tokio::net::TcpListener;
@@ -86,8 +86,8 @@ impl Ports {
         web_port: u16,
     ) -> Dispatcher<S> {
         let settings = self.settings.clone();
-        calls
-            .on::<GetWebPort, _>(move |_, _, ()| ready(Ok(web_port)))
-            .on::<Diagnose, _>(move |_, _, ()| ready(Ok(Diagnosis::new(&settings, recent_log()))))
+        calls.on::<GetWebPort, _>(move |_, _, ()| ready(Ok(web_port))).on::<Diagnose, _>(
+            move |_, _, ()| ready(Ok(Diagnosis::new(&settings, recent_log(), now()))),
+        )
     }
 }

@@ -25,8 +25,11 @@ mod services;
 mod shell;
 mod supervision;
 mod supervisor;
+mod survey;
 mod tracker;
 mod viewers;
 
 pub use daemon::run;
+pub use folders::is_plain;
 pub use supervisor::{stop_containers, supervise};
+pub use survey::Survey;

@@ -54,6 +54,19 @@ impl Ensemble {
     }
 
     pub(super) async fn connect(&self) -> Result<Client> {
+        let client = self.open_session().await?;
+        self.check_layout(&client).await?;
+        Ok(client)
+    }
+
+    pub async fn probe(&self) -> Result<()> {
+        match self.open_session().await?.get_data(&self.settings.root).await {
+            Ok(_) | Err(Error::NoNode) => Ok(()),
+            Err(error) => Err(self.explain(error)),
+        }
+    }
+
+    async fn open_session(&self) -> Result<Client> {
         let connector = Client::connector()
             .with_session_timeout(self.settings.session_timeout)
             .with_auth("digest", self.credentials.as_bytes());
@@ -61,9 +74,7 @@ impl Ensemble {
             Some(tls) => connector.with_tls(tls.clone()).secure_connect(&self.hosts).await,
             None => connector.connect(&self.hosts).await,
         };
-        let client = client.map_err(|error| self.explain(error))?;
-        self.check_layout(&client).await?;
-        Ok(client)
+        client.map_err(|error| self.explain(error))
     }
 
     async fn check_layout(&self, client: &Client) -> Result<()> {

@@ -15,29 +15,37 @@ use super::{Cgroup, Controller, Version};
 /// In version 2 a cgroup that holds processes can lend no controllers. So a daemon that is started
 /// in a cgroup of this name makes its own beside it.
 const DAEMON_LEAF: &str = "creel-daemon";
+/// The cgroup of the systemd unit that holds containers, so that the daemon's can be restarted.
+const CONTAINERS_UNIT: &str = "system.slice/creel-containers.service";
 
 /// The cgroup for the node whose data folder is `data_dir`, if it can have one.
 pub(crate) fn choose(
     settings: &IsolationSettings,
     data_dir: &Path,
 ) -> anyhow::Result<Option<Cgroup>> {
-    let mode = settings.cgroups;
-    let is_wanted = |cgroup: &Cgroup| {
-        mode == CgroupMode::Auto || mode == cgroup.pick(CgroupMode::V1, CgroupMode::V2)
-    };
     let works = |cgroup: &Cgroup| {
         let trial = cgroup.create().inspect_err(|cause| warn!(%cause, "cannot make a cgroup"));
         cgroup.remove_if_unused();
         trial.is_ok()
     };
-    let offered = candidates(settings.cgroup_parent.as_deref(), data_dir).into_iter();
-    match offered.filter(is_wanted).find(works) {
-        None if matches!(mode, CgroupMode::V1 | CgroupMode::V2) => bail!(
+    match wanted(settings, data_dir).find(works) {
+        None if matches!(settings.cgroups, CgroupMode::V1 | CgroupMode::V2) => bail!(
             "this process cannot make cgroups of the version that `node.isolation.cgroups` asks \
              for; run it as root on a machine that mounts them, or set that to \"auto\""
         ),
         chosen => Ok(chosen),
     }
+}
+
+/// The candidates that the settings allow.
+pub(crate) fn wanted(
+    settings: &IsolationSettings,
+    data_dir: &Path,
+) -> impl Iterator<Item = Cgroup> {
+    let mode = settings.cgroups;
+    candidates(settings.cgroup_parent.as_deref(), data_dir).into_iter().filter(move |cgroup| {
+        mode == CgroupMode::Auto || mode == cgroup.pick(CgroupMode::V1, CgroupMode::V2)
+    })
 }
 
 /// The one with the most controllers comes first, and version 2 wins a tie.
@@ -53,7 +61,7 @@ pub(crate) fn candidates(parent: Option<&Path>, data_dir: &Path) -> Vec<Cgroup> 
 fn version_1(parent: Option<&Path>) -> Cgroup {
     let locate = |controller: Controller| {
         let Mount { top, own } = Mount::of(Some(controller))?;
-        let base = parent.map_or(own, |parent| below(&top, parent));
+        let base = appointed(&top, parent).unwrap_or(own);
         is_writable(nearest_existing(&base)).then_some((controller, base))
     };
     Cgroup {
@@ -64,8 +72,8 @@ fn version_1(parent: Option<&Path>) -> Cgroup {
 
 fn version_2(parent: Option<&Path>) -> Cgroup {
     let base = Mount::of(None).and_then(|Mount { top, own }| {
-        let base = match parent {
-            Some(parent) => below(&top, parent),
+        let base = match appointed(&top, parent) {
+            Some(base) => base,
             None if own.ends_with(DAEMON_LEAF) => own.parent()?.into(),
             None => own.clone(),
         };
@@ -123,8 +131,12 @@ impl Mount {
     }
 }
 
-fn below(top: &Path, path: &Path) -> PathBuf {
-    top.join(path.strip_prefix("/").unwrap_or(path))
+/// Where the settings, or else systemd, want containers' cgroups in the hierarchy at `top`.
+fn appointed(top: &Path, parent: Option<&Path>) -> Option<PathBuf> {
+    match parent {
+        Some(parent) => Some(top.join(parent.strip_prefix("/").unwrap_or(parent))),
+        None => Some(top.join(CONTAINERS_UNIT)).filter(|unit| is_writable(unit)),
+    }
 }
 
 fn nearest_existing(path: &Path) -> &Path {

@@ -18,7 +18,7 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-pub(crate) use self::discovery::{candidates, choose};
+pub(crate) use self::discovery::{candidates, choose, wanted};
 use crate::folders::ids_in;
 
 /// For killed processes to go.
@@ -53,6 +53,18 @@ impl Controller {
             Self::Memory => "memory",
             Self::Pids => "pids",
         }
+    }
+
+    /// The name of each one that `cgroup` lacks, and what follows from that.
+    pub fn missing_from(cgroup: Option<&Cgroup>) -> Vec<(&'static str, &'static str)> {
+        let effects = [
+            (Self::Memory, "memory is checked by polling"),
+            (Self::Cpu, "CPU has no shares and no caps"),
+            (Self::Pids, "process counts have no limit"),
+            (Self::Freezer, "the fence uses SIGSTOP"),
+        ];
+        let missing = effects.into_iter().filter(|(it, _)| !cgroup.is_some_and(|own| own.has(*it)));
+        missing.map(|(controller, effect)| (controller.name(), effect)).collect()
     }
 
     /// Every cgroup of version 2 can do these.

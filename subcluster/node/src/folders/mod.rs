@@ -15,7 +15,8 @@ use creel_config::NodeSettings;
 use creel_model::{AppId, ContainerId};
 
 pub(crate) use self::disk::{Disk, Purpose};
-pub(crate) use self::paths::{ids_in, is_plain, open_own, path_of, stays_inside};
+pub use self::paths::is_plain;
+pub(crate) use self::paths::{ids_in, open_own, path_of, stays_inside};
 pub(crate) use self::placement::{NoGoodDisk, Placement};
 
 const PRIVATE: u32 = 0o700;

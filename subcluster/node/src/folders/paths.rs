@@ -47,6 +47,6 @@ pub(crate) fn path_of(file: &File) -> PathBuf {
 }
 
 /// Clients leave a container's paths unquoted, and join them with commas and colons.
-pub(crate) fn is_plain(path: &Path) -> bool {
+pub fn is_plain(path: &Path) -> bool {
     path.to_string_lossy().chars().all(|c| c.is_ascii_alphanumeric() || "/._-+@".contains(c))
 }

@@ -51,16 +51,8 @@ impl Limits {
         };
         let controllers: Vec<_> = cgroup.controllers().map(Controller::name).collect();
         info!(version = ?cgroup.version, controllers = controllers.join(","), "using cgroups");
-        for (controller, effect) in [
-            (Controller::Memory, "memory is checked by polling"),
-            (Controller::Cpu, "CPU has no shares and no caps"),
-            (Controller::Pids, "process counts have no limit"),
-            (Controller::Freezer, "the fence uses SIGSTOP"),
-        ] {
-            if !cgroup.has(controller) {
-                let controller = controller.name();
-                warn!(controller, effect, "a cgroup controller is missing; see docs/isolation.md");
-            }
+        for (controller, effect) in Controller::missing_from(Some(cgroup)) {
+            warn!(controller, effect, "a cgroup controller is missing; see docs/isolation.md");
         }
     }
 
