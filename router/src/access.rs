@@ -88,7 +88,7 @@ impl Router {
 
 /// How many refreshes there have been. Each router reads its own settings again when it rises.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Refreshes(u64);
+pub(crate) struct Refreshes(u64);
 
 impl Record for Refreshes {
     const FOLDER: &str = "access-refreshes";

@@ -21,7 +21,7 @@ const SECRET_ENDINGS: [&str; 5] =
     ["password", "secret", "secret.key", "session.token", "encryption.key"];
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Version(Arc<ClientSettings>);
+pub(crate) struct Version(Arc<ClientSettings>);
 
 impl Record for Version {
     const FOLDER: &str = "client-settings";

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use creel_api::views::Service;
-use creel_store::Record;
+use creel_store::{LaterFields, Record};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -14,6 +14,8 @@ pub(crate) struct Controls {
     /// When this rises, routers read the global queues from their files again.
     #[serde(default)]
     pub queue_refreshes: u64,
+    #[serde(flatten)]
+    later: LaterFields,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

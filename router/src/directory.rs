@@ -28,7 +28,7 @@ const SIGNING_INTERVAL: Duration = Duration::from_mins(10);
 const ROUTER_LIFETIME: Duration = Duration::from_hours(24);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct RouterEntry {
+pub(crate) struct RouterEntry {
     rpc: String,
     http: String,
     signed: Time,
@@ -41,7 +41,7 @@ impl Record for RouterEntry {
 
 /// Named by the manager's RPC address, which is all that the settings give.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct ManagerEntry {
+pub(crate) struct ManagerEntry {
     http: String,
 }
 

@@ -10,7 +10,7 @@ use creel_model::{
     AppReport, AppState, AppUsage, AttemptReport, FinalStatus, Location, Resource, Submission,
     Time, abridge,
 };
-use creel_store::Record;
+use creel_store::{LaterFields, Record};
 use serde::{Deserialize, Serialize};
 
 use crate::member::Member;
@@ -58,6 +58,8 @@ pub(crate) struct Home {
     /// The latest attempts before that of `report`, oldest first, each with its subcluster.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<(String, AttemptReport)>,
+    #[serde(flatten)]
+    pub later: LaterFields,
 }
 
 impl Record for Home {
@@ -121,6 +123,7 @@ impl Home {
             stock_homes: BTreeSet::new(),
             report: first_report(delivery),
             earlier: Vec::new(),
+            later: LaterFields::default(),
         }
     }
 

@@ -10,7 +10,7 @@ use arc_swap::ArcSwap;
 use creel_api::member::{GetStatus, Status, StepDown};
 use creel_config::SubclusterSettings;
 use creel_kerberos::Login;
-use creel_model::{ErrorKind, SubclusterKind, YarnError};
+use creel_model::{ErrorKind, SubclusterKind, YarnError, check_version};
 use creel_protocol::calls::{GetServiceStatus, ServiceState};
 use creel_protocol::{Caller, Client, Identity, Method, Secret};
 use futures_util::future::{join_all, select_ok};
@@ -239,7 +239,10 @@ impl Member {
         }
         match self.managers[manager].clone().with_timeout(POLL_TIMEOUT).call::<GetStatus>(()).await
         {
-            Ok(status) if status.subcluster.as_ref() == Some(&self.name) => Ok(status),
+            Ok(status) if status.subcluster.as_ref() == Some(&self.name) => {
+                check_version("its manager", &status.version).map_err(|error| error.message)?;
+                Ok(status)
+            }
             Ok(_) => Err(format!(
                 "its manager goes by another name; set `manager.subcluster = {:?}` there",
                 self.name

@@ -93,7 +93,12 @@ impl<R: Record + Clone + PartialEq + 'static> Mirror<R> {
         let mut batches = changes.as_mut().ready_chunks(CHANGES_AT_ONCE);
         while let Some(changes) = batches.next().await {
             self.is_behind.store(true, SeqCst);
-            while self.catch_up(&changes).await.is_err() {
+            let mut is_told = false;
+            while let Err(cause) = self.catch_up(&changes).await {
+                let lasts = matches!(cause, StoreError::Newer { .. } | StoreError::Damaged { .. });
+                if lasts && !std::mem::replace(&mut is_told, true) {
+                    tracing::error!(%cause, "cannot follow the store");
+                }
                 tokio::time::sleep(RETRY).await;
             }
             self.is_behind.store(false, SeqCst);

@@ -61,6 +61,7 @@ impl Args {
             "CONTAINERS",
             "MEMORY",
             "VCORES",
+            "VERSION",
             "HEALTH",
         ];
         self.show(&self.partial_view().await?.nodes().await?, header, node_row)
@@ -76,6 +77,7 @@ impl Args {
             "VCORES",
             "RUNNING APPS",
             "PENDING APPS",
+            "VERSION",
             "LABELS",
             "PROBLEM",
         ];
@@ -87,7 +89,7 @@ impl Args {
     }
 
     /// Says what a list will lack.
-    async fn partial_view(&self) -> Result<Api> {
+    pub(super) async fn partial_view(&self) -> Result<Api> {
         let api = self.target.api()?;
         for Subcluster { name, state, problem, .. } in api.subclusters().await? {
             if let (SubclusterState::Unreachable | SubclusterState::Lost, Some(problem)) =
@@ -102,7 +104,7 @@ impl Args {
         Ok(api)
     }
 
-    fn show<T: Serialize, const N: usize>(
+    pub(super) fn show<T: Serialize, const N: usize>(
         &self,
         items: &[T],
         header: [&str; N],
@@ -146,7 +148,7 @@ fn queue_row(Queue { subcluster, report: queue, global }: &Queue) -> [String; 9]
     ]
 }
 
-fn node_row(node: &Node) -> [String; 9] {
+fn node_row(node: &Node) -> [String; 10] {
     let [memory, vcores] = use_of(&node.used, &node.capacity);
     [
         node.id.to_string(),
@@ -157,11 +159,12 @@ fn node_row(node: &Node) -> [String; 9] {
         node.containers.to_string(),
         memory,
         vcores,
+        node.version.clone(),
         node.health_report.clone(),
     ]
 }
 
-fn subcluster_row(subcluster: &Subcluster) -> [String; 10] {
+fn subcluster_row(subcluster: &Subcluster) -> [String; 11] {
     let labels = subcluster.labels.iter().map(|(label, value)| format!("{label}={value}"));
     let [memory, vcores] = use_of(&subcluster.used, &subcluster.capacity);
     [
@@ -173,6 +176,7 @@ fn subcluster_row(subcluster: &Subcluster) -> [String; 10] {
         vcores,
         subcluster.running_apps.to_string(),
         subcluster.pending_apps.to_string(),
+        subcluster.version.clone().unwrap_or_default(),
         labels.collect::<Vec<_>>().join(" "),
         subcluster.problem.clone().unwrap_or_default(),
     ]

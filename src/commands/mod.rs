@@ -18,6 +18,7 @@ mod supervisor;
 mod top;
 mod trace;
 mod up;
+mod versions;
 mod why;
 
 use anyhow::Result;
@@ -38,6 +39,8 @@ pub enum Command {
     Nodes(list::Args),
     /// List subclusters
     Subclusters(list::Args),
+    /// List the release that each daemon runs
+    Versions(list::Args),
     /// List the largest applications, with what they reserved and what they used
     Top(top::TopArgs),
     /// Sum usage by user and queue
@@ -93,6 +96,7 @@ impl Command {
             Self::Queues(args) => block_on(args.queues()),
             Self::Nodes(args) => block_on(args.nodes()),
             Self::Subclusters(args) => block_on(args.subclusters()),
+            Self::Versions(args) => block_on(versions::run(args)),
             Self::Top(args) => block_on(args.run()),
             Self::Usage(args) => block_on(args.run()),
             Self::Logs(args) => block_on(args.run()),

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use creel_config::{Address, Config};
-use creel_store::{Backup, FEDERATION, Location, subcluster_namespace};
+use creel_model::VERSION;
+use creel_store::{Backup, FEDERATION, Format, Location, subcluster_namespace};
 
 use super::up::stores;
+use crate::output::inert;
 use crate::target::DEFAULT_DIR;
 
 #[derive(clap::Args)]
@@ -25,6 +27,8 @@ pub struct Args {
 enum Action {
     /// Copy every record to a new file. Daemons on ZooKeeper may go on running
     Backup { file: PathBuf },
+    /// Say whether this release can read every record of a backup
+    Check { file: PathBuf },
     /// Fill an empty store from a backup, while its daemons are stopped
     Restore {
         file: PathBuf,
@@ -51,6 +55,7 @@ impl Args {
                 backup.save(file)?;
                 eprintln!("Saved {} to {}.", describe(&backup), file.display());
             }
+            Action::Check { file } => check(&Backup::load(file)?)?,
             Action::Restore { file, zookeeper } => {
                 let backup = Backup::load(file)?;
                 let contents = describe(&backup);
@@ -82,6 +87,20 @@ impl Args {
         }
         Ok(locations)
     }
+}
+
+fn check(backup: &Backup) -> Result<()> {
+    let formats = [creel_router::formats(), creel_manager::formats()].concat();
+    let mut faults = 0;
+    for (namespace, key, stored) in backup.records() {
+        if let Err(fault) = Format::reread(&formats, key, stored) {
+            eprintln!("{}", inert(&format!("{namespace}: {fault}")));
+            faults += 1;
+        }
+    }
+    ensure!(faults == 0, "Creel {VERSION} cannot read {faults} of the backup's records");
+    eprintln!("Creel {VERSION} can read {}.", describe(backup));
+    Ok(())
 }
 
 fn describe(backup: &Backup) -> String {

@@ -45,7 +45,7 @@ impl Node {
             node: id.clone(),
             http_port: id.port,
             capacity,
-            version: "3.5.0".into(),
+            version: creel_model::VERSION.into(),
             stock: false,
             label: None,
             rack: None,

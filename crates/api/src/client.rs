@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use creel_kerberos::Login;
-use creel_model::AppId;
+use creel_model::{AppId, VERSION};
 use nix::unistd::{Uid, User};
 use reqwest::header::{AUTHORIZATION, WWW_AUTHENTICATE};
-use reqwest::{Certificate, Method, Request, RequestBuilder, Response, Url};
+use reqwest::{Certificate, Method, Request, RequestBuilder, Response, StatusCode, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -24,6 +24,13 @@ pub const USER_HEADER: &str = "x-creel-user";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const READ_TIMEOUT: Duration = Duration::from_secs(120);
+/// How a router of another release answers a parameter, route, method or field that it lacks.
+const NOT_UNDERSTOOD: [StatusCode; 4] = [
+    StatusCode::BAD_REQUEST,
+    StatusCode::NOT_FOUND,
+    StatusCode::METHOD_NOT_ALLOWED,
+    StatusCode::UNPROCESSABLE_ENTITY,
+];
 
 /// The name that Hadoop's clients would state: `HADOOP_USER_NAME`, or the account's.
 pub fn current_user() -> String {
@@ -158,7 +165,7 @@ impl Api {
     /// The next few apps of a subcluster, and none once there are no more.
     pub async fn history(&self, subcluster: &str, after: Option<AppId>) -> Result<Vec<AppHistory>> {
         let request = self.request(Method::GET, &["subclusters", subcluster, "history"]);
-        Ok(self.send(request.query(&[("after", after)])).await?.json().await?)
+        self.read(request.query(&[("after", after)])).await
     }
 
     /// Asks a route that takes an [`AppQuery`], and `options` of its own.
@@ -168,14 +175,12 @@ impl Api {
         query: &AppQuery,
         options: &[(&str, String)],
     ) -> Result<T> {
-        let request = self.request(Method::GET, &[route]).query(query).query(options);
-        Ok(self.send(request).await?.json().await?)
+        self.read(self.request(Method::GET, &[route]).query(query).query(options)).await
     }
 
     /// Returns the app as it then stands.
     pub async fn kill(&self, app: AppId) -> Result<App> {
-        let request = self.request(Method::POST, &["apps", &app.to_string(), "kill"]);
-        Ok(self.send(request).await?.json().await?)
+        self.read(self.request(Method::POST, &["apps", &app.to_string(), "kill"])).await
     }
 
     pub async fn logs(&self, app: AppId) -> Result<Logs> {
@@ -200,15 +205,34 @@ impl Api {
         path: &[&str],
         body: &impl Serialize,
     ) -> Result<T> {
-        Ok(self.send(self.request(Method::POST, path).json(body)).await?.json().await?)
+        self.read(self.request(Method::POST, path).json(body)).await
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
-        let reply = self.send(self.request(Method::GET, path)).await?;
-        reply
-            .json()
-            .await
-            .with_context(|| format!("{} did not answer as a Creel router does", self.base))
+        self.read(self.request(Method::GET, path)).await
+    }
+
+    async fn read<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        match self.send(request).await?.json().await {
+            Ok(answer) => Ok(answer),
+            Err(error) => {
+                let stranger = || format!("{} did not answer as a Creel router does", self.base);
+                Err(anyhow!(error).context(self.other_release().await.unwrap_or_else(stranger)))
+            }
+        }
+    }
+
+    /// Says so if the router's release is not this one, which may be why a call went wrong.
+    async fn other_release(&self) -> Option<String> {
+        let reply = self.deliver(self.request(Method::GET, &["info"])).await.ok()?;
+        let Info { version, .. } = reply.json().await.ok()?;
+        (version != VERSION).then(|| {
+            format!(
+                "the router runs Creel {}, and this command is of {VERSION}; try one of the \
+                 router's release",
+                version.escape_debug()
+            )
+        })
     }
 
     /// A request for `path` under `/api/v1`, with the caller's name and credential.
@@ -228,6 +252,24 @@ impl Api {
 
     /// Turns a refusal into an error with the router's own words.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let reply = self.deliver(request).await?;
+        let status = reply.status();
+        if status.is_success() {
+            return Ok(reply);
+        }
+        let Ok(Failure { error }) = reply.json().await else {
+            bail!("{} answered {status}; is it a Creel router?", self.base)
+        };
+        if NOT_UNDERSTOOD.contains(&status)
+            && let Some(difference) = self.other_release().await
+        {
+            bail!("{error} ({difference})");
+        }
+        bail!(error)
+    }
+
+    /// Shows a Kerberos ticket if the router asks for one.
+    async fn deliver(&self, request: RequestBuilder) -> Result<Response> {
         let mut request = request.build()?;
         let again = request.try_clone();
         let mut reply = self.send_to_any(request).await.map_err(|error| self.explain(error))?;
@@ -239,14 +281,7 @@ impl Api {
             request.headers_mut().insert(AUTHORIZATION, ticket.try_into()?);
             reply = self.http.execute(request).await.map_err(|error| self.explain(error))?;
         }
-        let status = reply.status();
-        if status.is_success() {
-            return Ok(reply);
-        }
-        match reply.json::<Failure>().await {
-            Ok(failure) => bail!(failure.error),
-            Err(_) => bail!("{} answered {status}; is it a Creel router?", self.base),
-        }
+        Ok(reply)
     }
 
     fn explain(&self, error: reqwest::Error) -> anyhow::Error {
@@ -276,8 +311,7 @@ impl Api {
 
 fn asks_to_negotiate(reply: &Response) -> bool {
     let challenge = reply.headers().get(WWW_AUTHENTICATE);
-    reply.status() == reqwest::StatusCode::UNAUTHORIZED
-        && challenge.is_some_and(|it| it == "Negotiate")
+    reply.status() == StatusCode::UNAUTHORIZED && challenge.is_some_and(|it| it == "Negotiate")
 }
 
 /// A router's certificate was refused, which waiting does not mend.

@@ -24,6 +24,9 @@ pub struct Renewal {
     /// It admits nodes that have no fence.
     #[serde(default)]
     pub stock_nodes: bool,
+    /// The manager's release.
+    #[serde(default)]
+    pub version: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,6 +38,9 @@ pub struct Lease {
     pub duration: Duration,
     /// An operator's override of `limits.active-apps`.
     pub active_apps: Option<usize>,
+    /// The router's release.
+    #[serde(default)]
+    pub version: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -53,6 +53,8 @@ native_method!(
 #[serde(default)]
 pub struct Status {
     pub subcluster: Option<String>,
+    /// The manager's release.
+    pub version: String,
     /// Nodes that can take containers.
     pub nodes: u32,
     pub capacity: Resource,

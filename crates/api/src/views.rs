@@ -82,6 +82,9 @@ pub struct Node {
     pub used: Resource,
     pub capacity: Resource,
     pub health_report: String,
+    /// Of Creel, or of Hadoop on a stock NodeManager.
+    #[serde(default)]
+    pub version: String,
 }
 
 impl Node {
@@ -97,6 +100,7 @@ impl Node {
             used: report.used,
             capacity: report.capacity,
             health_report: report.health_report,
+            version: report.version,
         }
     }
 }
@@ -126,6 +130,9 @@ pub struct Subcluster {
     pub capacity: Resource,
     pub running_apps: u32,
     pub pending_apps: u32,
+    /// The release of Creel that its leading manager last stated.
+    #[serde(default)]
+    pub version: Option<String>,
 }
 
 yarn_enum!(SubclusterState {

@@ -12,7 +12,7 @@ use creel_daemon::{Metrics, now};
 use creel_files::FileSystems;
 use creel_model::{AppId, ErrorKind, Submission, Time, Token, YarnError};
 use creel_protocol::{Credentials, DELEGATION_TOKEN_KIND, DelegationId, fingerprint, hdfs};
-use creel_store::{Record, Store, StoreError, Versioned, Write};
+use creel_store::{LaterFields, Record, Store, StoreError, Versioned, Write};
 use futures_util::{StreamExt, stream};
 use prometheus::IntCounterVec;
 use serde::{Deserialize, Serialize};
@@ -45,6 +45,8 @@ pub(crate) struct Custody {
     /// Its issuer has renewed it. HDFS checks no password when it cancels, so until then it may be
     /// a forgery that names another user's token.
     is_genuine: bool,
+    #[serde(flatten)]
+    later: LaterFields,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -264,8 +266,8 @@ impl Custodian {
 
 impl Custody {
     fn new(token: &Token) -> Self {
-        let (token, apps) = (token.clone(), BTreeMap::new());
-        Self { token, apps, keep: false, renew_at: Time(0), is_genuine: false }
+        let (token, apps, later) = (token.clone(), BTreeMap::new(), LaterFields::default());
+        Self { token, apps, keep: false, renew_at: Time(0), is_genuine: false, later }
     }
 }
 

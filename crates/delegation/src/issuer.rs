@@ -7,7 +7,7 @@ use creel_config::{Config, TokenSettings};
 use creel_daemon::{Metrics, lock, now};
 use creel_model::{ErrorKind, Time, Token};
 use creel_protocol::{DelegationId, Secret};
-use creel_store::{Change, Record, Store, StoreError, Version, Write};
+use creel_store::{Change, LaterFields, Record, Store, StoreError, Version, Write};
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
@@ -26,6 +26,8 @@ pub(crate) struct Issued {
     /// Tells it from an earlier token that had the same number.
     issued: Time,
     expires: Time,
+    #[serde(flatten)]
+    later: LaterFields,
 }
 
 impl Record for Issued {
@@ -93,7 +95,8 @@ impl Delegations {
         let (renewer, last_expiry) =
             (self.renewer_named(renewer)?, issued + self.settings.max_lifetime);
         let expires = last_expiry.min(issued + self.settings.renew_interval);
-        let record = Issued { owner: owner.clone(), issued, expires };
+        let record =
+            Issued { owner: owner.clone(), issued, expires, later: LaterFields::default() };
         let sequence = self.reserve(&record)?;
         let name = sequence.to_string();
         let write = Write::put(&name, &record).map_err(unavailable)?.if_absent();

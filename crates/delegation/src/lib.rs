@@ -10,11 +10,14 @@ mod issuer;
 mod tests;
 
 use creel_model::{ErrorKind, YarnError};
-use creel_store::StoreError;
+use creel_store::{Format, StoreError};
 
 pub use crate::calls::{Tokens, add_delegation_calls};
 pub use crate::custody::{Apps, Custodian};
 pub use crate::issuer::{Applicant, Delegations};
+
+/// What this crate stores.
+pub const FORMATS: [Format; 2] = [Format::of::<custody::Custody>(), Format::of::<issuer::Issued>()];
 
 type Result<T> = std::result::Result<T, YarnError>;
 

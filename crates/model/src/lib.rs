@@ -19,6 +19,7 @@ mod totals;
 mod tracker;
 mod update;
 mod usage;
+mod version;
 mod web;
 
 pub use blob::Blob;
@@ -47,4 +48,5 @@ pub use tracker::{
 };
 pub use update::{SignalCommand, UpdateError, UpdateKind, UpdateRequest, UpdatedContainer};
 pub use usage::{Consumption, NodeUsage, Utilisation};
+pub use version::{VERSION, check_version};
 pub use web::{link_with_tls, web_url};

@@ -1,7 +1,7 @@
 //! What makes a type a remote method.
 
 use bytes::Bytes;
-use creel_model::ErrorKind;
+use creel_model::{ErrorKind, VERSION};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -39,8 +39,23 @@ impl Body {
             .map_err(|error| ErrorKind::Refused.because(format!("cannot write JSON: {error}")))
     }
 
-    pub fn into_json<T: DeserializeOwned>(self) -> Result<T> {
-        serde_json::from_slice(&self.0).map_err(wire::malformed)
+    /// One that cannot be read, such as a later release's new variant, is as an unknown method.
+    pub fn into_request<T: DeserializeOwned>(self) -> Result<T> {
+        self.into_json(ErrorKind::Unsupported, "request")
+    }
+
+    /// One that cannot be read is as silence: the call may well have taken effect.
+    pub fn into_reply<T: DeserializeOwned>(self) -> Result<T> {
+        self.into_json(ErrorKind::Unavailable, "reply")
+    }
+
+    fn into_json<T: DeserializeOwned>(self, kind: ErrorKind, what: &str) -> Result<T> {
+        serde_json::from_slice(&self.0).map_err(|cause| {
+            kind.because(format!(
+                "Creel {VERSION} cannot read a {what} ({cause}); `creel versions` shows whether \
+                 another release sent it"
+            ))
+        })
     }
 
     pub(crate) fn from_proto<W: Wire<D> + prost::Message, D>(value: D) -> Result<Self> {
@@ -59,8 +74,8 @@ macro_rules! native_method {
     ($(#[$doc:meta])* $visibility:vis $name:ident: $request:ty => $response:ty) => {
         $crate::declare_method!(
             $(#[$doc])* $visibility $name($crate::NATIVE_PROTOCOL, stringify!($name)):
-            $request [$crate::Body::from_json, $crate::Body::into_json] =>
-            $response [$crate::Body::from_json, $crate::Body::into_json]
+            $request [$crate::Body::from_json, $crate::Body::into_request] =>
+            $response [$crate::Body::from_json, $crate::Body::into_reply]
         );
     };
 }

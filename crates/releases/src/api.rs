@@ -3,6 +3,7 @@
 use creel_model::{Blob, Time};
 use creel_plugin_host::Kind;
 use creel_policy::PluginConfig;
+use creel_store::known_fields;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -46,7 +47,9 @@ pub struct Event {
     pub kind: Kind,
     pub name: String,
     pub digest: String,
+    #[serde(deserialize_with = "known_fields")]
     pub scope: Scope,
+    #[serde(deserialize_with = "known_fields")]
     pub stage: Stage,
     /// Why Creel acted.
     pub cause: Option<String>,

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use creel_model::{AppId, Time, abridge};
 use creel_plugin_host::Kind;
 use creel_policy::Fault;
+use creel_store::known_fields;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
@@ -25,6 +26,7 @@ pub struct Step {
     pub kind: Kind,
     pub name: String,
     pub release: Option<u64>,
+    #[serde(deserialize_with = "known_fields")]
     pub stage: Stage,
     #[schema(value_type = Value)]
     pub told: Box<RawValue>,

@@ -19,6 +19,7 @@ mod scheduling;
 mod shelf;
 
 pub use creel_plugin_host::Kind;
+use creel_store::Format;
 pub use gate::{Gate, Passed};
 pub use journal::{Step, Trace};
 pub use loader::Loader;
@@ -27,6 +28,10 @@ pub use release::{Canary, Release, Scope, Stage};
 pub use report::{Standing, Tally};
 pub use scheduling::Scheduling;
 pub use shelf::{Chunk, Shelf};
+
+/// What this crate stores.
+pub const FORMATS: [Format; 3] =
+    [Format::of::<member::Rollout>(), Format::of::<Chunk>(), Format::of::<shelf::Label>()];
 
 /// Runs `work` off the async workers.
 async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use creel_plugin_host::Kind;
 use creel_policy::PluginConfig;
+use creel_store::known_fields;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -14,9 +15,12 @@ pub struct Release {
     pub number: Option<u64>,
     pub kind: Kind,
     pub name: String,
+    #[serde(deserialize_with = "known_fields")]
     pub scope: Scope,
+    #[serde(deserialize_with = "known_fields")]
     pub stage: Stage,
     pub digest: String,
+    #[serde(deserialize_with = "known_fields")]
     pub config: PluginConfig,
 }
 

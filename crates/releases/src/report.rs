@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use creel_plugin_host::Kind;
+use creel_store::known_fields;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -17,7 +18,9 @@ pub struct Standing {
     /// It runs because no other is configured or deployed.
     pub is_default: bool,
     pub digest: String,
+    #[serde(deserialize_with = "known_fields")]
     pub scope: Scope,
+    #[serde(deserialize_with = "known_fields")]
     pub stage: Stage,
     #[serde(flatten)]
     pub tally: Tally,

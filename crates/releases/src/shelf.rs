@@ -33,7 +33,7 @@ impl Record for Chunk {
 
 /// Written before a component's chunks, so that pruning finds even half an upload.
 #[derive(Serialize, Deserialize)]
-struct Label {
+pub(crate) struct Label {
     chunks: usize,
     /// Until then it stays, although no release names it.
     held_until: Time,

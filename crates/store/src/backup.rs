@@ -59,6 +59,13 @@ impl Backup {
         self.0.iter().map(|(namespace, records)| (namespace.as_str(), records.len()))
     }
 
+    /// Each record's namespace, key and value.
+    pub fn records(&self) -> impl Iterator<Item = (&str, &str, &[u8])> {
+        self.0.iter().flat_map(|(namespace, records)| {
+            records.iter().map(|(key, value)| (namespace.as_str(), key.as_str(), &value[..]))
+        })
+    }
+
     /// Writes a new file, whole or not at all. It is private, since submissions carry credentials.
     pub fn save(&self, path: &Path) -> Result<()> {
         let namespaces = self.0.iter().map(|(namespace, records)| {

@@ -3,6 +3,8 @@
 mod backup;
 mod batch;
 mod embedded;
+mod format;
+mod later;
 mod leadership;
 mod memory;
 mod metered;
@@ -21,6 +23,8 @@ use futures_util::stream::BoxStream;
 
 pub use backup::{Backup, Location};
 pub use embedded::Embedded;
+pub use format::Format;
+pub use later::{LaterFields, known_fields};
 pub use leadership::Leadership;
 pub use memory::Memory;
 pub use metered::metered;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use creel_api::federation::Renewal;
 use creel_model::{ErrorKind, Time, YarnError};
-use creel_store::{Record, Version};
+use creel_store::{LaterFields, Record, Version};
 use serde::{Deserialize, Serialize};
 
 /// Losses further apart than this many leases are not flapping.
@@ -26,6 +26,8 @@ pub(crate) struct LeaseRecord {
     /// It admits nodes that have no fence.
     #[serde(default)]
     pub stock_nodes: bool,
+    #[serde(flatten)]
+    later: LaterFields,
 }
 
 impl Record for LeaseRecord {
@@ -119,6 +121,7 @@ mod tests {
             leader_since: Time(leader_since),
             remaining: Duration::ZERO,
             stock_nodes: false,
+            version: String::new(),
         }
     }
 

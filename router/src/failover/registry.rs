@@ -2,7 +2,7 @@
 
 use creel_api::federation::{Announcement, Holdings, Lease, Renewal, Verdict};
 use creel_daemon::now;
-use creel_model::{AppId, YarnError};
+use creel_model::{AppId, VERSION, YarnError, check_version};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::Router;
@@ -14,6 +14,7 @@ const READS_AT_ONCE: usize = 512;
 impl Router {
     pub(crate) async fn renew_lease(&self, renewal: Renewal) -> Result<Lease, YarnError> {
         let name = &self.member(&renewal.subcluster)?.name;
+        check_version(&format!("the manager of {name}"), &renewal.version)?;
         let duration = self.failover.lease;
         let before = self.leases.fresh(name).await?;
         let record = before.as_ref().map(|stored| stored.value.clone()).unwrap_or_default();
@@ -31,6 +32,7 @@ impl Router {
             epoch: record.epoch,
             duration,
             active_apps: self.controls().of(name).active_apps,
+            version: VERSION.into(),
         })
     }
 

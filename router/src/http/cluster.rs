@@ -34,6 +34,7 @@ fn subcluster(router: &Router, member: &Member) -> Subcluster {
         capacity: status.capacity.clone(),
         running_apps: status.running_apps,
         pending_apps: status.pending_apps,
+        version: Some(status.version.clone()).filter(|version| !version.is_empty()),
     }
 }
 

@@ -21,7 +21,7 @@ use creel_model::YarnError;
 use creel_plugin_host::Component;
 use creel_releases::api::Event;
 use creel_releases::{Chunk, Gate, Kind, Loader, Shelf};
-use creel_store::{Record, Store, StoreError, Write};
+use creel_store::{Format, Record, Store, StoreError, Write};
 use futures_util::StreamExt;
 use futures_util::future::OptionFuture;
 use prometheus::IntCounterVec;
@@ -31,6 +31,9 @@ use self::plan::Plan;
 use crate::Router;
 use crate::mirror::unavailable;
 use crate::swap::update_with;
+
+pub(crate) const FORMATS: [Format; 3] =
+    [Format::of::<Plan>(), Format::of::<reports::RouterReport>(), Format::of::<traces::Stored>()];
 
 const PLAN: &str = "plan";
 /// Between two looks at how plugins fare, and two tries at what failed.

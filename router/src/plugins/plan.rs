@@ -6,7 +6,7 @@ use creel_model::{ErrorKind, Time, YarnError, abridge};
 use creel_releases::api::{Action, Event, Selector};
 use creel_releases::member::Rollout;
 use creel_releases::{Kind, Release, Scope, Stage};
-use creel_store::Record;
+use creel_store::{LaterFields, Record};
 use serde::{Deserialize, Serialize};
 
 /// How far back each seat can be rolled.
@@ -29,6 +29,8 @@ pub(super) struct Plan {
     pub history: VecDeque<Event>,
     /// Rises to make every router forget the groups that it has cached.
     pub group_refreshes: u64,
+    #[serde(flatten)]
+    later: LaterFields,
 }
 
 impl Record for Plan {

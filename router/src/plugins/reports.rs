@@ -20,7 +20,7 @@ const REPORT_LIFETIME: Duration = Duration::from_mins(1);
 const BEHIND: &str = "it has yet to load the latest releases";
 
 #[derive(Serialize, Deserialize)]
-struct RouterReport {
+pub(super) struct RouterReport {
     at: Time,
     /// Of the plan that it runs.
     revision: u64,

@@ -16,7 +16,7 @@ const STORED_TRACES: u64 = 1024;
 const MOST_SAVED_AT_ONCE: usize = 128;
 
 #[derive(Serialize, Deserialize)]
-struct Stored(Trace);
+pub(super) struct Stored(Trace);
 
 impl Record for Stored {
     const FOLDER: &str = "plugin-traces";

@@ -7,7 +7,7 @@ mod members;
 use std::collections::BTreeMap;
 
 use creel_config::SubclusterSettings;
-use creel_store::Record;
+use creel_store::{Record, known_fields};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::duties::for_each;
@@ -17,12 +17,12 @@ type Listing = BTreeMap<String, SubclusterSettings>;
 
 /// By subcluster. It wins over the settings file, so that every router agrees.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Roster(BTreeMap<String, Change>);
+pub(crate) struct Roster(BTreeMap<String, Change>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Change {
-    Joined(SubclusterSettings),
+    Joined(#[serde(deserialize_with = "known_fields")] SubclusterSettings),
     /// The file still says everything else.
     Relabelled(BTreeMap<String, String>),
     Left,

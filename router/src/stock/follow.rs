@@ -40,6 +40,7 @@ impl Router {
                     leader_since: lease.map_or(Time(0), |lease| lease.value.leader_since),
                     remaining: Duration::ZERO,
                     stock_nodes: true,
+                    version: creel_model::VERSION.into(),
                 };
                 // Another router may have got in first.
                 let _ = self.renew_lease(renewal).await;

@@ -57,7 +57,7 @@ fn one_line(text: &str, limit: usize) -> String {
 
 /// Oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Entries(pub Vec<Entry>);
+pub(crate) struct Entries(pub Vec<Entry>);
 
 impl Record for Entries {
     const FOLDER: &str = "timeline";

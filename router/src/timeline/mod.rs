@@ -14,8 +14,7 @@ use creel_model::YarnError;
 use creel_store::Store;
 use tokio::sync::Notify;
 
-use self::entry::Entries;
-pub(crate) use self::entry::Entry;
+pub(crate) use self::entry::{Entries, Entry};
 use self::events::Run;
 use crate::Router;
 use crate::mirror::{replacing, unavailable};

@@ -1,6 +1,7 @@
 //! A subcluster's ResourceManager.
 
 mod files;
+mod formats;
 mod janitor;
 mod launcher;
 mod lifecycle;
@@ -35,6 +36,7 @@ use creel_scheduler::Scheduler;
 use creel_store::{Leadership, Store, subcluster_namespace};
 use tokio_util::sync::CancellationToken;
 
+pub use crate::formats::formats;
 use crate::lifecycle::{AddedLabels, KeyRing, Manager, NodeTerms, StoredParts};
 use crate::plugins::Plugins;
 use crate::ports::Ports;

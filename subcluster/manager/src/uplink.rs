@@ -8,7 +8,7 @@ use std::time::Duration;
 use creel_api::federation::{Announce, Announcement, ConfirmApps, RenewLease};
 use creel_api::span::{Borrow, FindLenders};
 use creel_config::ManagerSettings;
-use creel_model::YarnError;
+use creel_model::{YarnError, check_version};
 use creel_protocol::calls::GetGroupsForUser;
 use creel_protocol::{Client, Identity, Method, Secret};
 use tokio::time::sleep;
@@ -63,6 +63,7 @@ impl Uplink {
     async fn renew(&self, core: &Handle, timeout: Duration) -> Result<Duration, YarnError> {
         let (renewal, asked) = core.ask(|manager, now| (manager.renewal(now), now)).await?;
         let lease = self.call::<RenewLease>(renewal, timeout).await?;
+        check_version("the router", &lease.version)?;
         let (epoch, duration) = (lease.epoch, lease.duration);
         let mut moved = Vec::new();
         if let Some(holdings) =

@@ -8,7 +8,7 @@ use creel_config::Address;
 use creel_daemon::now;
 use creel_model::{
     Container, ErrorKind, Heartbeat, HeartbeatReply, NodeAction, NodeRegistration, NodeUsage,
-    RecoveredContainer, Time, YarnError,
+    RecoveredContainer, Time, YarnError, check_version,
 };
 use creel_protocol::calls::{NodeHeartbeat, RegisterNodeManager, UnRegisterNodeManager};
 use creel_protocol::{Client, Identity, Method, Secret};
@@ -45,6 +45,8 @@ pub(crate) struct Tracker {
     metrics: NodeMetrics,
     /// Calls that have failed in a row.
     failures: usize,
+    /// One of those was refused, and that has been logged.
+    is_refused: bool,
     /// When the heartbeat that is still unanswered was first sent.
     asked: Option<Time>,
     /// The id of the last reply, once registered.
@@ -75,6 +77,7 @@ impl Tracker {
             machine: Machine::default(),
             metrics,
             failures: 0,
+            is_refused: false,
             asked,
             response_id,
         }
@@ -125,6 +128,7 @@ impl Tracker {
         if welcome.action == NodeAction::Shutdown {
             return Ok(Break(welcome.diagnostics));
         }
+        check_version("the manager", &welcome.version)?;
         self.access.learn_keys(welcome.previous_container_key, welcome.previous_node_key);
         self.access.learn_keys(welcome.container_key, welcome.node_key);
         self.access.follow_manager(welcome.manager_identifier);
@@ -218,6 +222,7 @@ impl Tracker {
         let result = client.call::<M>(request).await;
         self.metrics.manager_contact.set(f64::from(result.is_ok()));
         self.failures = if result.is_ok() { 0 } else { self.failures + 1 };
+        self.is_refused &= result.is_err();
         if let Err(error) = &result {
             let count = self.managers.len();
             if error.kind == ErrorKind::InvalidToken && self.failures <= count {
@@ -225,6 +230,9 @@ impl Tracker {
                     manager = address,
                     "this manager has another node secret; give both the same `node-secret-file`"
                 );
+            } else if error.kind == ErrorKind::Refused && !self.is_refused {
+                self.is_refused = true;
+                warn!(manager = address, %error, "the manager refuses this node; retrying");
             } else if self.failures == count {
                 warn!(manager = address, %error, "no manager in `node.managers` answers; retrying");
             }

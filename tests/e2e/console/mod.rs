@@ -49,7 +49,7 @@ impl Federation {
                 node: format!("127.1.{high}.{low}:8041").parse::<NodeId>().unwrap(),
                 http_port: 8042,
                 capacity: Resource::new(65_536, 16),
-                version: "3.5.0".into(),
+                version: creel_model::VERSION.into(),
                 stock: false,
                 label: None,
                 rack: Some(format!("/rack-{:03}", number / 40)),

@@ -5,7 +5,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use creel_model::{ErrorKind, YarnError};
+use creel_model::{ErrorKind, VERSION, YarnError};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
@@ -107,7 +107,8 @@ impl<S: Send + Sync + 'static> Dispatcher<S> {
             return reply.refuse(Detail::NoSuchProtocol, ErrorKind::Unsupported.because(message));
         }
         let Some(handler) = handler else {
-            let message = format!("Unknown method {method}: Creel does not serve it in {protocol}");
+            let message =
+                format!("Unknown method {method}: Creel {VERSION} does not serve it in {protocol}");
             return reply.refuse(Detail::NoSuchMethod, ErrorKind::Unsupported.because(message));
         };
         let started = Instant::now();

@@ -45,7 +45,13 @@ impl Manager {
     pub fn renewal(&self, now: Time) -> Renewal {
         let (subcluster, leader_since) = (self.subcluster(), self.incarnation.started);
         let (remaining, stock_nodes) = (self.tenure.until - now, self.settings.stock_nodes);
-        Renewal { subcluster, leader_since, remaining, stock_nodes }
+        Renewal {
+            subcluster,
+            leader_since,
+            remaining,
+            stock_nodes,
+            version: creel_model::VERSION.into(),
+        }
     }
 
     /// `None` if the apps are confirmed in `epoch` already. An app that has an outcome counts for

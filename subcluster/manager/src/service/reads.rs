@@ -46,6 +46,7 @@ impl Service {
         Status {
             full: self.overload().or(status.full.clone()),
             stalled: self.core.stall(),
+            version: creel_model::VERSION.into(),
             ..status
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use creel_model::{Decommission, NodeRegistration, NodeWelcome, YarnError};
+use creel_model::{Decommission, NodeRegistration, NodeWelcome, YarnError, check_version};
 use creel_protocol::Dispatcher;
 use creel_protocol::calls::{NodeHeartbeat, RegisterNodeManager, UnRegisterNodeManager};
 
@@ -30,6 +30,10 @@ impl Service {
         self: Arc<Self>,
         mut node: NodeRegistration,
     ) -> Result<NodeWelcome, YarnError> {
+        // An order to shut down would end its containers. After an error it tries again.
+        if !node.stock {
+            check_version(&format!("the node {}", node.node), &node.version)?;
+        }
         if node.rack.is_none() && self.config.topology.is_set() {
             node.rack = self.rack_of(node.node.host.clone()).await;
         }

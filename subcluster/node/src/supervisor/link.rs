@@ -46,7 +46,7 @@ pub(crate) struct Link {
 pub(crate) type Reports = mpsc::Receiver<Report>;
 
 impl Link {
-    /// Reaches the folder's supervisor, running `program` as one if there is none of this version.
+    /// Reaches the folder's supervisor, starting one by the name `program` if there is none of this version.
     pub async fn establish(
         folders: &Folders,
         program: &Path,
@@ -127,8 +127,9 @@ fn is_absence(error: &io::Error) -> bool {
 
 fn spawn(folders: &Folders, program: &Path, log: &Path) -> anyhow::Result<Child> {
     let log = OpenOptions::new().create(true).append(true).open(log)?;
-    let mut command = Command::new(program);
-    command.arg("supervisor").arg(folders.root());
+    // An upgrade may have replaced or removed the file, and the supervisor must be of this release.
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0(program).arg("supervisor").arg(folders.root());
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
     command.spawn().with_context(|| format!("cannot run {}", program.display()))
 }

@@ -60,6 +60,8 @@ impl Supervisor {
         }
         setsid().context("cannot start a session; leave it to `creel node` to run this command")?;
         prctl::set_child_subreaper(true)?;
+        // Started as /proc/self/exe, it would be listed as `exe`.
+        prctl::set_name(c"creel")?;
         let address = SocketAddress::inside(&folder)?;
         fs::remove_file(address.path()).ok();
         let listener = UnixListener::bind(address.path()).context("cannot make the socket")?;

@@ -255,7 +255,7 @@ impl Rig {
 
     fn grant_lease(&mut self, moved: &[(AppId, u32)]) {
         self.manager.lease_granted(
-            &Lease { epoch: 0, duration: MINUTE, active_apps: None },
+            &Lease { epoch: 0, duration: MINUTE, active_apps: None, version: String::new() },
             self.now,
             moved,
             self.now,
