@@ -1,15 +1,17 @@
 //! Races that a storm has found, each staged by itself. A seed would stop reaching its race as
 //! soon as the code changed.
 
-use creel_model::{AppState, FinalStatus, MasterExit};
+use creel_model::{AppState, ErrorKind, FinalStatus, MasterExit};
 use creel_protocol::calls::{
-    FinishApplicationMaster, ForceKillApplication, GetApplicationReport, SubmitApplication,
+    Allocate, FinishApplicationMaster, ForceKillApplication, GetApplicationReport,
+    SubmitApplication,
 };
 use creel_protocol::{Client, Identity, Kill};
 use tokio::time::sleep;
 
 use crate::daemons::secret;
 use crate::guard_rails::{EAST, SECOND, app, in_east, start, until};
+use crate::master::Master;
 use crate::world::{ROUTERS, World};
 
 #[test]
@@ -78,4 +80,30 @@ fn a_router_that_is_behind_does_not_pass_on_a_deposed_managers_report() {
         assert_eq!(state(&format!("{EAST}:1")).await, Some(AppState::Running));
         assert_eq!(state(ROUTERS[1]).await, None);
     });
+}
+
+#[test]
+fn a_deposed_manager_neither_repeats_a_reply_nor_refuses_its_successors_master() {
+    for response_id in [0, 7] {
+        World::script(async |world| {
+            let (daemons, routers) = start(world, "").await;
+            world.story().scripted.insert(app(1));
+            routers.call::<SubmitApplication>(in_east(1)).await.unwrap();
+            until(async || world.story().last_attempt(app(1)).is_some()).await;
+            let mut master = Master::new(world, app(1).attempt(1));
+            master.register().await.unwrap();
+            master.beat(Default::default()).await.unwrap();
+
+            let paused = daemons.pause(EAST);
+            daemons.start_manager("east", 2);
+            sleep(SECOND).await;
+            master.register().await.unwrap();
+            drop(paused);
+            let token = secret().master_token(app(1).attempt(1), creel_daemon::now());
+            let deposed = Client::new(format!("{EAST}:1"), Identity::Token(token));
+            let call = creel_model::Allocate { response_id, ..Default::default() };
+            let reply = deposed.call::<Allocate>(call).await;
+            assert_eq!(reply.unwrap_err().kind, ErrorKind::Unavailable);
+        });
+    }
 }

@@ -44,7 +44,7 @@ impl Manager {
             || self.tenure.duration.is_some_and(|lease| now - self.booted > lease * 2);
         let is_gone = self.evict(id, generation, now) && nodes_have_reported;
         if is_gone {
-            self.prove_leadership(id);
+            self.prove_leadership();
         }
         is_gone
     }
@@ -52,15 +52,16 @@ impl Manager {
     pub fn holds(&mut self, id: AppId) -> bool {
         let holds = self.resident(id).is_ok();
         if !holds {
-            self.prove_leadership(id);
+            self.prove_leadership();
         }
         holds
     }
 
     /// A deposed manager knows nothing of newer apps, and the routers act on "I do not have it".
-    /// So that answer waits for a write, which only the leader can make.
-    pub(super) fn prove_leadership(&mut self, id: AppId) {
-        self.save_unseen(id);
+    /// So such an answer waits for a write, which only the leader can make. Deleting a record that
+    /// does not exist is the cheapest, and one serves the whole round.
+    pub fn prove_leadership(&mut self) {
+        self.save_unseen(AppId { cluster_timestamp: 0, sequence: 0 });
     }
 
     /// Whether none of this generation's containers is known to be running.

@@ -23,11 +23,15 @@ impl Manager {
             return Err(ErrorKind::InvalidMasterRequest
                 .because(format!("{id} is {}, and cannot register", attempt.stage.reported())));
         }
-        attempt.acknowledge_last_reply();
-        attempt.introduced.clear();
-        attempt.edition = None;
-
         let app = self.apps.get_mut(&id.app).expect("a live attempt has an app");
+        // As in Hadoop, only such a master may be a new process. Any other's repeat may be a copy
+        // that was delayed, and must not undo the calls that have overtaken it.
+        let may_be_new = app.submission().unmanaged && app.submission().keep_containers;
+        if let Some(attempt) = app.attempt_mut().filter(|it| may_be_new || it.edition.is_none()) {
+            attempt.acknowledge_last_reply();
+            attempt.introduced.clear();
+            attempt.edition = None;
+        }
         let record = app.last_attempt();
         record.host = Some(registration.host);
         record.port = registration.rpc_port.try_into().ok();
@@ -56,6 +60,11 @@ impl Manager {
         }
     }
 
+    /// Whether a call follows on from this manager's last reply.
+    pub fn is_in_turn(&mut self, id: AttemptId, response_id: i32) -> bool {
+        self.registered_attempt(id).is_ok_and(|it| it.last_reply.response_id == response_id)
+    }
+
     pub fn allocate(
         &mut self,
         id: AttemptId,
@@ -71,7 +80,12 @@ impl Manager {
             return Ok(attempt.last_reply.clone());
         }
         if call.response_id != last_id {
-            return Err(ErrorKind::InvalidMasterRequest.because(format!(
+            // A delayed registration may have reached this manager before its master knew of it.
+            let kind = match attempt.edition {
+                None => ErrorKind::MasterNotRegistered,
+                Some(_) => ErrorKind::InvalidMasterRequest,
+            };
+            return Err(kind.because(format!(
                 "{id} sent response id {}, but the last reply had {last_id}",
                 call.response_id
             )));

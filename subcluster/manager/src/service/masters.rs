@@ -1,6 +1,6 @@
 //! ApplicationMasterProtocol. Only the token says which attempt is calling.
 
-use creel_model::MasterWelcome;
+use creel_model::{ErrorKind, MasterWelcome};
 use creel_protocol::Dispatcher;
 use creel_protocol::calls::{Allocate, FinishApplicationMaster, RegisterApplicationMaster};
 
@@ -17,7 +17,16 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
         })
         .on::<Allocate, _>(async |service, call, request| {
             let attempt = call.caller.attempt()?;
-            service.core.ask(move |manager, now| manager.allocate(attempt, request, now)).await?
+            let asking = service.core.ask(move |manager, now| {
+                let is_in_turn = manager.is_in_turn(attempt, request.response_id);
+                (is_in_turn, manager.allocate(attempt, request, now))
+            });
+            let (is_in_turn, reply) = asking.await?;
+            // A master that has moved on to a successor must get no old reply or refusal from here.
+            if !is_in_turn && !reply.as_ref().is_err_and(|it| it.kind == ErrorKind::Unavailable) {
+                service.core.ask_durably(|manager, _| manager.prove_leadership()).await?;
+            }
+            reply
         })
         .on::<FinishApplicationMaster, _>(async |service, call, exit| {
             let attempt = call.caller.attempt()?;

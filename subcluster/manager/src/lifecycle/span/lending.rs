@@ -45,7 +45,7 @@ impl Manager {
             LoanStep::Open(delivery) => self.admit_guest(home, *delivery, now),
             LoanStep::Update(wishes) if is_guest => self.obey_home(id, *wishes, now),
             LoanStep::Update(_) => {
-                self.prove_leadership(id);
+                self.prove_leadership();
                 LoanReply::Gone
             }
             LoanStep::Close { moved } => self.dismiss_guest(id, generation, moved, now),

@@ -14,6 +14,41 @@ fn a_repeated_allocate_gets_the_same_reply_and_grants_nothing_more() {
 }
 
 #[test]
+fn a_registration_that_was_delayed_undoes_no_later_call() {
+    let mut rig = Rig::new("");
+    let (attempt, _) = rig.running_app(|_| ());
+    let first = rig.allocate(attempt, 0, 2).unwrap();
+    rig.register_master(attempt);
+    assert_eq!(rig.allocate(attempt, 0, 2).unwrap(), first);
+    rig.register_master(attempt);
+    assert_eq!(rig.allocate(attempt, 1, 0).unwrap().granted, []);
+}
+
+#[test]
+fn a_master_is_told_of_a_restart_though_its_delayed_registration_came_first() {
+    let mut rig = Rig::new("");
+    let (attempt, _) = rig.running_app(|_| ());
+    rig.running_task(attempt);
+    rig.restart();
+    rig.register_node(NODE_SIZE);
+    rig.register_master(attempt);
+    assert_eq!(rig.allocate(attempt, 1, 0).unwrap_err().kind, ErrorKind::MasterNotRegistered);
+}
+
+#[test]
+fn an_unmanaged_master_that_keeps_its_containers_may_start_over() {
+    let mut rig = Rig::new("");
+    let attempt = app(1).attempt(1);
+    rig.submit(delivery(1, |app| (app.unmanaged, app.keep_containers) = (true, true))).unwrap();
+    let replies = [1, 2].map(|count| {
+        rig.register_master(attempt);
+        let reply = rig.allocate(attempt, 0, count).unwrap();
+        (reply.granted.len(), reply.node_tokens.len())
+    });
+    assert_eq!(replies, [(1, 1), (2, 1)]);
+}
+
+#[test]
 fn a_node_keeps_an_exit_until_the_master_has_acknowledged_it() {
     let mut rig = Rig::new("");
     let (attempt, _) = rig.running_app(|_| ());
@@ -86,7 +121,7 @@ fn a_restart_relearns_containers_and_exits_from_the_nodes() {
     assert_eq!(rig.seen.containers.keys().collect::<Vec<_>>(), [&master, &granted[0].id]);
     assert_eq!(rig.allocate(attempt, 1, 0).unwrap_err().kind, ErrorKind::MasterNotRegistered);
 
-    rig.manager.register_master(attempt, Default::default(), rig.now).unwrap();
+    rig.register_master(attempt);
     let reply = rig.allocate(attempt, 0, 1).unwrap();
     assert_eq!((reply.completed[0].exit, reply.granted[0].id.epoch()), (ExitStatus(7), 1));
     assert!(rig.launches.is_empty());

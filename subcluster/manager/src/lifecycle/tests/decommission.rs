@@ -24,7 +24,7 @@ impl Rig {
     fn app_with_task(&mut self) -> (AttemptId, ContainerId) {
         self.submit(delivery(1, |app| app.unmanaged = true)).unwrap();
         let attempt = app(1).attempt(1);
-        self.manager.register_master(attempt, MasterRegistration::default(), self.now).unwrap();
+        self.register_master(attempt);
         (attempt, self.running_task(attempt))
     }
 }
@@ -112,7 +112,7 @@ fn a_restart_keeps_a_leaving_nodes_deadline() {
     rig.restart();
     rig.now = rig.now + MINUTE;
     assert_eq!(rig.register_unwanted(HOUR), NodeAction::Shutdown);
-    rig.manager.register_master(attempt, MasterRegistration::default(), rig.now).unwrap();
+    rig.register_master(attempt);
     assert_eq!(rig.allocate(attempt, 0, 0).unwrap().completed[0].id, task);
 }
 

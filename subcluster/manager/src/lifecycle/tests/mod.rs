@@ -193,11 +193,15 @@ impl Rig {
         receipt
     }
 
+    fn register_master(&mut self, attempt: AttemptId) {
+        self.manager.register_master(attempt, MasterRegistration::default(), self.now).unwrap();
+    }
+
     /// Starts the master that was last ordered, and registers it.
     fn start_master(&mut self) -> (AttemptId, ContainerId) {
         let attempt = self.launches.pop().expect("a launch").attempt;
         self.manager.launch_ended(attempt, &node(), Ok(()), self.now);
-        self.manager.register_master(attempt, MasterRegistration::default(), self.now).unwrap();
+        self.register_master(attempt);
         self.settle();
         let master = self.seen.attempt(attempt).unwrap().master_container.unwrap();
         self.run(master);

@@ -113,7 +113,7 @@ fn a_relabelled_node_keeps_its_containers_and_serves_its_new_label_after_a_resta
     assert_eq!(rig.node_report().label.as_deref(), Some("gpu"));
     assert!(rig.seen.containers.contains_key(&master));
 
-    rig.manager.register_master(attempt, MasterRegistration::default(), rig.now).unwrap();
+    rig.register_master(attempt);
     rig.remove_label("gpu").unwrap();
     assert_eq!((&rig.node_report().label, rig.seen.status.node_labels.len()), (&None, 0));
     assert_eq!(rig.allocate(attempt, 0, 1).unwrap().granted.len(), 1);

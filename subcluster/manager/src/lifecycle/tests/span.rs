@@ -166,6 +166,20 @@ fn a_call_that_was_delayed_extends_no_loan_and_one_that_was_overtaken_changes_no
 }
 
 #[test]
+fn a_fenced_container_that_an_unfenced_attempt_keeps_still_has_its_loan_extended() {
+    let (mut pair, Container { id, .. }) = Pair::borrowing();
+    pair.home.manager.apps.get_mut(&app(1)).unwrap().record.fenced = false;
+    for _ in 0..3 {
+        for rig in [&mut pair.home, &mut pair.lender] {
+            rig.wait(MINUTE / 2);
+            rig.grant_lease(&[]);
+        }
+        pair.talk();
+    }
+    assert_eq!(Vec::from_iter(pair.lender.heartbeat().loans.iter().map(|loan| loan.0)), [id]);
+}
+
+#[test]
 fn a_borrowed_container_cannot_be_resized() {
     let (mut pair, Container { id: container, .. }) = Pair::borrowing();
     let size = Some(Resource::new(2048, 1));
@@ -212,8 +226,8 @@ fn an_app_in_a_queue_that_does_not_span_makes_no_calls() {
     let mut pair = Pair::new("");
     pair.home.manager.spans = Default::default();
     pair.home.span_calls.clear();
-    pair.home.manager.register_master(pair.attempt, Default::default(), pair.home.now).unwrap();
-    pair.home.allocate(pair.attempt, 0, 5).unwrap();
+    pair.home.register_master(pair.attempt);
+    pair.allocate(asking(5));
     pair.home.wait(MINUTE / 2);
     assert!(pair.home.span_calls.is_empty() && pair.home.manager.spans.due().is_none());
 }
