@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use creel_api::find_queue;
+use creel_api::id_is_taken;
 use creel_api::member::{Deliver, Delivery, Receipt};
 use creel_api::views::SubclusterState;
 use creel_config::FailoverMode;
@@ -251,8 +252,4 @@ fn standing(member: &Member, queue: &str) -> Subcluster {
         pending_apps: status.pending_apps + member.sent_since_contact(),
         queue: find_queue(&status.queues, queue).map(Into::into),
     }
-}
-
-pub(crate) fn id_is_taken(id: AppId) -> YarnError {
-    ErrorKind::Refused.because(format!("{id} is another user's application; ask for a new id"))
 }

@@ -24,3 +24,8 @@ impl AppIds {
         Ok(AppId { cluster_timestamp: self.started.0, sequence: sequence.cast_unsigned() })
     }
 }
+
+/// The refusal of a submission whose id another user has.
+pub fn id_is_taken(id: AppId) -> YarnError {
+    ErrorKind::Refused.because(format!("{id} is another user's application; ask for a new id"))
+}

@@ -20,7 +20,7 @@ mod spreadsheet;
 pub mod up_file;
 pub mod views;
 
-pub use app_ids::AppIds;
+pub use app_ids::{AppIds, id_is_taken};
 pub use client::{
     Api, USER_HEADER, Untrusted, current_user, http_client, http_client_for, http_client_from,
 };

@@ -8,7 +8,7 @@ use creel_protocol::calls::{CancelDelegationToken, GetDelegationToken, RenewDele
 use creel_protocol::{Authenticator, Call, Caller, DelegationId, Dispatcher, Mechanism, Secret};
 use futures_util::future::BoxFuture;
 
-use crate::{Applicant, Delegations, Result};
+use crate::{Delegations, Result};
 
 /// Serves the calls with what `issuer` finds in the server's state.
 pub fn add_delegation_calls<S: Send + Sync + 'static>(
@@ -18,8 +18,8 @@ pub fn add_delegation_calls<S: Send + Sync + 'static>(
     calls
         .on::<GetDelegationToken, _>(move |state, call, renewer| async move {
             let issuer = issuer(&state)?;
-            let user = issuer.user_of(&call)?.into();
-            issuer.issue(Applicant { user, real_user: call.proof.real_user }, &renewer).await
+            let (owner, real_user) = (issuer.user_of(&call)?, call.proof.real_user.clone());
+            Ok(issuer.issue(owner, real_user, &renewer).await?.0)
         })
         .on::<RenewDelegationToken, _>(move |state, call, token| async move {
             let issuer = issuer(&state)?;

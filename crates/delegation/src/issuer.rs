@@ -35,14 +35,6 @@ impl Record for Issued {
     const VERSION: u32 = 1;
 }
 
-/// Who asks for a token.
-#[derive(Clone, Debug)]
-pub struct Applicant {
-    pub user: String,
-    /// The proxy user that acts for `user`.
-    pub real_user: Option<String>,
-}
-
 /// Turns a principal into a user's name.
 type ShortName = dyn Fn(&str) -> Result<String> + Send + Sync;
 
@@ -81,17 +73,15 @@ impl Delegations {
     }
 
     /// `renewer` is a user's name or a principal. If it is empty, nobody can renew the token.
-    pub async fn issue(&self, applicant: Applicant, renewer: &str) -> Result<Token> {
-        Ok(self.issue_in_full(applicant, renewer).await?.0)
-    }
-
-    /// Also gives what the token says, and its first expiry.
-    pub async fn issue_in_full(
+    /// `real_user` is a proxy user that acts for `owner`. Also gives what the token says, and its
+    /// first expiry.
+    pub async fn issue(
         &self,
-        applicant: Applicant,
+        owner: &str,
+        real_user: Option<String>,
         renewer: &str,
     ) -> Result<(Token, DelegationId, Time)> {
-        let (Applicant { user: owner, real_user }, issued) = (applicant, now());
+        let (owner, issued) = (owner.to_owned(), now());
         let (renewer, last_expiry) =
             (self.renewer_named(renewer)?, issued + self.settings.max_lifetime);
         let expires = last_expiry.min(issued + self.settings.renew_interval);

@@ -14,7 +14,7 @@ use creel_store::{Format, StoreError};
 
 pub use crate::calls::{Tokens, add_delegation_calls};
 pub use crate::custody::{Apps, Custodian};
-pub use crate::issuer::{Applicant, Delegations};
+pub use crate::issuer::Delegations;
 
 /// What this crate stores.
 pub const FORMATS: [Format; 2] = [Format::of::<custody::Custody>(), Format::of::<issuer::Issued>()];

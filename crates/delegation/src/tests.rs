@@ -40,10 +40,6 @@ fn app(sequence: u32) -> AppId {
     AppId { cluster_timestamp: 1, sequence }
 }
 
-fn applicant(user: &str) -> Applicant {
-    Applicant { user: user.into(), real_user: None }
-}
-
 fn wait(span: Duration) {
     simulate_time(now() + span);
 }
@@ -73,7 +69,7 @@ impl Rig {
     }
 
     async fn token(&self) -> Token {
-        self.one.issue(applicant("ann"), "yarn").await.unwrap()
+        self.one.issue("ann", None, "yarn").await.unwrap().0
     }
 
     async fn holds(&self, token: &Token) -> bool {
@@ -137,7 +133,7 @@ async fn only_its_renewer_renews_a_token_and_only_they_or_its_owner_cancel_it() 
         assert!(!rig.holds(&token).await);
         assert_eq!(kind(rig.two.renew("yarn", &token).await), Some(InvalidToken));
     }
-    let unrenewable = rig.one.issue(applicant("ann"), "").await.unwrap();
+    let (unrenewable, ..) = rig.one.issue("ann", None, "").await.unwrap();
     assert_eq!(kind(rig.one.renew("", &unrenewable).await), Some(AccessDenied));
 }
 
@@ -175,13 +171,13 @@ async fn tokens_are_limited_for_each_user_and_in_all_whichever_router_issued_the
     let token = rig.token().await;
     rig.two.count(&Change::Missed).await.unwrap();
     pretend(1..MOST_TOKENS_PER_USER, "ann");
-    assert_eq!(kind(rig.two.issue(applicant("ann"), "").await), Some(Refused));
+    assert_eq!(kind(rig.two.issue("ann", None, "").await), Some(Refused));
     rig.two.cancel("ann", &token).await.unwrap();
-    rig.two.issue(applicant("ann"), "").await.unwrap();
+    rig.two.issue("ann", None, "").await.unwrap();
 
     pretend(MOST_TOKENS_PER_USER..MOST_TOKENS - 1, "others");
-    rig.two.issue(applicant("bob"), "").await.unwrap();
-    assert_eq!(kind(rig.two.issue(applicant("bob"), "").await), Some(Refused));
+    rig.two.issue("bob", None, "").await.unwrap();
+    assert_eq!(kind(rig.two.issue("bob", None, "").await), Some(Refused));
 }
 
 #[tokio::test]

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use creel_api::member::Status;
 use creel_api::overview::{GetLiveQueues, GetOverview, Overview, QueuesWanted};
 use creel_api::search::{Findings, NodeSearch, Survey};
-use creel_delegation::Applicant;
 use creel_model::{
     AppId, AppReport, AttemptId, AttemptReport, ContainerId, ContainerReport, NewApp, NodeReport,
     Submission, Time, Token, YarnError,
@@ -107,10 +106,7 @@ impl Cluster for Federation {
         proxy: Option<String>,
         renewer: &str,
     ) -> Result<(Token, DelegationId, Time)> {
-        self.0
-            .delegations
-            .issue_in_full(Applicant { user: owner.into(), real_user: proxy }, renewer)
-            .await
+        self.0.delegations.issue(owner, proxy, renewer).await
     }
 
     async fn renew_token(&self, user: &str, token: &Token) -> Result<Time> {

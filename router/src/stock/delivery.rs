@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use creel_api::member::{Delivery, Receipt};
-use creel_api::{BATCH_APP_TYPE, scheduler_variable};
+use creel_api::{BATCH_APP_TYPE, id_is_taken, scheduler_variable};
 use creel_model::{AppId, AppReport, AppState, ErrorKind, Submission, YarnError};
 use creel_protocol::Caller;
 use creel_protocol::calls::{GetApplicationReport, SubmitApplication};
@@ -16,7 +16,6 @@ use super::apps::has_moved;
 use crate::Router;
 use crate::home::{Home, Stage, Start};
 use crate::member::{CALL_TIMEOUT, Member};
-use crate::placement::id_is_taken;
 
 /// Of the addresses in a submitter's settings, so many are turned to the ResourceManagers.
 const MOST_ROUTERS: usize = 8;

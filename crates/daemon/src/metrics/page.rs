@@ -19,13 +19,7 @@ impl Page {
         labels: [&str; N],
         samples: impl IntoIterator<Item = ([impl Into<String>; N], f64)>,
     ) {
-        let metrics = samples.into_iter().map(|(values, value)| {
-            let (mut metric, mut gauge) = (labelled(labels, values), Gauge::default());
-            gauge.set_value(value);
-            metric.set_gauge(gauge);
-            metric
-        });
-        self.declare(name, help, MetricType::GAUGE).mut_metric().extend(metrics);
+        add_samples(self.declare(name, help, MetricType::GAUGE), labels, samples);
     }
 
     pub fn counters<const N: usize>(
@@ -35,13 +29,7 @@ impl Page {
         labels: [&str; N],
         samples: impl IntoIterator<Item = ([impl Into<String>; N], f64)>,
     ) {
-        let metrics = samples.into_iter().map(|(values, value)| {
-            let (mut metric, mut counter) = (labelled(labels, values), Counter::default());
-            counter.set_value(value);
-            metric.set_counter(counter);
-            metric
-        });
-        self.declare(name, help, MetricType::COUNTER).mut_metric().extend(metrics);
+        add_samples(self.declare(name, help, MetricType::COUNTER), labels, samples);
     }
 
     pub(super) fn declare(
@@ -73,6 +61,23 @@ impl Page {
             }
         }
         text
+    }
+}
+
+fn add_samples<const N: usize>(
+    family: &mut MetricFamily,
+    labels: [&str; N],
+    samples: impl IntoIterator<Item = ([impl Into<String>; N], f64)>,
+) {
+    for (values, value) in samples {
+        // The family's type says which of the two is printed.
+        let (mut gauge, mut counter) = (Gauge::default(), Counter::default());
+        gauge.set_value(value);
+        counter.set_value(value);
+        let mut metric = labelled(labels, values);
+        metric.set_gauge(gauge);
+        metric.set_counter(counter);
+        family.mut_metric().push(metric);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Taking an application in.
 
+use creel_api::id_is_taken;
 use creel_api::member::{Delivery, Receipt};
 use creel_model::{AppId, ErrorKind, Time, YarnError};
 use creel_scheduler::AppSpec;
@@ -14,8 +15,7 @@ impl Manager {
         let id = delivery.submission.id;
         if let Some(app) = self.apps.get(&id) {
             if app.user() != delivery.user {
-                return Err(ErrorKind::Refused
-                    .because(format!("{id} is another user's application; ask for a new id")));
+                return Err(id_is_taken(id));
             }
             if app.generation() >= delivery.past.generation && !app.record.moved {
                 self.resident(id).map_err(|_| {

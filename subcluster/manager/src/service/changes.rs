@@ -47,8 +47,10 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
             manager.signal(id, command, actor)
         })
         .on::<MoveApplicationAcrossQueues, _>(async |service, call, (app, queue)| {
-            let by_router = call.relayed || call.caller == Caller::Daemon;
-            service.move_app(actor(&call.caller), by_router, app, queue).await
+            if !call.relayed && call.caller != Caller::Daemon {
+                service.check_is_standalone()?;
+            }
+            service.move_app(actor(&call.caller), app, queue).await
         })
         .change::<UpdateApplicationPriority>(|manager, _, (app, priority), now| {
             manager.set_priority(app, priority, now)
@@ -62,7 +64,7 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
 
 impl Service {
     pub(super) fn new_app(&self) -> Result<NewApp, YarnError> {
-        self.gate()?;
+        self.check_is_standalone()?;
         let maximum_allocation = self.core.snapshot().status.maximum_allocation.clone();
         Ok(NewApp { id: self.ids.next()?, maximum_allocation })
     }
@@ -94,17 +96,17 @@ impl Service {
         Ok(self.core.shows_outcome(app).await)
     }
 
-    /// In a federation, only routers know where each queue's apps may run.
+    /// In a federation, only routers issue ids, and know where each queue's apps may run.
+    pub(super) fn check_is_standalone(&self) -> Result<(), YarnError> {
+        self.gate().map(drop)
+    }
+
     pub(super) async fn move_app(
         &self,
         actor: Actor,
-        by_router: bool,
         app: AppId,
         queue: String,
     ) -> Result<(), YarnError> {
-        if !by_router {
-            self.gate()?;
-        }
         self.core.change(move |manager, now| manager.move_app(app, &queue, &actor, now)).await
     }
 

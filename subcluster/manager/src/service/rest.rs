@@ -6,7 +6,6 @@ use axum::response::Redirect;
 use axum::routing::get;
 use creel_api::overview::{Overview, QueuesWanted};
 use creel_api::search::{Findings, NodeSearch, Survey};
-use creel_delegation::Applicant;
 use creel_model::{
     AppId, AppReport, AttemptId, AttemptReport, ContainerId, ContainerReport, NewApp, NodeReport,
     Submission, Time, Token, YarnError,
@@ -82,7 +81,8 @@ impl Cluster for Subcluster {
     }
 
     async fn move_app(&self, by: Caller, id: AppId, queue: String) -> Result<()> {
-        self.0.move_app(actor(&by), false, id, queue).await
+        self.0.check_is_standalone()?;
+        self.0.move_app(actor(&by), id, queue).await
     }
 
     async fn set_priority(&self, _: Caller, id: AppId, priority: i32) -> Result<i32> {
@@ -99,10 +99,7 @@ impl Cluster for Subcluster {
         proxy: Option<String>,
         renewer: &str,
     ) -> Result<(Token, DelegationId, Time)> {
-        self.0
-            .delegations()?
-            .issue_in_full(Applicant { user: owner.into(), real_user: proxy }, renewer)
-            .await
+        self.0.delegations()?.issue(owner, proxy, renewer).await
     }
 
     async fn renew_token(&self, user: &str, token: &Token) -> Result<Time> {
