@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 
 use creel_api::views::Service;
+use creel_model::YarnError;
 use creel_store::{LaterFields, Record};
 use serde::{Deserialize, Serialize};
+
+use crate::Router;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Controls {
@@ -35,5 +38,22 @@ impl Controls {
 
     pub fn of(&self, subcluster: &str) -> SubclusterControls {
         self.subclusters.get(subcluster).copied().unwrap_or_default()
+    }
+}
+
+impl Router {
+    pub(crate) fn controls(&self) -> Controls {
+        self.controls.cached(Controls::NAME).map(|stored| stored.value.clone()).unwrap_or_default()
+    }
+
+    /// Returns once this router acts on the change.
+    pub(crate) async fn change_controls(
+        &self,
+        change: impl Fn(&mut Controls),
+    ) -> Result<(), YarnError> {
+        self.controls
+            .update(Controls::NAME.into(), |controls| change(controls.get_or_insert_default()))
+            .await?;
+        self.controls.caught_up(Controls::NAME).await
     }
 }

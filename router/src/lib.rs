@@ -13,6 +13,8 @@ mod home;
 mod http;
 mod janitor;
 mod kill;
+#[cfg(test)]
+mod lone_peer;
 mod member;
 mod membership;
 mod merged;
@@ -158,10 +160,6 @@ impl Router {
                 known.join(", ")
             ))
         })
-    }
-
-    fn controls(&self) -> Controls {
-        self.controls.cached(Controls::NAME).map(|stored| stored.value.clone()).unwrap_or_default()
     }
 
     /// Keeps up with members and the store, and reconciles if elected. Never ends.

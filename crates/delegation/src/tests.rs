@@ -1,7 +1,7 @@
 //! Two routers on one store, on a hand-wound clock.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use creel_config::Config;
@@ -13,6 +13,7 @@ use creel_protocol::{
     Authenticator, Call, Caller, Credentials, DelegationId, Mechanism, Proof, Secret,
 };
 use creel_store::{Change, Memory, Store};
+use tokio::time::Instant;
 
 use crate::census::{MOST_TOKENS, MOST_TOKENS_PER_USER};
 use crate::custody::{Custody, LONGEST_SUBMISSION, MOST_TOKENS_PER_APP};
@@ -246,4 +247,35 @@ async fn a_forgery_is_dropped_at_once_and_a_flood_of_tokens_is_refused() {
     assert!(rig.holds(&genuine).await && rig.in_custody().await == 0);
     let flood = [&genuine; MOST_TOKENS_PER_APP + 1];
     assert_eq!(kind(rig.submit(2, &flood, false).await), Some(Refused));
+}
+
+/// Every app but the first takes long to answer, and so holds up its token's issuer.
+struct Sluggish {
+    start: Instant,
+    first_was_reached: OnceLock<Duration>,
+}
+
+impl Apps for Sluggish {
+    async fn tokens_unused_for(&self, id: AppId) -> Option<Duration> {
+        match id == app(1) {
+            true => self.first_was_reached.set(self.start.elapsed()).unwrap(),
+            false => tokio::time::sleep(Duration::from_secs(45)).await,
+        }
+        Some(Duration::ZERO)
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn many_slow_issuers_hold_up_neither_a_proven_one_nor_the_next_sweep() {
+    let mut rig = Rig::new();
+    rig.submit(1, &[&rig.token().await], false).await.unwrap();
+    rig.sweep_after(Duration::ZERO).await;
+    for sequence in 2..1000 {
+        let token = Token { service: format!("issuer-{sequence}"), ..rig.token().await };
+        rig.submit(sequence, &[&token], false).await.unwrap();
+    }
+    let apps = Sluggish { start: Instant::now(), first_was_reached: OnceLock::new() };
+    rig.custodian.sweep(&apps).await.unwrap();
+    assert_eq!(apps.first_was_reached.get(), Some(&Duration::ZERO));
+    assert_eq!(apps.start.elapsed(), Duration::from_secs(90));
 }

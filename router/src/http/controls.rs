@@ -5,7 +5,6 @@ use creel_api::views::{Evacuation, FailoverHold, SubclusterChange};
 
 use super::identity::Author;
 use super::{Body, Named, Reply, State};
-use crate::controls::Controls;
 
 pub(super) async fn change_subcluster(
     web: State,
@@ -56,17 +55,4 @@ pub(super) async fn set_hold(
     web.router.timeline.held(hold.held, &by);
     tracing::info!(held = hold.held, "failover changed by an administrator");
     Ok(Json(()))
-}
-
-impl crate::Router {
-    /// Returns once this router acts on the change.
-    pub(crate) async fn change_controls(
-        &self,
-        change: impl Fn(&mut Controls),
-    ) -> Result<(), creel_model::YarnError> {
-        self.controls
-            .update(Controls::NAME.into(), |controls| change(controls.get_or_insert_default()))
-            .await?;
-        self.controls.caught_up(Controls::NAME).await
-    }
 }

@@ -126,3 +126,50 @@ impl Router {
 fn refused(cause: impl ToString) -> YarnError {
     ErrorKind::Refused.because(cause.to_string())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use creel_api::views::Service;
+    use creel_config::Config;
+    use creel_daemon::Metrics;
+    use creel_protocol::{Dispatcher, Secret};
+    use creel_releases::Loader;
+    use creel_store::Memory;
+
+    use super::*;
+    use crate::controls::Controls;
+    use crate::lone_peer::answer_with;
+
+    #[tokio::test]
+    async fn a_drain_outlasts_leaving_and_is_forgotten_on_joining() {
+        answer_with(Dispatcher::new(Arc::new(())));
+        let settings = |name| SubclusterSettings {
+            managers: vec![format!("{name}:1").parse().unwrap()],
+            ..Default::default()
+        };
+        let mut config = Config::default();
+        config.subclusters.extend(["east", "west"].map(|name| (name.into(), settings(name))));
+        let (store, secret, metrics) =
+            (Arc::new(Memory::default()), Secret::new("s"), Metrics::default());
+        let (keyring, loader) = (Default::default(), Loader::idle(&metrics));
+        let router =
+            Router::load(&config, store, &secret, &keyring, loader, &metrics).await.unwrap();
+
+        let come_and_go = async {
+            let drain = |controls: &mut Controls| {
+                controls.subclusters.entry("west".into()).or_default().service = Service::Drained;
+            };
+            router.change_controls(drain).await.unwrap();
+            router.leave("west").await.unwrap();
+            assert_eq!(router.controls().of("west").service, Service::Drained);
+            router.enrol("west", settings("west")).await.unwrap();
+            assert_eq!(router.controls().of("west").service, Service::Serving);
+        };
+        tokio::select! {
+            () = come_and_go => {}
+            () = router.work() => unreachable!("it never ends"),
+        }
+    }
+}

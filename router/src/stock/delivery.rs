@@ -52,7 +52,7 @@ impl Router {
         stock: &Stock,
         delivery: &Delivery,
     ) -> Result<Receipt, YarnError> {
-        let Delivery { submission, user, past, .. } = delivery;
+        let Delivery { submission, past, .. } = delivery;
         if let Some(objection) = objection_to(&submission.app_type, submission.unmanaged) {
             let refusal = format!("{} is a Hadoop cluster, and {objection}", member.name);
             return Err(ErrorKind::Refused.because(refusal));
@@ -75,17 +75,7 @@ impl Router {
         if !self.homes.update(name, note).await? {
             return Err(ErrorKind::Unavailable.because("the application has another home by now"));
         }
-        let (owner, submission) = (Caller::User(user.clone()), stock.amended(submission.clone()));
-        let if_absent =
-            match active.manager.line.call::<SubmitApplication>(&owner, submission).await {
-                Ok(()) => {
-                    ErrorKind::Unavailable.because("the ResourceManager has lost the submission")
-                }
-                Err(silence) if silence.kind == ErrorKind::Unavailable => return Err(silence),
-                // Of two deliveries at once, Hadoop takes one and refuses the other.
-                Err(refusal) => refusal,
-            };
-        Ok(Receipt::Taken(active.verdict(delivery).await?.ok_or(if_absent)?.into()))
+        Ok(Receipt::Taken(active.submit(stock, delivery).await?.into()))
     }
 }
 
@@ -113,6 +103,19 @@ impl Stock {
 }
 
 impl Active<'_> {
+    async fn submit(&self, stock: &Stock, delivery: &Delivery) -> Result<AppReport, YarnError> {
+        let owner = Caller::User(delivery.user.clone());
+        let submission = stock.amended(delivery.submission.clone());
+        let if_absent = match self.manager.line.call::<SubmitApplication>(&owner, submission).await
+        {
+            Ok(()) => ErrorKind::Unavailable.because("the ResourceManager has lost the submission"),
+            Err(silence) if silence.kind == ErrorKind::Unavailable => return Err(silence),
+            // Of two deliveries at once, Hadoop takes one and refuses the other.
+            Err(refusal) => refusal,
+        };
+        self.verdict(delivery).await?.ok_or(if_absent)
+    }
+
     /// The app's report once the scheduler has taken it, or `None` if it was never submitted.
     /// Only a firm refusal is anything but `Unavailable`.
     async fn verdict(&self, delivery: &Delivery) -> Result<Option<AppReport>, YarnError> {
@@ -139,5 +142,46 @@ impl Active<'_> {
             _ => return Ok(Some(self.with_queue_path(report))),
         };
         Err(ErrorKind::Refused.because(refusal))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use creel_config::SubclusterSettings;
+    use creel_model::Time;
+    use creel_protocol::Dispatcher;
+
+    use super::*;
+    use crate::lone_peer::answer_with;
+
+    #[tokio::test]
+    async fn a_refused_submission_counts_as_taken_if_another_router_got_it_in_first() {
+        let id = AppId { cluster_timestamp: 1, sequence: 1 };
+        let delivery = Delivery {
+            submission: Submission { unmanaged: true, ..Submission::new(id) },
+            user: "ann".into(),
+            groups: Vec::new(),
+            submitted: Time(1),
+            past: Default::default(),
+        };
+        let report = AppReport { state: AppState::Accepted, ..Home::new("old", &delivery).report };
+        let settings =
+            SubclusterSettings { managers: vec!["old:1".parse().unwrap()], ..Default::default() };
+        let stock = Stock::new(&settings, None);
+        let active =
+            Active { subcluster: "old", manager: &stock.managers[0], status: Arc::default() };
+
+        for (known, outcome) in [(Some(report), Ok(id)), (None, Err("no".to_owned()))] {
+            let manager = Dispatcher::new(Arc::new(known))
+                .on::<SubmitApplication, _>(async |_, _, _| Err(ErrorKind::Refused.because("no")))
+                .on::<GetApplicationReport, _>(async |known, _, _| {
+                    Arc::unwrap_or_clone(known).ok_or(ErrorKind::AppNotFound.because("unknown"))
+                });
+            answer_with(manager);
+            let submitted = active.submit(&stock, &delivery).await;
+            assert_eq!(submitted.map(|it| it.id).map_err(|it| it.message), outcome);
+        }
     }
 }

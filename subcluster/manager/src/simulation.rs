@@ -8,10 +8,10 @@ use creel_daemon::Metrics;
 use creel_policy::scheduling::SchedulingPolicy;
 use creel_protocol::Secret;
 use creel_protocol::simulation::Handler;
-use creel_queues::QueueConfig;
 use creel_releases::Loader;
 use creel_store::Store;
 
+use crate::files::load_queues;
 use crate::plugins::Plugins;
 use crate::service::Service;
 use crate::shell::Shell;
@@ -23,7 +23,7 @@ pub async fn start(
     secret: Secret,
     policy: Box<dyn SchedulingPolicy>,
 ) -> Result<([Handler; 2], impl Future<Output = Result<()>>)> {
-    let (metrics, queues, secret) = (Metrics::default(), QueueConfig::default(), Arc::new(secret));
+    let (metrics, queues, secret) = (Metrics::default(), load_queues(&config)?, Arc::new(secret));
     let plugins = Plugins::start(&config, &queues, store.clone(), Loader::idle(&metrics)).await?;
     let manager = crate::recover(&config, &secret, queues, policy, store.as_ref()).await?;
     let shell = Shell::new(manager, store.clone(), &secret, &metrics);

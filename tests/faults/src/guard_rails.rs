@@ -1,34 +1,18 @@
 //! Single faults that are hard to bring about with real processes.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use creel_api::member::{Deliver, Delivery, GetStatus, Receipt};
-use creel_model::{AppId, AppState, Submission, Time};
+use creel_model::{AppState, Submission, Time};
 use creel_protocol::calls::{GetApplicationReport, SubmitApplication};
 use creel_protocol::{Client, Identity};
 use tokio::time::{Instant, sleep};
 
-use crate::client::{self, Routers};
-use crate::daemons::{self, Daemons, secret};
+use crate::client;
+use crate::daemons::{self, secret};
 use crate::network::serve;
 use crate::process::Process;
+use crate::script::{EAST, SECOND, app, in_east, start, until};
 use crate::store::Server;
 use crate::world::{ROUTERS, World};
-
-pub const SECOND: Duration = Duration::from_secs(1);
-pub const EAST: &str = "east-manager-1";
-
-pub fn app(sequence: u32) -> AppId {
-    AppId { cluster_timestamp: 1, sequence }
-}
-
-pub fn in_east(sequence: u32) -> Submission {
-    Submission {
-        tags: ["creel.subcluster=east".into()].into(),
-        ..client::submission(app(sequence))
-    }
-}
 
 fn east_manager() -> Client {
     Client::new(format!("{EAST}:1"), Identity::Token(secret().daemon_token())).with_timeout(SECOND)
@@ -43,18 +27,6 @@ fn delivery(sequence: u32) -> Delivery {
         submitted: Time(0),
         past: Default::default(),
     }
-}
-
-pub async fn until(mut condition: impl AsyncFnMut() -> bool) {
-    while !condition().await {
-        sleep(SECOND / 100).await;
-    }
-}
-
-pub async fn start(world: &Arc<World>, settings: &'static str) -> (Daemons, Routers) {
-    let daemons = Daemons::start(world, settings);
-    sleep(2 * SECOND).await;
-    (daemons, Routers::new(Identity::User("ann".into())))
 }
 
 #[test]

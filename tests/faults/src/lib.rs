@@ -15,6 +15,8 @@ mod node;
 mod process;
 mod promise;
 mod races;
+mod rebalancing;
+mod script;
 mod spanning;
 mod store;
 mod world;

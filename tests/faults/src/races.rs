@@ -10,8 +10,8 @@ use creel_protocol::{Client, Identity, Kill};
 use tokio::time::sleep;
 
 use crate::daemons::secret;
-use crate::guard_rails::{EAST, SECOND, app, in_east, start, until};
 use crate::master::Master;
+use crate::script::{EAST, SECOND, app, in_east, start, until};
 use crate::world::{ROUTERS, World};
 
 #[test]

@@ -17,8 +17,8 @@ use tokio::time::sleep;
 
 use crate::client::Routers;
 use crate::daemons::{Daemons, secret, status};
-use crate::guard_rails::{EAST, SECOND, app, in_east, start, until};
 use crate::master::{Master, TASK};
+use crate::script::{EAST, SECOND, app, in_east, start, until};
 use crate::world::{ROUTERS, SPANNING, World};
 
 const TWO_SUBCLUSTERS: &str = "federation.span = true";
