@@ -15,6 +15,7 @@ mod request;
 mod scheduler;
 mod shapes;
 mod submission;
+mod submission_body;
 mod summary;
 mod tokens;
 
