@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use creel_model::{AppId, AppState, AttemptId, ContainerId, FinalStatus};
 use creel_protocol::calls::GetApplicationAttemptReport;
 use nix::sys::signal::Signal;
 
 use crate::harness::{
-    Clients, Federation, Job, Run, Spark, assert_mentions, eventually, is_named, signal, wait_until,
+    Clients, Federation, Job, Run, Spark, assert_mentions, eventually, in_checkout, is_named,
+    signal, wait_until,
 };
 
 fn pi(spark: Spark) -> PathBuf {
@@ -17,7 +18,7 @@ fn pi(spark: Spark) -> PathBuf {
 }
 
 pub fn job(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/jobs").join(name)
+    in_checkout("tests/e2e/jobs").join(name)
 }
 
 #[track_caller]

@@ -5,7 +5,6 @@ mod spark;
 mod timeline;
 
 use std::fs;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use creel_model::{NodeId, NodeRegistration, Resource, Submission};
@@ -14,11 +13,9 @@ use creel_protocol::calls::{RegisterNodeManager, SubmitApplication};
 use futures_util::{StreamExt, stream};
 
 pub use self::proxy::tracked_pages;
-use crate::harness::{Federation, Run, assert_mentions, block_on, get, heavy_turn, wait_until};
-
-fn in_checkout(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
+use crate::harness::{
+    Federation, Run, assert_mentions, block_on, get, heavy_turn, in_checkout, wait_until,
+};
 
 impl Federation {
     fn console(&self) -> &str {

@@ -2,9 +2,8 @@
 
 use creel_model::AppState;
 
-use super::in_checkout;
 use super::proxy::fetch;
-use crate::harness::{Federation, Run, Spark, assert_mentions, eventually};
+use crate::harness::{Federation, Run, Spark, assert_mentions, eventually, in_checkout};
 
 #[test]
 fn the_tracking_link_opens_sparks_ui_in_both_deploy_modes_and_then_its_history() {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::Run;
+use super::in_checkout;
 
 /// These JVMs live for seconds, and would spend most of them compiling and verifying.
 pub const QUICK_JVM: &str =
@@ -13,7 +14,7 @@ pub const QUICK_JVM: &str =
 /// A path under `.tools`.
 #[track_caller]
 pub fn tool(name: &str) -> PathBuf {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(".tools").join(name).canonicalize();
+    let path = in_checkout(".tools").join(name).canonicalize();
     path.unwrap_or_else(|_| panic!(".tools/{name} is missing; run tests/install-tools"))
 }
 

@@ -1,5 +1,6 @@
 //! Real processes in a temporary folder, which are all ended when a test is.
 
+mod checkout;
 mod clients;
 mod federation;
 mod hdfs;
@@ -18,6 +19,7 @@ mod stock;
 mod turns;
 mod wait;
 
+pub use checkout::in_checkout;
 pub use clients::{Clients, Spark};
 pub use federation::Federation;
 pub use hdfs::Hdfs;

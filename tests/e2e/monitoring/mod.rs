@@ -7,11 +7,9 @@ mod incidents;
 mod queries;
 mod servers;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-fn in_checkout(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
+use crate::harness::in_checkout;
 
 fn read(path: &str) -> String {
     std::fs::read_to_string(in_checkout(path)).expect(path)

@@ -1,7 +1,6 @@
 //! Groups from a real OpenLDAP.
 
 use std::net::{TcpListener, TcpStream};
-use std::path::Path;
 
 use creel_model::{AppState, ErrorKind};
 use creel_protocol::Kill;
@@ -12,7 +11,9 @@ use creel_protocol::calls::{
 
 use super::federation;
 use super::master::User;
-use crate::harness::{Job, Run, Sandbox, assert_mentions, eventually, metric, wait_until};
+use crate::harness::{
+    Job, Run, Sandbox, assert_mentions, eventually, in_checkout, metric, wait_until,
+};
 
 const QUEUES: &str = "
 [queues.root]
@@ -44,10 +45,7 @@ impl Directory {
             "database ldif\ndirectory .\nsuffix dc=example\nrootdn cn=admin,dc=example\nrootpw pw";
         sandbox.write("slapd.conf", format!("{}\n{database}\n", schemas.join("\n")));
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        let (url, program) = (
-            format!("ldap://{address}"),
-            Path::new(env!("CARGO_MANIFEST_DIR")).join(".tools/bin/slapd"),
-        );
+        let (url, program) = (format!("ldap://{address}"), in_checkout(".tools/bin/slapd"));
         let mut slapd =
             sandbox.command(program).args(["-d", "0", "-f", "slapd.conf", "-h", &url]).start();
         wait_until("slapd to listen", || {

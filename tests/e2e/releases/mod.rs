@@ -9,14 +9,13 @@ mod scheduling;
 mod spark;
 mod swaps;
 
-use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
 use creel_releases::api::{Action, Event, Place};
 use creel_releases::{Kind, Stage, Standing, Trace};
 
-use crate::harness::{Federation, Output, Run, eventually};
+use crate::harness::{Federation, Output, Run, eventually, in_checkout};
 
 const SMALL: &str = "subclusters.east.nodes = 1\nsubclusters.west.nodes = 1\n";
 
@@ -27,7 +26,7 @@ fn federation(config: &str) -> Federation {
 /// The path of one of the plugins in `plugins/fixtures`.
 pub fn fixture(name: &str) -> String {
     static BUILT: LazyLock<String> = LazyLock::new(|| {
-        let guests = Path::new(env!("CARGO_MANIFEST_DIR")).join("plugins");
+        let guests = in_checkout("plugins");
         let mut cargo = Command::new("cargo");
         cargo.current_dir(&guests).env("CARGO_TARGET_DIR", "target");
         cargo.args(["build", "--locked", "--release", "--examples", "--package=fixtures"]);

@@ -1,17 +1,15 @@
-use std::path::Path;
-
 use creel_model::{AppState, FinalStatus};
 
 use super::gate::TEAM_TAG;
 use super::scheduling::{EVENLY, IN_ORDER};
-use crate::harness::{Federation, Run, Spark, assert_mentions, wait_until};
+use crate::harness::{Federation, Run, Spark, assert_mentions, in_checkout, wait_until};
 
 #[test]
 fn fifo_is_swapped_for_fair_under_a_running_job_and_spark_submit_prints_a_denial() {
     let federation =
         Federation::with_config("subclusters.east.nodes = 1\nplugins.scheduling.use = 'fifo'");
     let clients = federation.clients();
-    let job = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/jobs/held.py");
+    let job = in_checkout("tests/e2e/jobs/held.py");
     let submit = || {
         let mut submit = clients.spark_submit(Spark::V4, "cluster");
         submit.arg(&job).arg(federation.sandbox.path("")).start()
