@@ -9,7 +9,7 @@ use creel_api::overview::{GetLiveQueues, QueuesWanted};
 use creel_model::{AppId, AppReport, Token, YarnError};
 use creel_protocol::calls::{RefreshAdminAcls, RefreshSuperUserGroupsConfiguration};
 use creel_protocol::{Call, Dispatcher, Method};
-use creel_queues::{Acl, LiveQueues};
+use creel_queues::{Acl, LiveQueues, lineage};
 use creel_store::Record;
 use serde::{Deserialize, Serialize};
 
@@ -69,9 +69,7 @@ impl Records for Router {
 /// The apps' queues, and those above them.
 fn lineages(apps: &[&AppReport]) -> QueuesWanted {
     let leaves: BTreeSet<_> = apps.iter().map(|app| app.queue.as_str()).collect();
-    QueuesWanted::Only(
-        leaves.into_iter().flat_map(creel_access::lineage).map(String::from).collect(),
-    )
+    QueuesWanted::Only(leaves.into_iter().flat_map(lineage).map(String::from).collect())
 }
 
 impl Router {

@@ -32,13 +32,13 @@ impl Keyring {
     pub async fn of_router(Config { security, router, .. }: &Config) -> Result<Self> {
         let others = router.extra_rpc.iter().chain([&router.http]).chain(&router.proxy);
         check_exposure(security, others.chain([&router.rpc])).await?;
-        Self::open(security, host_of(&router.rpc)).await
+        Self::open(security, router.rpc.host()).await
     }
 
     pub async fn of_manager(Config { security, manager, .. }: &Config) -> Result<Self> {
         let ports = [&manager.rpc, &manager.tracker, &manager.http];
         check_exposure(security, manager.extra_rpc.iter().chain(ports)).await?;
-        Self::open(security, host_of(&manager.rpc)).await
+        Self::open(security, manager.rpc.host()).await
     }
 
     pub async fn of_node(Config { security, node, .. }: &Config) -> Result<Self> {
@@ -46,7 +46,7 @@ impl Keyring {
         let mut own = security.clone();
         own.principal = own.node_principal.take().or(own.principal);
         own.keytab_file = own.node_keytab_file.take().or(own.keytab_file);
-        Self::open(&own, node.host.as_deref().unwrap_or(host_of(&node.rpc))).await
+        Self::open(&own, node.host.as_deref().unwrap_or(node.rpc.host())).await
     }
 
     async fn open(settings: &SecuritySettings, host: &str) -> Result<Self> {
@@ -122,10 +122,6 @@ fn rules(settings: &SecuritySettings, default_realm: &str) -> Result<NameRules> 
     let is_lenient = settings.auth_to_local_mechanism == RuleMechanism::Mit;
     NameRules::parse(&settings.auth_to_local, default_realm, is_lenient)
         .context("`security.auth-to-local` is wrong")
-}
-
-pub(crate) fn host_of(address: &Address) -> &str {
-    address.rsplit_once(':').map_or(address, |(host, _)| host)
 }
 
 /// An address that does not resolve is left for binding to explain.

@@ -23,7 +23,7 @@ pub use http::{LogPasses, Refusal, TOKEN_HEADER, Visitor};
 pub use keyring::Keyring;
 pub use policy::Policy;
 use proxy_users::ProxyUsers;
-pub use records::{NoRecords, Ownership, Records, lineage, queue_administrators};
+pub use records::{NoRecords, Ownership, Records, queue_administrators};
 pub use table::credentials_for;
 
 /// The log target under which a guard lists what it was put around, at the level `debug`.

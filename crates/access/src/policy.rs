@@ -11,7 +11,6 @@ use creel_model::{ErrorKind, YarnError};
 use creel_queues::Acl;
 
 use crate::http::Proofs;
-use crate::keyring::host_of;
 use crate::{Keyring, LogPasses, ProxyUsers};
 
 pub struct Policy {
@@ -88,6 +87,6 @@ impl Policy {
 }
 
 fn proofs(keyring: &Keyring, http: &Address, public_url: Option<&str>) -> Result<Proofs> {
-    let own_names = vec![host_of(http).into(), dns_lookup::get_hostname()?];
+    let own_names = vec![http.host().into(), dns_lookup::get_hostname()?];
     Ok(Proofs::new(keyring.http().cloned(), own_names, public_url))
 }

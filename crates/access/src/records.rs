@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use creel_model::{AppId, AppReport, ErrorKind, Token, YarnError};
-use creel_queues::{Acl, LiveQueues};
+use creel_queues::{Acl, LiveQueues, lineage};
 
 /// Whose an app is, and whom else its ACLs name.
 #[derive(Clone, Debug)]
@@ -77,9 +77,4 @@ fn standing_by() -> YarnError {
 pub fn queue_administrators(queues: &LiveQueues, path: &str) -> Acl {
     let nearest = lineage(path).find_map(|path| queues.queues.get(path));
     nearest.map_or(Acl::NOBODY, |queue| queue.spec.administrators.clone())
-}
-
-/// A queue's path, and then its ancestors'.
-pub fn lineage(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| Some(path.rsplit_once('.')?.0))
 }

@@ -13,6 +13,10 @@ impl Address {
     pub fn loopback(port: u16) -> Self {
         Self(format!("127.0.0.1:{port}"))
     }
+
+    pub fn host(&self) -> &str {
+        self.rsplit_once(':').map_or(self, |(host, _)| host)
+    }
 }
 
 impl TryFrom<String> for Address {

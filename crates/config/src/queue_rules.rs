@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use creel_queues::lineage;
 use serde::Deserialize;
 
-use crate::by_queue::{check_paths, lineage};
+use crate::by_queue::check_paths;
 
 /// Rules can name a subcluster as if it had this label.
 pub(crate) const NAME_LABEL: &str = "subcluster";

@@ -14,10 +14,7 @@ impl SubclusterSettings {
 
     /// Where the ApplicationMasters of a Hadoop cluster call each of its ResourceManagers.
     pub fn scheduler_addresses(&self) -> Vec<String> {
-        let usual = |manager: &Address| {
-            let host = manager.rsplit_once(':').map_or(&**manager, |(host, _)| host);
-            format!("{host}:{HADOOP_SCHEDULER_PORT}")
-        };
+        let usual = |manager: &Address| format!("{}:{HADOOP_SCHEDULER_PORT}", manager.host());
         match self.schedulers.is_empty() {
             true => self.managers.iter().map(usual).collect(),
             false => self.schedulers.iter().map(Address::to_string).collect(),

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use creel_model::{QueueLoad, Resource};
-use creel_queues::QueueConfig;
+use creel_queues::{QueueConfig, lineage};
 
 use crate::contest::{Claim, contest};
 use crate::tree::Node;
-use crate::{Site, Waiter, lineage};
+use crate::{Site, Waiter};
 
 /// In mebibytes. Any idle room is better than what others must first give back.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -15,6 +15,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use creel_model::{Load, QueueLoad, Resource};
+use creel_queues::lineage;
 
 pub use moves::{Move, Waiter, choose_moves, is_due};
 pub use parts::divide;
@@ -47,11 +48,6 @@ impl Site {
     fn queue(&self, path: &str) -> Option<&QueueLoad> {
         self.load.queues.get(path)
     }
-}
-
-/// `queue`, then its parent, and so on to the root.
-fn lineage(queue: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(queue), |path| Some(path.rsplit_once('.')?.0))
 }
 
 fn sum(row: &[f64]) -> f64 {

@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use creel_model::{QueueLoad, Resource};
-use creel_queues::QueueConfig;
+use creel_queues::{QueueConfig, lineage};
 
+use crate::Site;
 use crate::ledger::Ledger;
-use crate::{Site, lineage};
 
 /// An app that has been moved this often stays where it is.
 const MOST_MOVES: u32 = 3;

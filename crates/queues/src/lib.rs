@@ -22,7 +22,7 @@ pub use model::{
     Acl, Amount, Amounts, AppCounts, AppLimit, AutoCreation, Calculator, CapacityPreemption,
     Ceiling, CreationStyle, Dialect, Entitlement, FairPreemption, FixedShares, Lane, LiveQueue,
     LiveQueues, LiveUser, Locality, Order, Partition, Preemption, PriorityAcl, Queue, QueueConfig,
-    SchedulerKind, Starvation, State,
+    SchedulerKind, Starvation, State, lineage,
 };
 pub use placement::{Action, Applicant, Fallback, Matcher, Placed, QueueView, Rule};
 pub use settings::Setting;

@@ -17,4 +17,5 @@ pub use entitlement::{Entitlement, FixedShares};
 pub use live::{Lane, LiveQueue, LiveQueues, LiveUser};
 pub use queue::{
     AppCounts, AppLimit, AutoCreation, CreationStyle, Order, Partition, Queue, Starvation, State,
+    lineage,
 };

@@ -238,3 +238,8 @@ impl Queue {
         wanted.into_iter().chain(self.maximum_lifetime).min()
     }
 }
+
+/// A queue's path, then its parent's, and so on to the root.
+pub fn lineage(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| Some(path.rsplit_once('.')?.0))
+}

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-pub(crate) use creel_access::lineage;
 use creel_daemon::{Count, Roll};
 use creel_model::{AppId, AppState, ContainerId, Explanation, QueueReport, QueueTotals, Time};
+use creel_queues::lineage;
 use rustc_hash::FxHashMap;
 
 use super::app::App;

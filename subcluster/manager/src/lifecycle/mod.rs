@@ -49,7 +49,7 @@ use rustc_hash::FxHashMap;
 use self::adjustments::Adjustments;
 use self::app::App;
 use self::census::Counts;
-pub(crate) use self::census::{Census, STAGES, STARTING, Wait, lineage};
+pub(crate) use self::census::{Census, STAGES, STARTING, Wait};
 use self::container::LiveContainer;
 pub(crate) use self::control::Actor;
 use self::eviction::Evictions;

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use creel_daemon::{Count, Page};
 use creel_model::{QueueReport, QueueTotals, Resource, Time};
+use creel_queues::lineage;
 
-use crate::lifecycle::{Census, STARTING, lineage};
+use crate::lifecycle::{Census, STARTING};
 use crate::snapshot::Snapshot;
 
 /// Placement rules can make a queue for each user. Past this many, the deepest are left out, and

@@ -15,10 +15,10 @@ use creel_model::{
     YarnError,
 };
 use creel_protocol::Dispatcher;
-use creel_queues::LiveQueues;
+use creel_queues::{LiveQueues, lineage};
 
 use super::Service;
-use crate::lifecycle::{LIVE_QUEUES_DELAY, lineage};
+use crate::lifecycle::LIVE_QUEUES_DELAY;
 use crate::snapshot::Snapshot;
 
 pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use creel_model::{AppState, QueueReport, Resource, Time};
+use creel_queues::lineage;
 
 use super::{AppBook, Books, QueueBook};
 use crate::report::{
@@ -185,11 +186,6 @@ fn jain_index(values: impl Iterator<Item = f64>) -> Option<f64> {
         (count + 1.0, sum + it, squares + it * it)
     });
     ratio(sum * sum, count * squares)
-}
-
-/// A queue's path, then those of its parents.
-fn lineage(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| Some(path.rsplit_once('.')?.0))
 }
 
 fn tally<T: Ord>(items: impl Iterator<Item = T>) -> BTreeMap<T, usize> {
