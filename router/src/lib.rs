@@ -184,6 +184,7 @@ impl Router {
 
 /// Serves until `stop`.
 pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
+    creel_daemon::allow_many_open_files()?;
     check_members(&config)?;
     let keyring = Keyring::of_router(&config).await?;
     let settings = &config.router;

@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+mod bench;
 mod check;
 mod conf;
 mod debug;
@@ -74,6 +75,9 @@ pub enum Command {
     Import(import::Args),
     /// Run the scheduler on a virtual clock, from a scenario or a trace
     Simulate(simulate::Args),
+    /// Measure Creel, or Hadoop's ResourceManager, under simulated nodes and applications
+    #[command(subcommand)]
+    Bench(bench::Args),
     /// Turn a federation's history into a trace
     #[command(subcommand)]
     Trace(trace::Args),
@@ -113,6 +117,7 @@ impl Command {
             Self::Check(args) => args.run(),
             Self::Import(args) => args.run(),
             Self::Simulate(args) => args.run(),
+            Self::Bench(args) => block_on(args.run()),
             Self::Trace(args) => block_on(args.run()),
             Self::Plugin(args) => args.run(),
             Self::Supervisor(args) => args.run(),

@@ -13,4 +13,5 @@ mod shell;
 
 pub use client::{Submitted, submit};
 pub use job::{Job, MAX_TASKS};
-pub use master::run_master;
+pub use master::{master_token, run_master};
+pub use shell::task_command;

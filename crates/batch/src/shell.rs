@@ -13,7 +13,7 @@ pub(crate) const STDERR: &str = "stderr";
 /// Bytes that mean something to YARN, between double quotes, or in Bash's `$'...'`.
 const SPECIAL: &[u8] = b"{}<\"$`\\'";
 
-pub(crate) fn task_command(words: &[OsString]) -> Vec<String> {
+pub fn task_command(words: &[OsString]) -> Vec<String> {
     let words = words.iter().map(|word| quote(word.as_bytes()));
     let logs = format!("1><LOG_DIR>/{STDOUT} 2><LOG_DIR>/{STDERR}");
     ["exec --".into()].into_iter().chain(words).chain([logs]).collect()

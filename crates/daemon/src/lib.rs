@@ -19,7 +19,7 @@ pub use clock::{now, simulate_time};
 pub use data_dir::DataDir;
 pub use listen::listen;
 pub use metrics::{Count, Line, Metrics, Page, PlaceInLine, Roll};
-pub use process::{init_logging, stop_on_signal};
+pub use process::{allow_many_open_files, init_logging, stop_on_signal};
 pub use recent_log::recent_log;
 pub use scan::scan;
 pub use secret_file::read_or_create_secret;

@@ -2,6 +2,7 @@
 
 use std::io::{IsTerminal, stderr};
 
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
@@ -42,4 +43,10 @@ pub fn stop_on_signal() -> std::io::Result<CancellationToken> {
         });
     }
     Ok(stop)
+}
+
+/// Each node and master holds a connection, and the usual soft limit is only 1,024.
+pub fn allow_many_open_files() -> std::io::Result<()> {
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    Ok(setrlimit(Resource::RLIMIT_NOFILE, most, most)?)
 }

@@ -46,6 +46,7 @@ use crate::shell::Shell;
 
 /// Serves until `stop`, as the active manager or as a standby.
 pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
+    creel_daemon::allow_many_open_files()?;
     let settings = &config.manager;
     let (mut queues, mut lists) = (files::load_queues(&config)?, files::load_hosts(&config)?);
     let data = DataDir::lock(&settings.data_dir)?;

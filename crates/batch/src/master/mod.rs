@@ -6,7 +6,7 @@ mod tasks;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use creel_model::{Allocation, ErrorKind, MasterRegistration, YarnError};
+use creel_model::{Allocation, ErrorKind, MasterRegistration, Token, YarnError};
 use creel_protocol::calls::{Allocate, FinishApplicationMaster, RegisterApplicationMaster};
 use creel_protocol::{Client, Credentials, Identity, MASTER_TOKEN_KIND, Method};
 use tokio::time::Instant;
@@ -16,14 +16,19 @@ use self::tasks::Tasks;
 use crate::pace::{pause, persist};
 use crate::plan::Plan;
 
-/// Runs in the container that a [`Job`](crate::Job)'s submission describes.
-pub async fn run_master() -> Result<()> {
-    let plan = Plan::from_environment()?;
+/// The one that the node gave this process.
+pub fn master_token() -> Result<Token> {
     let path =
         std::env::var("HADOOP_TOKEN_FILE_LOCATION").context("the node gave no token file")?;
     let stored = std::fs::read(&path).with_context(|| format!("cannot read {path}"))?;
     let token = Credentials::decode(&stored)?.token_of_kind(MASTER_TOKEN_KIND).cloned();
-    let token = token.with_context(|| format!("{path} has no {MASTER_TOKEN_KIND}"))?;
+    token.with_context(|| format!("{path} has no {MASTER_TOKEN_KIND}"))
+}
+
+/// Runs in the container that a [`Job`](crate::Job)'s submission describes.
+pub async fn run_master() -> Result<()> {
+    let plan = Plan::from_environment()?;
+    let token = master_token()?;
     let mut master = Master {
         manager: Client::any_of(&plan.router, plan.spare_routers.clone(), Identity::Token(token)),
         tasks: Tasks::new(plan.tasks, plan.size.clone()),

@@ -1,0 +1,98 @@
+"""One run of the driver against one freshly started system."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import creel
+import hadoop
+from daemons import HOST, Failed, System, running
+from workloads import LAUNCH, Workload
+
+Report = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Contender:
+    system: str
+    scheduler: str
+    heap_mb: int | None = None
+
+    def __str__(self) -> str:
+        heap = f", {self.heap_mb} MiB of heap" if self.heap_mb else ""
+        return f"{self.system} ({self.scheduler}{heap})"
+
+
+@dataclass
+class Trials:
+    scratch: Path
+    zookeeper: int
+
+    def grants(self, who: Contender, workload: Workload, options: list[str], limit: float) -> Report:
+        with self.started(who, workload) as system:
+            watch = f"--watch={','.join(system.process_ids())}"
+            return drive(system, ["grants", *site(system, workload), watch, *options], limit)
+
+    def restart(self, who: Contender, workload: Workload, limit: float) -> Report:
+        with self.started(who, workload) as system:
+            kill = f"--with=kill -KILL {' '.join(system.process_ids())}"
+            return drive(system, ["restart", *site(system, workload), kill], limit, restarts=True)
+
+    def launch(self, who: Contender, options: list[str], limit: float) -> Report:
+        with self.started(who, LAUNCH) as system:
+            return drive(system, ["launch", "--queue=root.unit0.team0", *options], limit)
+
+    @contextmanager
+    def started(self, who: Contender, workload: Workload) -> Iterator[System]:
+        print(f"{workload.name}: {who}", file=sys.stderr)
+        folder = Path(tempfile.mkdtemp(prefix=who.system, dir=self.scratch))
+        common = (folder, workload, who.scheduler, self.zookeeper, workload == LAUNCH)
+        if who.system == "creel":
+            system = creel.system(*common)
+        else:
+            system = hadoop.system(*common, who.heap_mb or workload.ample_heap_mb)
+        with running(system.daemons):
+            yield system
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def site(system: System, workload: Workload) -> list[str]:
+    return [f"--tracker={HOST}:{system.tracker}", *workload.arguments()]
+
+
+def drive(system: System, arguments: list[str], limit: float, restarts: bool = False) -> Report:
+    """Returns as soon as there is a report, since the servers are about to be thrown away."""
+    command = [creel.PROGRAM, "bench", *arguments, *system.arguments(), "--json"]
+    deadline = time.monotonic() + limit
+    with tempfile.NamedTemporaryFile() as output, subprocess.Popen(command, stdout=output) as driver:
+        try:
+            while True:
+                has_ended, text = driver.poll() is not None, Path(output.name).read_text()
+                if text.endswith("\n}\n"):
+                    report: Report = json.loads(text)
+                    return report
+                if has_ended:
+                    raise Failed("the driver failed")
+                if time.monotonic() > deadline:
+                    raise Failed(f"it did not finish in {limit:.0f} s")
+                mind(system, restarts)
+                time.sleep(0.02)
+        finally:
+            driver.kill()
+
+
+def mind(system: System, restarts: bool) -> None:
+    for daemon in system.daemons:
+        status = daemon.process.poll()
+        if restarts and status is not None and status < 0:
+            daemon.start()
+        elif status is not None:
+            raise Failed(f"{daemon.log.stem} ended:\n{daemon.last_words()}")
