@@ -8,7 +8,7 @@ use creel_api::{add_node_calls, queue_info};
 use creel_delegation::add_delegation_calls;
 use creel_model::{AppFilter, AppId, AppReport, YarnError};
 use creel_protocol::calls::*;
-use creel_protocol::{Call, Dispatcher, Method};
+use creel_protocol::{Call, Dispatcher, Method, Verbatim};
 
 use crate::Router;
 
@@ -63,7 +63,7 @@ pub(crate) fn calls(router: Arc<Router>) -> Dispatcher<Router> {
         .forward::<UpdateApplicationPriority>(|_, (app, _)| Ok(*app))
         .forward::<UpdateApplicationTimeouts>(|_, (app, _)| Ok(*app))
         .forward::<RegisterApplicationMaster>(app_of_master)
-        .forward::<Allocate>(app_of_master)
+        .forward::<Verbatim<Allocate>>(app_of_master)
         .forward::<FinishApplicationMaster>(app_of_master)
 }
 

@@ -1,6 +1,7 @@
 //! `creel bench`
 
-use std::time::Duration;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::value_parser;
@@ -12,6 +13,8 @@ use crate::output::{print_json, print_table};
 
 /// About 100 million containers a day, on 2,500 nodes.
 const STEADY_RATE_PER_NODE: f64 = 0.463;
+
+static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 #[derive(clap::Subcommand)]
 pub enum Args {
@@ -144,7 +147,7 @@ impl Site {
             watched: Vec::new(),
             warm_up: Duration::ZERO,
             duration: Duration::ZERO,
-            progress: |step| eprintln!("{step}"),
+            progress: |step| eprintln!("{:4}s  {step}", STARTED.elapsed().as_secs()),
         }
     }
 }

@@ -1,7 +1,9 @@
 use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use nix::unistd::gethostname;
 
 const LOCK: &str = "lock";
 
@@ -37,6 +39,14 @@ impl DataDir {
         let lock = File::open(path.join(LOCK)).ok()?;
         lock.try_lock_shared().err()?;
         std::io::read_to_string(lock).ok()?.parse().ok()
+    }
+
+    /// If this process holds the folder, a name that only processes which have ended can share.
+    pub fn seat(path: &Path) -> Option<String> {
+        Self::holder(path).filter(|holder| *holder == std::process::id())?;
+        let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
+        let (host, lock) = (gethostname().ok()?, fs::metadata(path.join(LOCK)).ok()?);
+        Some(format!("{} {} {}:{}", host.display(), boot.trim(), lock.dev(), lock.ino()))
     }
 
     /// The folder's absolute path.

@@ -19,7 +19,7 @@ use crate::workload::{Server, Workload, node_number};
 
 const USERS: usize = 21;
 const PROBES: usize = 20;
-const SUBMISSIONS_AT_ONCE: usize = 200;
+const SUBMISSIONS_AT_ONCE: usize = 50;
 const LONGEST_LEAVING: Duration = Duration::from_secs(30);
 
 pub(crate) struct Cluster {
@@ -42,31 +42,31 @@ impl Cluster {
         Ok(Self { site: Site::new(server, workload), client, probes: Vec::new() })
     }
 
+    /// Apps go first, since a server takes them faster while nothing else calls.
     pub async fn populate(&mut self) -> Result<()> {
-        let site = &self.site;
+        let (site, queues) = (&self.site, self.leaf_queues().await?);
+        let user =
+            |number| connect(&site.server.clients, Identity::User(format!("{USER}{number}")));
+        let users: Vec<_> = (0..USERS).map(user).collect();
+        // Neighbours share a queue, so that each queue has containers of every size.
+        let submit = async |count: usize| {
+            let apps = stream::iter(0..count).map(|number| {
+                App::submit(site, &users[number % USERS], &queues[number * queues.len() / count])
+            });
+            apps.buffered(SUBMISSIONS_AT_ONCE).try_collect::<Vec<_>>().await
+        };
+        self.probes = submit(PROBES).await?.into_iter().map(Probe).collect();
+        let apps = submit(site.workload.apps).await?;
+
         node::spawn_all(site);
         let missing = || site.workload.nodes.saturating_sub(site.tally.registrations.load(Relaxed));
         site.wait_for("nodes to register", missing).await?;
         let unheard = || usize::from(self.heartbeat().is_zero());
         site.wait_for("heartbeat to be answered", unheard).await?;
-
-        let (racks, queues) = (self.racks().await?, self.leaf_queues().await?);
-        let user =
-            |number| connect(&site.server.clients, Identity::User(format!("{USER}{number}")));
-        let users: Vec<_> = (0..USERS).map(user).collect();
-        // Neighbours share a queue, so that each queue has containers of every size.
-        let submit = |number: usize, of: usize| {
-            App::submit(site, &users[number % USERS], &queues[number * queues.len() / of])
-        };
-        let start = async |number| -> Result<()> {
-            let app = submit(number, site.workload.apps).await?;
+        let racks = self.racks().await?;
+        for (number, app) in apps.into_iter().enumerate() {
             site.spawn(Master::new(site.clone(), number, &racks).run(app));
-            Ok(())
-        };
-        let apps = stream::iter(0..site.workload.apps).map(Ok);
-        apps.try_for_each_concurrent(SUBMISSIONS_AT_ONCE, start).await?;
-        let probes = stream::iter(0..PROBES).map(|number| submit(number, PROBES));
-        self.probes = probes.buffered(PROBES).map_ok(Probe).try_collect().await?;
+        }
         Ok(())
     }
 

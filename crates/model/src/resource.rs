@@ -60,31 +60,36 @@ impl Resource {
     }
 
     pub fn fits_in(&self, room: &Resource) -> bool {
-        self.amounts().all(|(name, amount)| amount <= room.get(name))
+        self.memory_mb <= room.memory_mb
+            && self.vcores <= room.vcores
+            && self.named.iter().all(|(name, amount)| *amount <= room.get(name))
     }
 
     /// The larger amount of each resource.
-    pub fn max_each(self, other: &Resource) -> Resource {
-        self.combine(other, u64::max)
+    pub fn max_each(mut self, other: &Resource) -> Resource {
+        self.combine(other, u64::max);
+        self
     }
 
-    fn combine(self, other: &Resource, operation: fn(u64, u64) -> u64) -> Resource {
-        other.amounts().fold(self, |result, (name, amount)| {
-            let combined = operation(result.get(name), amount);
-            result.with(name, combined)
-        })
+    fn combine(&mut self, other: &Resource, operation: impl Fn(u64, u64) -> u64) {
+        self.memory_mb = operation(self.memory_mb, other.memory_mb);
+        self.vcores = operation(self.vcores, other.vcores);
+        for (name, amount) in &other.named {
+            let combined = operation(self.get(name), *amount);
+            *self = std::mem::take(self).with(name, combined);
+        }
     }
 }
 
 impl AddAssign<&Resource> for Resource {
     fn add_assign(&mut self, other: &Resource) {
-        *self = std::mem::take(self).combine(other, u64::saturating_add);
+        self.combine(other, u64::saturating_add);
     }
 }
 
 impl SubAssign<&Resource> for Resource {
     fn sub_assign(&mut self, other: &Resource) {
-        *self = std::mem::take(self).combine(other, u64::saturating_sub);
+        self.combine(other, u64::saturating_sub);
     }
 }
 

@@ -30,9 +30,9 @@ pub use ipc::fuzzing;
 pub use ipc::{
     Client, Dispatcher, Door, Doorkeeper, Handler, Identity, Kerberos, Tunnel, Users, serve,
 };
-pub use method::Method;
 #[doc(hidden)]
 pub use method::{Body, NATIVE_PROTOCOL};
+pub use method::{Method, Verbatim};
 pub use secret::{KeyDay, MASTER_TOKEN_KIND, Secret};
 pub use shuffle::{JobKey, shuffle_header};
 pub use tokens::{ContainerTokenId, NodeTokenId, fingerprint};

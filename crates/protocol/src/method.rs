@@ -1,5 +1,7 @@
 //! What makes a type a remote method.
 
+use std::marker::PhantomData;
+
 use bytes::Bytes;
 use creel_model::{ErrorKind, VERSION};
 use serde::Serialize;
@@ -26,6 +28,32 @@ pub trait Method: 'static {
     fn encode_response(response: Self::Response) -> Result<Body>;
     #[doc(hidden)]
     fn decode_response(body: Body) -> Result<Self::Response>;
+}
+
+/// `M`, for passing on without reading it.
+pub struct Verbatim<M>(PhantomData<M>);
+
+impl<M: Method> Method for Verbatim<M> {
+    const PROTOCOL: &str = M::PROTOCOL;
+    const NAME: &str = M::NAME;
+    type Request = Body;
+    type Response = Body;
+
+    fn encode_request(request: Body) -> Result<Body> {
+        Ok(request)
+    }
+
+    fn decode_request(body: Body) -> Result<Body> {
+        Ok(body)
+    }
+
+    fn encode_response(response: Body) -> Result<Body> {
+        Ok(response)
+    }
+
+    fn decode_response(body: Body) -> Result<Body> {
+        Ok(body)
+    }
 }
 
 /// An encoded request or response.

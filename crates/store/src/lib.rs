@@ -115,7 +115,9 @@ pub fn open(settings: &StoreSettings, data_dir: &Path, namespace: &str) -> Resul
     if settings.zookeeper.is_empty() {
         return Ok(Arc::new(Embedded::open(&data_dir.join(EMBEDDED_FILE))?));
     }
-    Ok(Arc::new(ZooKeeper::new(Ensemble::new(settings)?, namespace)))
+    let mut ensemble = Ensemble::new(settings)?;
+    ensemble.seat = creel_daemon::DataDir::seat(data_dir);
+    Ok(Arc::new(ZooKeeper::new(ensemble, namespace)))
 }
 
 /// Whether ZooKeeper gives a session, and takes the password. It makes no znode.

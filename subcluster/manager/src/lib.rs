@@ -35,6 +35,7 @@ use creel_releases::{Loader, Scheduling};
 use creel_scheduler::Scheduler;
 use creel_store::{Leadership, Store, subcluster_namespace};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 pub use crate::formats::formats;
 use crate::lifecycle::{AddedLabels, KeyRing, Manager, NodeTerms, StoredParts};
@@ -93,7 +94,7 @@ async fn lead(
     let manager =
         recover(config, secret, queues, plugins.scheduling.policy().await, store.as_ref()).await?;
     let term = manager.term();
-    let shell = Shell::new(manager, store.clone(), secret, &metrics);
+    let (shell, errands) = Shell::new(manager, store.clone(), secret, &metrics);
     let service = Arc::new(Service::new(
         shell.handle(),
         secret.clone(),
@@ -123,7 +124,9 @@ async fn lead(
         metrics,
     )?;
     tracing::info!(rpc = %settings.rpc, tracker = %settings.tracker, http = %settings.http, "manager ready");
-    shell.run().await
+    // On the threads that serve calls, a call and its answer seldom have to wake another.
+    let _errands = AbortOnDropHandle::new(tokio::spawn(errands));
+    AbortOnDropHandle::new(tokio::spawn(shell.run())).await?
 }
 
 async fn recover(

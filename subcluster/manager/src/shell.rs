@@ -10,9 +10,9 @@ use creel_model::{AppId, Time, YarnError};
 use creel_protocol::Secret;
 use creel_store::{Store, StoreError, Write};
 use futures_util::future::BoxFuture;
-use futures_util::stream::{FuturesOrdered, FuturesUnordered};
+use futures_util::stream::{self, FuturesOrdered};
 use futures_util::{FutureExt, StreamExt};
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::{Notify, mpsc, oneshot};
 
 use crate::launcher;
 use crate::lifecycle::{Manager, Outbox};
@@ -78,12 +78,18 @@ impl Handle {
         &self,
         event: impl FnOnce(&mut Manager, Time) -> T + Send + 'static,
     ) -> Result<T, YarnError> {
-        let (reply, answer) = oneshot::channel();
-        let event: Event = Box::new(move |manager, now| {
-            let _ = reply.send(event(manager, now));
-            None
-        });
+        let (event, answer) = immediate(event);
         self.cluster.send(event).await?;
+        answer.await.map_err(|_| backlog::stopping())
+    }
+
+    /// For what no snapshot holds. Readers are clients, and are refused under overload.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        reader: impl FnOnce(&Manager) -> T + Send + 'static,
+    ) -> Result<T, YarnError> {
+        let (event, answer) = immediate(|manager, _| reader(manager));
+        self.clients.try_send(event)?;
         answer.await.map_err(|_| backlog::stopping())
     }
 
@@ -108,6 +114,17 @@ impl Handle {
     }
 }
 
+fn immediate<T: Send + 'static>(
+    event: impl FnOnce(&mut Manager, Time) -> T + Send + 'static,
+) -> (Event, oneshot::Receiver<T>) {
+    let (reply, answer) = oneshot::channel();
+    let event: Event = Box::new(move |manager, now| {
+        let _ = reply.send(event(manager, now));
+        None
+    });
+    (event, answer)
+}
+
 fn durable<T: Send + 'static>(
     event: impl FnOnce(&mut Manager, Time) -> T + Send + 'static,
 ) -> (Event, oneshot::Receiver<T>) {
@@ -129,8 +146,8 @@ pub(crate) struct Shell {
     manager: Manager,
     store: Arc<dyn Store>,
     uplink: Option<Arc<Uplink>>,
-    /// Launches, announcements and the lease. They end with the shell.
-    errands: FuturesUnordered<BoxFuture<'static, ()>>,
+    /// Launches, announcements and the lease. Each app has few at a time, which bounds them.
+    errands: mpsc::UnboundedSender<BoxFuture<'static, ()>>,
     handle: Handle,
     cluster: backlog::Receiver<Event>,
     clients: backlog::Receiver<Event>,
@@ -139,12 +156,13 @@ pub(crate) struct Shell {
 }
 
 impl Shell {
+    /// Also gives the work of its errands, which must run beside it and end with it.
     pub fn new(
         mut manager: Manager,
         store: Arc<dyn Store>,
         secret: &Secret,
         metrics: &Metrics,
-    ) -> Self {
+    ) -> (Self, impl Future<Output = ()> + use<>) {
         let (to_cluster, cluster) = backlog::channel("cluster", MOST_CLUSTER_EVENTS, metrics);
         let (to_clients, clients) = backlog::channel("clients", MOST_CLIENT_EVENTS, metrics);
         manager.adjust_scheduler(|_| ());
@@ -157,11 +175,8 @@ impl Shell {
             progress: Arc::new(Progress::new(now())),
         };
         let uplink = Uplink::new(manager.settings(), secret).map(Arc::new);
-        let errands = FuturesUnordered::new();
-        if let Some(uplink) = &uplink {
-            errands.push(uplink.clone().keep_lease(handle.clone()).boxed());
-        }
-        Self {
+        let (errands, mut sent) = mpsc::unbounded_channel();
+        let shell = Self {
             manager,
             store,
             uplink,
@@ -171,7 +186,16 @@ impl Shell {
             clients,
             commits: FuturesOrdered::new(),
             meters: Meters::new(metrics),
+        };
+        if let Some(uplink) = &shell.uplink {
+            shell.send(uplink.clone().keep_lease(shell.handle()));
         }
+        let errands = stream::poll_fn(move |context| sent.poll_recv(context));
+        (shell, errands.for_each_concurrent(None, |errand| errand))
+    }
+
+    fn send(&self, errand: impl Future<Output = ()> + Send + 'static) {
+        let _ = self.errands.send(errand.boxed());
     }
 
     pub fn handle(&self) -> Handle {
@@ -185,7 +209,7 @@ impl Shell {
             let store_keeps_up = self.commits.len() < MOST_OPEN_COMMITS;
             tokio::select! {
                 biased;
-                Some(()) = self.errands.next() => continue,
+
                 Some(commit) = self.commits.next() => committed = Some(commit.context("cannot save applications")?),
                 Some(event) = self.cluster.recv() => events.push(event),
                 Some(event) = self.clients.recv(), if store_keeps_up => events.push(event),
@@ -221,14 +245,14 @@ impl Shell {
 
         for launch in launches {
             let launching = launcher::launch(launch, self.handle());
-            self.errands.push(self.meters.launches.during(launching).boxed());
+            self.send(self.meters.launches.during(launching));
         }
         for (announcement, uplink) in announcements.into_iter().zip(self.uplink.iter().cycle()) {
             let announcing = uplink.clone().announce(announcement, self.handle.clone());
-            self.errands.push(self.meters.announcements.during(announcing).boxed());
+            self.send(self.meters.announcements.during(announcing));
         }
         for (call, uplink) in span_calls.into_iter().zip(self.uplink.iter().cycle()) {
-            self.errands.push(uplink.clone().call_for_span(call, self.handle.clone()).boxed());
+            self.send(uplink.clone().call_for_span(call, self.handle.clone()));
         }
     }
 

@@ -26,7 +26,7 @@ pub async fn start(
     let (metrics, queues, secret) = (Metrics::default(), load_queues(&config)?, Arc::new(secret));
     let plugins = Plugins::start(&config, &queues, store.clone(), Loader::idle(&metrics)).await?;
     let manager = crate::recover(&config, &secret, queues, policy, store.as_ref()).await?;
-    let shell = Shell::new(manager, store.clone(), &secret, &metrics);
+    let (shell, errands) = Shell::new(manager, store.clone(), &secret, &metrics);
     let service = Arc::new(Service::new(
         shell.handle(),
         secret,
@@ -38,6 +38,8 @@ pub async fn start(
     ));
     Ok((
         [service.public_calls().into_handler(), service.tracker_calls().into_handler()],
-        shell.run(),
+        async move {
+            tokio::select! { biased; () = errands => Ok(()), outcome = shell.run() => outcome }
+        },
     ))
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use creel_api::member::Status;
 use creel_model::{
-    AppFilter, AppId, AppReport, AttemptId, AttemptReport, ClusterMetrics, ContainerId,
-    ContainerReport, ErrorKind, Location, NodeId, NodeReport, NodeState, YarnError,
+    AppFilter, AppId, AppReport, AttemptId, AttemptReport, ClusterMetrics, ErrorKind, Location,
+    NodeId, NodeReport, NodeState, YarnError,
 };
 use creel_queues::LiveQueues;
 use imbl::OrdMap;
@@ -17,8 +17,7 @@ use crate::lifecycle::Census;
 pub(crate) struct Snapshot {
     pub apps: OrdMap<AppId, Arc<AppView>>,
     pub nodes: OrdMap<NodeId, Arc<NodeReport>>,
-    /// Live ones only.
-    pub containers: OrdMap<ContainerId, Arc<ContainerReport>>,
+
     pub status: Arc<Status>,
     pub live_queues: Arc<LiveQueues>,
     pub census: Arc<Census>,
@@ -30,8 +29,6 @@ pub(crate) struct AppView {
     pub attempts: Vec<AttemptReport>,
     pub view_acl: Option<String>,
     pub modify_acl: Option<String>,
-    /// Those of this subcluster, and those of its lenders.
-    pub log_nodes: [Arc<BTreeSet<String>>; 2],
 }
 
 pub(crate) fn app_not_found(id: AppId) -> YarnError {
@@ -53,20 +50,6 @@ impl Snapshot {
     pub fn attempt(&self, id: AttemptId) -> Result<&AttemptReport, YarnError> {
         let found = self.app(id.app)?.attempts.iter().find(|attempt| attempt.id == id);
         found.ok_or_else(|| ErrorKind::AttemptNotFound.because(format!("there is no attempt {id}")))
-    }
-
-    pub fn containers_of(&self, attempt: AttemptId) -> Result<Vec<ContainerReport>, YarnError> {
-        self.attempt(attempt)?;
-        let ids = ContainerId { attempt, id: 0 }..=ContainerId { attempt, id: u64::MAX };
-        Ok(self.containers.range(ids).map(|(_, report)| ContainerReport::clone(report)).collect())
-    }
-
-    pub fn container(&self, id: ContainerId) -> Result<&ContainerReport, YarnError> {
-        self.attempt(id.attempt)?;
-        let found = self.containers.get(&id).map(Arc::as_ref);
-        found.ok_or_else(|| {
-            ErrorKind::ContainerNotFound.because(format!("{id} has ended, or never existed"))
-        })
     }
 
     /// No states means all of them.

@@ -13,7 +13,7 @@ use super::headers::{
     Context, Detail, MAGIC, NO_AUTH, RequestHeader, ResponseHeader, SASL_AUTH, Sasl, SaslAuth,
     UserInfo, VERSION, call_id, sasl_state,
 };
-use super::limits::{MAX_HANDSHAKE_FRAME, MAX_USER_NAME};
+use super::limits::{MAX_HANDSHAKE_FRAME, MAX_USER_NAME, READ_AHEAD};
 use super::sasl::{KERBEROS, Layer, SIMPLE, Side, TOKEN, denied, digest, gssapi};
 use super::stream::{Socket, Stream, protect};
 use super::{Door, Users};
@@ -78,7 +78,7 @@ pub(super) async fn accept(
         }
         failure.last_words()
     };
-    let mut socket = BufReader::new(socket);
+    let mut socket = BufReader::with_capacity(READ_AHEAD, socket);
     let negotiated = match wants_sasl(&mut socket).await {
         Ok(true) => negotiate(&mut socket, door).await.map_err(refuse),
         Ok(false) => door.take_stated_names().map(|()| (None, None)).map_err(refuse),

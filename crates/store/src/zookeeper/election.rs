@@ -53,7 +53,8 @@ async fn win(place: &Place, post: &str) -> Result<(Client, String)> {
     ensemble.make_path(&client, &post).await?;
     let (prefix, options) =
         (format!("{post}/claim-"), ensemble.private(CreateMode::EphemeralSequential));
-    let (_, sequence) = client.create(&prefix, &[], &options).await.map_err(explain)?;
+    let seat = ensemble.seat.as_deref().unwrap_or_default().as_bytes();
+    let (_, sequence) = client.create(&prefix, seat, &options).await.map_err(explain)?;
     let own = format!("claim-{sequence}");
     loop {
         let claims = client.list_children(&post).await.map_err(explain)?;
@@ -61,7 +62,18 @@ async fn win(place: &Place, post: &str) -> Result<(Client, String)> {
             return Err(explain(Error::NoNode));
         }
         match claims.iter().filter(|claim| **claim < own).max() {
-            Some(ahead) => gone(&client, &format!("{post}/{ahead}")).await,
+            Some(ahead) => {
+                let ahead = format!("{post}/{ahead}");
+                // A daemon that was killed and started again would otherwise wait for its own old session.
+                if client
+                    .get_data(&ahead)
+                    .await
+                    .is_ok_and(|(its, _)| !seat.is_empty() && its == seat)
+                {
+                    let _ = client.delete(&ahead, None).await;
+                }
+                gone(&client, &ahead).await;
+            }
             None => return Ok((client, format!("{post}/{own}"))),
         }
     }

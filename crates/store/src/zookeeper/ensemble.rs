@@ -18,6 +18,8 @@ const USER: &str = "creel";
 
 pub(crate) struct Ensemble {
     pub(super) settings: StoreSettings,
+    /// Marks this process's claims, so that its successor in the same folder need not wait for them.
+    pub(crate) seat: Option<String>,
     hosts: String,
     credentials: String,
     acl: [Acl; 1],
@@ -35,6 +37,7 @@ impl Ensemble {
             acl: [Acl::new(Permission::ALL, AuthId::new("digest", &digest))],
             tls: settings.tls_ca_file.as_deref().map(|ca| tls(ca, settings)).transpose()?,
             settings: settings.clone(),
+            seat: None,
             credentials,
         })
     }

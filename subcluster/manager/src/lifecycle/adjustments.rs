@@ -123,7 +123,7 @@ impl Manager {
                 *used += &size;
             }
         }
-        self.publisher.container_changed(id, node);
+        self.publisher.usage_changed(id.app(), node);
         self.adjustments.entry(id).or_default().is_resized = true;
     }
 

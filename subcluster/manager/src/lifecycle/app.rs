@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use creel_model::{
     AppId, AppReport, AppState, AppUsage, AttemptId, AttemptReport, AttemptState, ContainerId,
-    Explanation, FinalStatus, NodeId, Resource, Submission, Time,
+    Explanation, FinalStatus, Resource, Submission, Time,
 };
 
 use super::attempt::Attempt;
@@ -16,8 +16,7 @@ pub(super) struct App {
     pub record: AppRecord,
     pub phase: Phase,
     pub containers: BTreeSet<ContainerId>,
-    /// Nodes that hold its files.
-    pub nodes: BTreeSet<NodeId>,
+
     pub used: Resource,
     pub meters: Meters,
     /// `record.spent` is complete up to this time.
@@ -50,7 +49,7 @@ impl App {
             record,
             phase,
             containers: BTreeSet::new(),
-            nodes: BTreeSet::new(),
+
             used: Resource::default(),
             meters: Meters::default(),
             charged_until: now,

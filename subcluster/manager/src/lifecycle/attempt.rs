@@ -12,6 +12,7 @@ use rustc_hash::FxHashSet;
 use super::app::Phase;
 use super::keys::Edition;
 use super::missing_files::MissingFiles;
+use super::number_set::NumberSet;
 use super::{Launch, Manager};
 use crate::record::{AttemptRecord, MOST_ATTEMPTS_KEPT, MasterContainer};
 
@@ -93,8 +94,8 @@ pub(super) struct Attempt {
     /// Ended containers that the master has not acknowledged. Their nodes keep them, so that a
     /// restarted manager can still pass the news on.
     pub unacknowledged: FxHashSet<ContainerId>,
-    /// Nodes that the master has a token for.
-    pub introduced: FxHashSet<NodeId>,
+    /// The nodes that the master has a token for, by their numbers among the footprints.
+    pub introduced: NumberSet,
     /// Unknown until this manager has answered the master.
     pub edition: Option<Edition>,
     pub preempting: BTreeSet<ContainerId>,
@@ -121,7 +122,7 @@ impl Attempt {
             news: News::default(),
             last_reply: Allocation::default(),
             unacknowledged: FxHashSet::default(),
-            introduced: FxHashSet::default(),
+            introduced: NumberSet::default(),
             edition: None,
             preempting: BTreeSet::new(),
             updates: BTreeMap::new(),

@@ -40,6 +40,8 @@ pub(crate) struct Census {
     /// By queue, and whether they are expected to end.
     pub running: BTreeMap<(String, bool), Count>,
     pub stages: BTreeMap<&'static str, Count>,
+    /// Borrowed ones too.
+    pub containers: usize,
     pub active_apps: usize,
     pub active_apps_limit: usize,
     pub lease_ends: Option<Time>,
@@ -157,6 +159,7 @@ impl Manager {
             waiting: self.counts.waiting.counts(),
             running: self.counts.running.counts(),
             stages: self.counts.stages.counts(),
+            containers: self.containers.len(),
             active_apps: self.active.len(),
             active_apps_limit: self.active_apps_limit(),
             lease_ends: self.lease_left(now).map(|left| now + left),
@@ -171,7 +174,7 @@ impl Manager {
             self.counts.totals_of(&record.queue).apps_launched += 1;
             record.attempts.last().map(|attempt| attempt.started)
         } else {
-            record.history.asked(id)
+            self.containers.get(&id).and_then(|container| container.asked)
         };
         self.counts.waits.extend(asked.map(|asked| Wait { for_master, lasted: now - asked }));
     }

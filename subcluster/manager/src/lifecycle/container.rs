@@ -1,6 +1,6 @@
 //! A container, from its grant to its end.
 
-use std::sync::Arc;
+use std::ops::Bound::{Excluded, Unbounded};
 
 use creel_model::{
     AppId, AttemptId, Container, ContainerId, ContainerReport, ContainerState, ContainerStatus,
@@ -11,16 +11,24 @@ use creel_scheduler::Grant;
 
 use super::Manager;
 use super::span::Borrowed;
-use crate::record::{LONGEST_DIAGNOSTICS, MOST_LOG_NODES};
+use crate::record::LONGEST_DIAGNOSTICS;
 
 pub(super) struct LiveContainer {
     pub grant: Grant,
     pub stage: Stage,
+    /// When its master asked for it, if its run belongs in the app's history.
+    pub asked: Option<Time>,
     pub created: Time,
     /// Rises with each change of size.
     pub version: u32,
     /// Its node is another subcluster's, whose manager signs it and watches it start.
     pub borrowed: Option<Box<Borrowed>>,
+}
+
+impl LiveContainer {
+    pub fn new(grant: Grant, stage: Stage, created: Time) -> Self {
+        Self { grant, stage, asked: None, created, version: 0, borrowed: None }
+    }
 }
 
 /// Stages come in this order, and a container can end in any of them.
@@ -42,11 +50,7 @@ impl Manager {
             return self.scheduler.release(grant.id, now);
         }
         self.count_down_split(&grant);
-        let stage = Stage::Granted;
-        self.offer_to_master(
-            LiveContainer { grant, stage, created: now, version: 0, borrowed: None },
-            now,
-        );
+        self.offer_to_master(LiveContainer::new(grant, Stage::Granted, now), now);
     }
 
     pub(super) fn offer_to_master(&mut self, container: LiveContainer, now: Time) {
@@ -63,46 +67,22 @@ impl Manager {
     }
 
     /// Enters a container that the scheduler already counts.
-    pub(super) fn track(&mut self, container: LiveContainer, now: Time) {
+    pub(super) fn track(&mut self, mut container: LiveContainer, now: Time) {
         let Grant { id, node, size, .. } = &container.grant;
-        // Whoever hears of a grant may ask for its logs at once.
-        if container.borrowed.is_none()
-            && self.link(id.app(), node)
-            && container.stage == Stage::Granted
-        {
-            self.publisher.app_changed_state(id.app());
-        }
         if let Some(app) = self.apps.get_mut(&id.app()) {
             app.charge(now);
             app.used += size;
             app.containers.insert(*id);
-            app.record.history.note_start(&container);
+            container.asked = app.record.history.asked_for(&container.grant, container.created);
             if let Some(node) = self.nodes.get_mut(node).filter(|_| container.borrowed.is_none()) {
                 self.counts.totals_of(&app.record.queue).containers_allocated += 1;
                 node.used += size;
-                node.containers.insert(*id);
+                node.containers.set(*id, container.stage == Stage::Running);
+                self.footprints.link(id.app(), &node.spec.id);
             }
         }
-        self.publisher.container_changed(*id, node);
-        self.containers.insert(*id, container);
-    }
-
-    /// Notes that a node holds files and logs of an app. Returns whether readers have yet to learn so.
-    pub(super) fn link(&mut self, app: AppId, node: &NodeId) -> bool {
-        let (Some(app), Some(node)) = (self.apps.get_mut(&app), self.nodes.get_mut(node)) else {
-            return false;
-        };
-        if !node.apps.insert(app.id()) {
-            return false;
-        }
-        app.nodes.insert(node.spec.id.clone());
-        let log_nodes = &mut app.record.log_nodes;
-        let is_new = log_nodes.len() < MOST_LOG_NODES && !log_nodes.contains(&node.http);
-        if is_new {
-            Arc::make_mut(log_nodes).insert(node.http.clone());
-            self.publisher.app_changed(app.id());
-        }
-        is_new
+        self.publisher.usage_changed(id.app(), node);
+        self.containers.insert(*id, Box::new(container));
     }
 
     /// Signs a grant for its master, and starts the clock on it. `None` if it has ended meanwhile.
@@ -111,7 +91,6 @@ impl Manager {
         if let Some(borrowed) = &mut container.borrowed {
             let token = borrowed.token.take();
             container.stage = Stage::Running;
-            self.publisher.container_changed(id, &container.grant.node);
             return Some(Container { token, ..self.describe(id)? });
         }
         let start_by = now + self.settings.grant_expiry;
@@ -149,7 +128,7 @@ impl Manager {
     }
 
     pub(super) fn describe(&self, id: ContainerId) -> Option<Container> {
-        let LiveContainer { grant, version, borrowed, .. } = self.containers.get(&id)?;
+        let LiveContainer { grant, version, borrowed, .. } = &**self.containers.get(&id)?;
         let Grant { node, size, priority, request_id, .. } = grant.clone();
         let node_http = match borrowed {
             Some(borrowed) => borrowed.node_http.clone(),
@@ -180,7 +159,9 @@ impl Manager {
             std::mem::replace(&mut container.stage, Stage::Running)
         {
             self.unstarted.remove(&(start_by, id));
-            self.publisher.container_changed(id, &container.grant.node);
+        }
+        if let Some(node) = self.nodes.get_mut(&container.grant.node) {
+            node.containers.set(id, true);
         }
     }
 
@@ -193,7 +174,7 @@ impl Manager {
         cause: String,
         now: Time,
     ) {
-        let Some(container) = self.containers.get(&id) else { return };
+        let Some(container) = self.containers.get_mut(&id) else { return };
         if exit == ExitStatus::PREEMPTED
             && let Some(app) = self.apps.get_mut(&id.app())
         {
@@ -201,7 +182,8 @@ impl Manager {
             let taken = &mut app.record.preemptions;
             *(if container.grant.is_master { &mut taken.masters } else { &mut taken.tasks }) += 1;
             taken.size += &container.grant.size;
-            app.record.history.forget(id);
+            // Another container does its work again, which a replay should count once.
+            container.asked = None;
             if container.borrowed.is_none() {
                 let totals = self.counts.totals_of(&app.record.queue);
                 totals.containers_preempted += 1;
@@ -225,7 +207,7 @@ impl Manager {
     }
 
     /// Frees a container and tells nobody.
-    pub(super) fn untrack(&mut self, id: ContainerId, now: Time) -> Option<LiveContainer> {
+    pub(super) fn untrack(&mut self, id: ContainerId, now: Time) -> Option<Box<LiveContainer>> {
         let container = self.containers.remove(&id)?;
         self.adjustments.remove(&id);
         self.remember(&container, now);
@@ -243,10 +225,10 @@ impl Manager {
             if let Some(node) = self.nodes.get_mut(node).filter(|_| container.borrowed.is_none()) {
                 self.counts.totals_of(&app.record.queue).containers_released += 1;
                 node.used -= size;
-                node.containers.remove(&id);
+                node.containers.remove(id);
             }
         }
-        self.publisher.container_changed(id, node);
+        self.publisher.usage_changed(id.app(), node);
         Some(container)
     }
 
@@ -282,9 +264,20 @@ impl Manager {
         }
     }
 
-    pub(super) fn container_report(&self, id: ContainerId) -> Option<ContainerReport> {
+    pub fn container_reports(
+        &self,
+        app: AppId,
+        after: Option<ContainerId>,
+        limit: usize,
+    ) -> Vec<ContainerReport> {
+        let later = (after.map_or(Unbounded, Excluded), Unbounded);
+        let ids = self.apps.get(&app).into_iter().flat_map(|app| app.containers.range(later));
+        ids.filter_map(|id| self.container_report(*id)).take(limit).collect()
+    }
+
+    pub fn container_report(&self, id: ContainerId) -> Option<ContainerReport> {
         let Container { node, node_http, size, priority, .. } = self.describe(id)?;
-        let LiveContainer { stage, created, .. } = self.containers[&id];
+        let LiveContainer { stage, created, .. } = *self.containers[&id];
         Some(ContainerReport {
             id,
             node,

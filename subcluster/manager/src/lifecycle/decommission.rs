@@ -8,6 +8,7 @@ use creel_model::{ErrorKind, NodeId, NodeRegistration, NodeWelcome, Resource, Ti
 use creel_scheduler::NodeSpec;
 
 use super::Manager;
+use super::footprints::Footprints;
 use super::membership::Leaving;
 use super::node::{Node, Standing};
 use super::tracker_calls::{DEFAULT_RACK, turn_away};
@@ -107,7 +108,8 @@ impl Manager {
         let may_go = match self.nodes.get_mut(id) {
             Some(node) => {
                 node.timeout = leaving.timeout();
-                node.standing.is_gone() || node.is_spent() || now >= leaving.until
+                let is_spent = node.is_idle() && self.footprints.apps_on(id).next().is_none();
+                node.standing.is_gone() || is_spent || now >= leaving.until
             }
             // Its masters can be told of its containers' end only once it has reported them.
             None => !self.awaits_earlier_nodes(now),
@@ -156,17 +158,17 @@ impl Leaving {
 }
 
 impl Node {
-    /// Its apps have ended, and it has heard so. Until then it may serve their shuffle data.
-    fn is_spent(&self) -> bool {
-        self.containers.is_empty()
-            && self.apps.is_empty()
+    /// It has heard of each app's end. Until then it may serve that app's shuffle data.
+    fn is_idle(&self) -> bool {
+        self.containers.iter().len() == 0
             && self.ended_apps.is_empty()
             && self.last_reply.ended_apps.is_empty()
     }
 
-    pub(super) fn what_keeps_it(&self) -> String {
-        let (containers, apps) = (self.containers.len(), self.apps.len());
-        let example = self.apps.first().map(|app| format!(", such as {app}")).unwrap_or_default();
+    pub(super) fn what_keeps_it(&self, footprints: &Footprints) -> String {
+        let apps = || footprints.apps_on(&self.spec.id);
+        let example = apps().min().map(|app| format!(", such as {app}")).unwrap_or_default();
+        let (containers, apps) = (self.containers.iter().len(), apps().count());
         let limit = self
             .timeout
             .map_or("no timeout".into(), |timeout| format!("a timeout of {}s", timeout.as_secs()));

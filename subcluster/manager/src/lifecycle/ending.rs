@@ -134,12 +134,7 @@ impl Manager {
         };
         self.end_attempt(id, state, outcome.diagnostics, now);
         self.scheduler.remove_app(id, now);
-        let nodes = self.apps.get_mut(&id).map(|app| std::mem::take(&mut app.nodes));
-        for node in nodes.iter().flatten() {
-            if let Some(node) = self.nodes.get_mut(node) {
-                node.clean_up_after(id);
-            }
-        }
+        self.clean_up_after(id);
         self.save(id);
         self.retire(id);
     }

@@ -100,8 +100,8 @@ impl Manager {
         let awaited_lenders = app.record.loans.keys().cloned().collect();
         let departure = Departure { since: now, awaited_nodes: BTreeSet::new(), awaited_lenders };
         self.evictions.apps.insert(id, departure);
-        let known = app.nodes.iter().filter_map(|node| self.nodes.get(node)).map(|node| &node.http);
-        for node in app.record.log_nodes.iter().chain(known) {
+        let known = self.footprints.nodes_of(id).filter_map(|node| self.nodes.get(node));
+        for node in app.record.log_nodes.iter().chain(known.map(|node| &node.http)) {
             self.evictions.expect(node, id);
         }
         self.resume_loans(id);
@@ -180,10 +180,7 @@ impl Manager {
         self.evictions.orders.retain(|_, orders| !orders.is_empty());
         self.spans.forget(id);
         self.save(id);
-        for node in self.apps.remove(&id).iter().flat_map(|app| &app.nodes) {
-            if let Some(node) = self.nodes.get_mut(node) {
-                node.clean_up_after(id);
-            }
-        }
+        self.clean_up_after(id);
+        self.apps.remove(&id);
     }
 }

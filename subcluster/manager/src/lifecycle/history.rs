@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use creel_api::history::{AppHistory, ContainerRun};
-use creel_model::{AppId, Ask, ContainerId, Location, Time};
+use creel_model::{AppId, Ask, Location, Time};
 use creel_scheduler::{Grant, Locality};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,8 @@ const MOST_BYTES: usize = 48 * 1024;
 const MOST_ASK_TIMES: usize = 64;
 /// The history of a running app is saved at most this often, and then when the app ends.
 const SAVE_INTERVAL: Duration = Duration::from_secs(30);
+/// A long history waits one more interval for each of these, which bounds an app's load on the store.
+const BYTES_PER_INTERVAL: usize = 4096;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct History {
@@ -29,9 +31,7 @@ pub(crate) struct History {
     /// By priority and request id: when the containers still wanted were asked for, and how many.
     #[serde(skip)]
     wanted: FxHashMap<(i32, i64), VecDeque<(Time, u32)>>,
-    /// When each running container was asked for.
-    #[serde(skip)]
-    running: FxHashMap<ContainerId, Time>,
+
     #[serde(skip)]
     saved: Time,
 }
@@ -53,16 +53,9 @@ impl History {
         }
     }
 
-    pub(super) fn note_start(&mut self, LiveContainer { grant, created, .. }: &LiveContainer) {
-        if !grant.is_master {
-            let asked = self.take_ask(grant).unwrap_or(*created).min(*created);
-            self.running.insert(grant.id, asked);
-        }
-    }
-
-    /// When a running container was asked for.
-    pub(super) fn asked(&self, container: ContainerId) -> Option<Time> {
-        self.running.get(&container).copied()
+    /// When a container that has just been granted was asked for. `None` for a master's.
+    pub(super) fn asked_for(&mut self, grant: &Grant, granted: Time) -> Option<Time> {
+        (!grant.is_master).then(|| self.take_ask(grant).unwrap_or(granted).min(granted))
     }
 
     fn take_ask(&mut self, grant: &Grant) -> Option<Time> {
@@ -77,16 +70,8 @@ impl History {
         Some(asked)
     }
 
-    /// A preempted container's work is done again by another, which a replay should count once.
-    pub(super) fn forget(&mut self, container: ContainerId) {
-        self.running.remove(&container);
-    }
-
-    fn note_end(&mut self, LiveContainer { grant, created, .. }: &LiveContainer, now: Time) {
-        let Some(asked) = self.running.remove(&grant.id) else { return };
-        if self.running.is_empty() {
-            self.running.shrink_to_fit();
-        }
+    fn note_end(&mut self, LiveContainer { grant, asked, created, .. }: &LiveContainer, now: Time) {
+        let Some(asked) = *asked else { return };
         self.add(ContainerRun {
             count: 1,
             size: grant.size.clone(),
@@ -128,9 +113,10 @@ impl Manager {
         let id = container.grant.id.app();
         let Some(record) = self.apps.get_mut(&id).map(|app| &mut app.record) else { return };
         record.history.note_end(container, now);
-        if now - record.history.saved.max(record.delivery.submitted) >= SAVE_INTERVAL {
+        let intervals = 1 + (record.history.bytes / BYTES_PER_INTERVAL) as u32;
+        if now - record.history.saved.max(record.delivery.submitted) >= SAVE_INTERVAL * intervals {
             record.history.saved = now;
-            self.save(id);
+            self.save_unseen(id);
         }
     }
 
@@ -179,11 +165,11 @@ mod tests {
             is_master: false,
             locality: Locality::Unasked,
         };
-        LiveContainer { grant, stage: Stage::Running, created, version: 0, borrowed: None }
+        LiveContainer::new(grant, Stage::Running, created)
     }
 
-    fn run_for_a_second(history: &mut History, container: LiveContainer) {
-        history.note_start(&container);
+    fn run_for_a_second(history: &mut History, mut container: LiveContainer) {
+        container.asked = history.asked_for(&container.grant, container.created);
         history.note_end(&container, container.created + Duration::from_secs(1));
     }
 
@@ -196,7 +182,7 @@ mod tests {
         (0..5).for_each(|n| run_for_a_second(&mut history, container(n, 1024, "a", Time(50))));
         let asked: Vec<u64> = history.entries.iter().map(|entry| entry.asked.0).collect();
         assert_eq!(asked, [10, 10, 20, 40, 50]);
-        assert!(history.wanted.is_empty() && history.running.is_empty());
+        assert!(history.wanted.is_empty());
     }
 
     #[test]

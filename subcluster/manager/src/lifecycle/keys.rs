@@ -131,8 +131,11 @@ impl Manager {
             .containers
             .iter()
             .filter(|held| !self.apps[&id.app].is_master(**held) && !self.is_borrowed(**held));
-        nodes.extend(held.map(|held| self.containers[held].grant.node.clone()));
-        let tokens = nodes.iter().map(|node| self.node_token(id, node.clone())).collect();
+        for node in held.map(|held| &self.containers[held].grant.node).collect::<Vec<_>>() {
+            nodes.insert(self.footprints.number_of(node));
+        }
+        let known = nodes.iter().filter_map(|number| self.footprints.node_numbered(number));
+        let tokens = known.map(|node| self.node_token(id, node.clone())).collect();
         if let Some(attempt) = self.live_attempt(id) {
             attempt.introduced = nodes;
         }

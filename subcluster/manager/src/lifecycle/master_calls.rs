@@ -2,10 +2,11 @@
 
 use creel_model::{
     Allocate, Allocation, AppState, AttemptId, Container, ErrorKind, ExitStatus, FinalStatus,
-    MasterExit, MasterRegistration, MasterWelcome, NodeToken, Time, YarnError,
+    MasterExit, MasterRegistration, MasterWelcome, NodeId, NodeToken, Time, YarnError,
 };
 
 use super::Manager;
+use super::app::App;
 use super::attempt::{Attempt, Stage, Step};
 use crate::record::{LONGEST_HOST, LONGEST_URL, Outcome};
 
@@ -29,7 +30,7 @@ impl Manager {
         let may_be_new = app.submission().unmanaged && app.submission().keep_containers;
         if let Some(attempt) = app.attempt_mut().filter(|it| may_be_new || it.edition.is_none()) {
             attempt.acknowledge_last_reply();
-            attempt.introduced.clear();
+            attempt.introduced = Default::default();
             attempt.edition = None;
         }
         let record = app.last_attempt();
@@ -236,10 +237,13 @@ impl Manager {
         let (borrowed, own): (Vec<_>, _) =
             containers.iter().partition(|it| self.is_borrowed(it.id));
         let lent = self.borrowed_node_tokens(id.app, &borrowed);
-        let Some(attempt) = self.live_attempt(id) else { return Vec::new() };
-        let nodes = own.iter().map(|container| container.node.clone());
+        let Some(attempt) = self.apps.get_mut(&id.app).and_then(App::attempt_mut) else {
+            return Vec::new();
+        };
+        let mut is_new =
+            |node: &&NodeId| attempt.introduced.insert(self.footprints.number_of(node));
         let strangers: Vec<_> =
-            nodes.filter(|node| attempt.introduced.insert(node.clone())).collect();
+            own.iter().map(|it| &it.node).filter(&mut is_new).cloned().collect();
         strangers.into_iter().map(|node| self.node_token(id, node)).chain(lent).collect()
     }
 

@@ -15,7 +15,9 @@ mod door;
 mod ending;
 mod eviction;
 mod federation;
+mod footprints;
 mod history;
+mod holdings;
 mod keys;
 mod labels;
 mod leftovers;
@@ -25,6 +27,7 @@ mod metering;
 mod missing_files;
 mod node;
 mod node_sizes;
+mod number_set;
 mod parts;
 mod publishing;
 mod recovery;
@@ -35,7 +38,7 @@ mod tests;
 mod tracker_calls;
 
 use std::collections::{BTreeSet, VecDeque};
-use std::mem::take;
+use std::mem::{swap, take};
 use std::time::Duration;
 
 use creel_api::federation::Announcement;
@@ -54,6 +57,7 @@ use self::container::LiveContainer;
 pub(crate) use self::control::Actor;
 use self::eviction::Evictions;
 use self::federation::Tenure;
+use self::footprints::Footprints;
 pub(crate) use self::history::History;
 pub(crate) use self::keys::KeyRing;
 use self::membership::Membership;
@@ -87,7 +91,8 @@ pub(crate) struct Manager {
     ended: VecDeque<AppId>,
     nodes: FxHashMap<NodeId, Node>,
     membership: Membership,
-    containers: FxHashMap<ContainerId, LiveContainer>,
+    containers: FxHashMap<ContainerId, Box<LiveContainer>>,
+    footprints: Footprints,
     adjustments: Adjustments,
     /// Containers whose masters have been warned that they no longer fit their nodes.
     excess: BTreeSet<ContainerId>,
@@ -149,6 +154,7 @@ impl Manager {
             ended: VecDeque::new(),
             nodes: FxHashMap::default(),
             containers: FxHashMap::default(),
+            footprints: Footprints::default(),
             adjustments: Adjustments::new(),
             excess: BTreeSet::new(),
             unstarted: BTreeSet::new(),
@@ -235,11 +241,16 @@ impl Manager {
         self.to_save_unseen.insert(id);
     }
 
-    fn write_for(&self, id: AppId) -> Write {
-        match self.apps.get(&id) {
-            Some(app) => app.record.to_write(),
-            None => Write::delete::<AppRecord>(&id.to_string()),
-        }
+    fn write_for(&mut self, id: AppId) -> Write {
+        let mut log_nodes = self.own_log_nodes(id);
+        let Some(App { record, .. }) = self.apps.get_mut(&id) else {
+            return Write::delete::<AppRecord>(&id.to_string());
+        };
+        // They are spelled out only for the store.
+        swap(&mut record.log_nodes, &mut log_nodes);
+        let write = record.to_write();
+        record.log_nodes = log_nodes;
+        write
     }
 
     fn schedule(&mut self, now: Time) {

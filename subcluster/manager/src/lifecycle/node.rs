@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use creel_model::{
-    AppId, ContainerId, ExitStatus, HeartbeatReply, NodeHealth, NodeId, NodeReport, NodeState,
-    Resource, Time, Utilisation, YarnError,
+    AppId, ExitStatus, HeartbeatReply, NodeHealth, NodeId, NodeReport, NodeState, Resource, Time,
+    Utilisation, YarnError,
 };
 use creel_scheduler::{NodeSpec, Scheduler};
 
 use super::Manager;
+use super::footprints::Footprints;
+use super::holdings::Holdings;
 
 /// YARN grants only on a heartbeat, so a dead node gets nothing. Creel grants at any time, and
 /// must notice the silence itself.
@@ -33,12 +35,11 @@ pub(super) struct Node {
     pub last_heard: Time,
     /// Sent again if the node repeats its call.
     pub last_reply: HeartbeatReply,
-    pub containers: BTreeSet<ContainerId>,
+    pub containers: Holdings,
     pub used: Resource,
     pub utilisation: Utilisation,
     pub machine_utilisation: Utilisation,
-    /// Live apps that have files on it.
-    pub apps: BTreeSet<AppId>,
+
     /// For the next reply.
     pub ended_apps: BTreeSet<AppId>,
 }
@@ -95,11 +96,10 @@ impl Node {
             health: NodeHealth { healthy: true, report: String::new(), checked: now },
             last_heard: now,
             last_reply: HeartbeatReply::default(),
-            containers: BTreeSet::new(),
+            containers: Holdings::default(),
             used: Resource::default(),
             utilisation: Utilisation::default(),
             machine_utilisation: Utilisation::default(),
-            apps: BTreeSet::new(),
             ended_apps: BTreeSet::new(),
         }
     }
@@ -109,7 +109,6 @@ impl Node {
     }
 
     pub fn clean_up_after(&mut self, app: AppId) {
-        self.apps.remove(&app);
         // A node that has gone lists its apps when it returns.
         if !self.standing.is_gone() {
             self.ended_apps.insert(app);
@@ -132,7 +131,7 @@ impl Node {
         Ok(())
     }
 
-    pub fn report(&self) -> NodeReport {
+    pub fn report(&self, footprints: &Footprints) -> NodeReport {
         let NodeSpec { id, rack, label, capacity } = self.spec.clone();
         let if_present = |used| if self.standing.is_gone() { Utilisation::default() } else { used };
         NodeReport {
@@ -145,10 +144,10 @@ impl Node {
             state: self.standing.reported(),
             capacity,
             used: self.used.clone(),
-            containers: self.containers.len() as u32,
+            containers: self.containers.iter().len() as u32,
             health_report: match self.standing {
                 Standing::Silent => "Not answering, so it gets no new containers.".into(),
-                Standing::Leaving => self.what_keeps_it(),
+                Standing::Leaving => self.what_keeps_it(footprints),
                 _ => self.health.report.clone(),
             },
             health_checked: self.health.checked,
@@ -200,9 +199,8 @@ impl Manager {
 
     /// Those whose apps have run on it.
     pub(super) fn tell_masters_of(&mut self, id: &NodeId) {
-        let node = &self.nodes[id];
-        let report = node.report();
-        for app in &node.apps {
+        let report = self.nodes[id].report(&self.footprints);
+        for app in self.footprints.apps_on(id) {
             if let Some(attempt) = self.apps.get_mut(app).and_then(|app| app.attempt_mut()) {
                 attempt.news.nodes.retain(|earlier| earlier.id != *id);
                 attempt.news.nodes.push(report.clone());
@@ -211,7 +209,7 @@ impl Manager {
     }
 
     fn vacate(&mut self, id: &NodeId, cause: &str, now: Time) {
-        for container in self.nodes[id].containers.clone() {
+        for container in self.nodes[id].containers.iter().collect::<Vec<_>>() {
             self.end_container(container, ExitStatus::ABORTED, cause.into(), now);
         }
         self.scheduler.remove_node(id, now);
@@ -240,6 +238,7 @@ impl Manager {
         for (id, standing, silence) in overdue {
             if standing.is_gone() && silence >= expiry.saturating_add(GONE_RETENTION) {
                 self.nodes.remove(&id);
+                self.footprints.forget_node(&id);
                 self.membership.edit(&id, |terms| (terms.size, terms.leaving) = (None, None));
                 self.publisher.node_changed_state(&id);
             } else if !standing.is_gone() && silence >= expiry {

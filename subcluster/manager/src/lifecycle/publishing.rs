@@ -1,12 +1,12 @@
 //! Keeps the snapshot that readers see, at a cost that follows what changed.
 
-use std::collections::BTreeSet;
+use std::mem::take;
 use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 use std::time::Duration;
 
 use creel_api::member::Status;
-use creel_model::{AppId, ContainerId, NodeId, Time};
+use creel_model::{AppId, NodeId, Time};
 use creel_queues::LiveQueues;
 use rustc_hash::FxHashSet;
 
@@ -14,12 +14,15 @@ use super::Manager;
 use super::app::Durable;
 use crate::snapshot::{AppView, Snapshot};
 
-/// Changes of state show at once. Usage may be this stale.
+/// Changes of state show at once. Usage may be this stale on a small cluster.
 const USAGE_DELAY: Duration = Duration::from_millis(100);
-/// In a flood, as after a restart, the usage of single apps and nodes waits this long for each
-/// change. The core then shows each app once, and not once for each of its containers.
-const DELAY_PER_CHANGE: Duration = Duration::from_micros(50);
+/// On a large one, totals wait this long for each queue, and the usage of single apps and nodes for
+/// each that has changed. Showing them then takes a bounded share of the core's time.
+const DELAY_PER_ITEM: Duration = Duration::from_millis(1);
 const LONGEST_USAGE_DELAY: Duration = Duration::from_secs(1);
+/// Usage is shown in slices between rounds, so that no call waits for all of it.
+const APPS_PER_SLICE: usize = 16;
+const NODES_PER_SLICE: usize = 64;
 /// Queues' limits take a walk over every queue.
 pub(crate) const LIVE_QUEUES_DELAY: Duration = Duration::from_secs(1);
 /// Time alone changes an app's charges and its reason for waiting, so apps take turns.
@@ -30,6 +33,8 @@ pub(super) struct Publisher {
     snapshot: Snapshot,
     at_once: Changes,
     soon: Changes,
+    /// What is left of those that have fallen due.
+    showing: Changes,
     last_usage: Time,
     last_totals: Time,
     live_queues_due: Time,
@@ -38,9 +43,9 @@ pub(super) struct Publisher {
 
 #[derive(Default)]
 struct Changes {
-    apps: BTreeSet<AppId>,
+    apps: FxHashSet<AppId>,
     nodes: FxHashSet<NodeId>,
-    containers: FxHashSet<ContainerId>,
+
     cluster: bool,
 }
 
@@ -72,27 +77,44 @@ impl Publisher {
     }
 
     pub fn node_changed(&mut self, id: &NodeId) {
-        self.soon.nodes.insert(id.clone());
+        if !self.soon.nodes.contains(id) {
+            self.soon.nodes.insert(id.clone());
+        }
     }
 
-    pub fn container_changed(&mut self, id: ContainerId, node: &NodeId) {
-        self.soon.containers.insert(id);
-        self.app_changed(id.app());
+    pub fn usage_changed(&mut self, app: AppId, node: &NodeId) {
+        self.app_changed(app);
         self.node_changed(node);
     }
 
     pub fn due(&self) -> Option<Time> {
-        [self.usage_due(), self.totals_due()].into_iter().flatten().min()
+        let slice = (!self.showing.is_empty()).then_some(self.last_usage);
+        [slice, self.usage_due(), self.totals_due()].into_iter().flatten().min()
     }
 
     fn usage_due(&self) -> Option<Time> {
-        let changes = self.soon.apps.len() + self.soon.containers.len();
-        let delay = (DELAY_PER_CHANGE * changes as u32).clamp(USAGE_DELAY, LONGEST_USAGE_DELAY);
-        (!self.soon.is_empty()).then(|| self.last_usage + delay)
+        let changes = self.soon.apps.len() + self.soon.nodes.len();
+        (!self.soon.is_empty()).then(|| self.last_usage + delay_for(changes))
     }
 
     fn totals_due(&self) -> Option<Time> {
-        self.soon.cluster.then(|| self.last_totals + USAGE_DELAY)
+        self.soon.cluster.then(|| self.last_totals + delay_for(self.snapshot.status.queues.len()))
+    }
+
+    /// What has waited for its turn so long that more is due goes in one piece.
+    fn next_slice(&mut self, now: Time) -> Changes {
+        if self.usage_due().is_some_and(|due| due <= now) {
+            if !self.showing.is_empty() {
+                return take(&mut self.showing);
+            }
+            (self.showing, self.last_usage) = (take(&mut self.soon), now);
+        }
+        let Changes { apps, nodes, cluster } = &mut self.showing;
+        Changes {
+            apps: apps.extract_if(|_| true).take(APPS_PER_SLICE).collect(),
+            nodes: nodes.extract_if(|_| true).take(NODES_PER_SLICE).collect(),
+            cluster: apps.is_empty() && take(cluster),
+        }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -104,24 +126,27 @@ impl Publisher {
     }
 }
 
+fn delay_for(items: usize) -> Duration {
+    (DELAY_PER_ITEM * items as u32).clamp(USAGE_DELAY, LONGEST_USAGE_DELAY)
+}
+
 impl Manager {
     /// A new snapshot, if readers are due one.
     pub fn publish(&mut self, now: Time) -> Option<Snapshot> {
         let is_due = self.publisher.due().is_some_and(|due| due <= now);
-        if !is_due && self.publisher.at_once.is_empty() {
-            return None;
-        }
-        let changes = std::mem::take(&mut self.publisher.at_once);
+        let changes = take(&mut self.publisher.at_once);
+        let mut is_news = !changes.is_empty();
         self.show(changes, now);
-        if self.publisher.usage_due().is_some_and(|due| due <= now) {
-            (self.publisher.last_usage, self.publisher.last_totals) = (now, now);
-            let changes = std::mem::take(&mut self.publisher.soon);
-            self.show(changes, now);
-        } else if is_due {
-            self.publisher.last_totals = now;
-            self.show(Changes { cluster: true, ..Changes::default() }, now);
+        if is_due {
+            let mut slice = self.publisher.next_slice(now);
+            slice.cluster |= self.publisher.totals_due().is_some_and(|due| due <= now);
+            if slice.cluster {
+                self.publisher.last_totals = now;
+            }
+            is_news |= slice.cluster || self.publisher.showing.is_empty();
+            self.show(slice, now);
         }
-        Some(self.publisher.snapshot.clone())
+        is_news.then(|| self.publisher.snapshot.clone())
     }
 
     pub fn queues_with_users(&self) -> LiveQueues {
@@ -143,14 +168,8 @@ impl Manager {
             self.show_app(id, now);
         }
         for id in changes.nodes {
-            let report = self.nodes.get(&id).map(|node| node.report());
+            let report = self.nodes.get(&id).map(|node| node.report(&self.footprints));
             self.publisher.snapshot.show_node(id, report);
-        }
-        for id in changes.containers {
-            match self.container_report(id) {
-                Some(report) => self.publisher.snapshot.containers.insert(id, Arc::new(report)),
-                None => self.publisher.snapshot.containers.remove(&id),
-            };
         }
         if changes.cluster && self.publisher.live_queues_due <= now {
             self.publisher.live_queues_due = now + LIVE_QUEUES_DELAY;
@@ -185,7 +204,6 @@ impl Manager {
             attempts: app.attempt_reports(),
             view_acl: app.submission().master_launch.view_acl.clone(),
             modify_acl: app.submission().master_launch.modify_acl.clone(),
-            log_nodes: [app.record.log_nodes.clone(), app.record.borrowed_log_nodes.clone()],
         };
         self.publisher.snapshot.apps.insert(id, Arc::new(view));
     }

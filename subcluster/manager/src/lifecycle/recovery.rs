@@ -119,7 +119,7 @@ impl Manager {
     fn recover_container(&mut self, node: &NodeId, container: RecoveredContainer, now: Time) {
         let RecoveredContainer { status, size, priority, request_id, created, version } = container;
         let id = status.id;
-        self.link(id.app(), node);
+        self.footprints.link(id.app(), node);
         if status.state == ContainerState::Complete {
             return self.report_end(status, now);
         }
@@ -142,16 +142,10 @@ impl Manager {
             locality,
         };
         match self.scheduler.recover(grant.clone(), now) {
-            Ok(()) => self.track(
-                LiveContainer {
-                    grant,
-                    stage: container::Stage::Running,
-                    created,
-                    version,
-                    borrowed: None,
-                },
-                now,
-            ),
+            Ok(()) => {
+                let running = LiveContainer::new(grant, container::Stage::Running, created);
+                self.track(LiveContainer { version, ..running }, now);
+            }
             Err(refusal) => self.report_end(
                 ContainerStatus::complete(id, ExitStatus::ABORTED, refusal.message),
                 now,

@@ -5,10 +5,9 @@ use creel_model::{
     HeartbeatReply, NodeAction, NodeId, NodeRegistration, NodeWelcome, Time, YarnError, abridge,
 };
 use creel_scheduler::NodeSpec;
-use rustc_hash::FxHashSet;
 
 use super::Manager;
-use super::container::Stage;
+
 use super::master_calls::{check_length, next_response_id};
 use super::node::{Node, Standing};
 use crate::record::LONGEST_HOST;
@@ -184,33 +183,30 @@ impl Manager {
         reply: &mut HeartbeatReply,
         now: Time,
     ) {
-        let reported: FxHashSet<_> = statuses.iter().map(|status| status.id).collect();
-        let (ended, running): (Vec<_>, Vec<_>) =
-            statuses.into_iter().partition(|status| status.state == ContainerState::Complete);
+        let mut running = Vec::with_capacity(statuses.len());
         // Ends come first: a master's end dooms its other containers.
-        for ContainerStatus { id, exit, diagnostics, .. } in ended {
-            if self.runs_on(id, node) {
-                self.end_container(id, exit, diagnostics, now);
+        for ContainerStatus { id, state, exit, diagnostics } in statuses {
+            if state != ContainerState::Complete {
+                running.push(id);
+                continue;
+            }
+            match self.runs_on(id, node) {
+                true => self.end_container(id, exit, diagnostics, now),
+                false => self.note_app_on(node, id.app()),
             }
             if !self.master_awaits_news_of(id) {
                 reply.containers_to_forget.push(id);
             }
-            self.note_app_on(node, id.app());
         }
-        let vanished = |id: &&ContainerId| {
-            !reported.contains(id) && self.containers[id].stage == Stage::Running
-        };
-        let vanished: Vec<_> =
-            self.nodes[node].containers.iter().filter(vanished).copied().collect();
-        for id in vanished {
-            self.end_container(
-                id,
-                ExitStatus::ABORTED,
-                format!("Its node {node} no longer holds it."),
-                now,
-            );
+        let mut differences = self.nodes[node].containers.compare(&running);
+        if !differences.vanished.is_empty() {
+            for id in differences.vanished {
+                let cause = format!("Its node {node} no longer holds it.");
+                self.end_container(id, ExitStatus::ABORTED, cause, now);
+            }
+            differences = self.nodes[node].containers.compare(&running);
         }
-        for ContainerStatus { id, .. } in running {
+        for id in differences.new {
             if self.runs_on(id, node) {
                 self.confirm_running(id);
             } else if !self.apps.get(&id.app()).is_some_and(|app| app.record.moved)
@@ -223,7 +219,7 @@ impl Manager {
     }
 
     pub(super) fn runs_on(&self, id: ContainerId, node: &NodeId) -> bool {
-        self.containers.get(&id).is_some_and(|container| container.grant.node == *node)
+        self.nodes.get(node).is_some_and(|node| node.containers.contains(id))
     }
 
     fn master_awaits_news_of(&self, id: ContainerId) -> bool {
@@ -233,8 +229,9 @@ impl Manager {
 
     fn note_app_on(&mut self, node: &NodeId, app: AppId) {
         if self.active.contains(&app) {
-            self.link(app, node);
+            self.footprints.link(app, node);
         } else if let Some(node) = self.nodes.get_mut(node) {
+            self.footprints.unlink(app, &node.spec.id);
             node.clean_up_after(app);
         }
     }

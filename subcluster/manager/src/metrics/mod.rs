@@ -72,7 +72,7 @@ pub(crate) fn register(metrics: &Metrics, service: Arc<Service>, term: u32) {
     });
 }
 
-fn describe_apps(page: &mut Page, Snapshot { status, census, containers, .. }: &Snapshot) {
+fn describe_apps(page: &mut Page, Snapshot { status, census, .. }: &Snapshot) {
     page.gauge(
         "creel_pending_apps",
         "Accepted apps whose ApplicationMaster has not registered.",
@@ -86,7 +86,7 @@ fn describe_apps(page: &mut Page, Snapshot { status, census, containers, .. }: &
     page.gauge(
         "creel_containers",
         "Containers that are granted or running.",
-        containers.len().saturating_sub(census.loans.borrowed.values().sum()) as f64,
+        census.containers.saturating_sub(census.loans.borrowed.values().sum()) as f64,
     );
     let stages = STAGES.map(|stage| ([stage], census.stages.get(stage)));
     page.gauges(

@@ -2,6 +2,7 @@
 
 mod access;
 mod changes;
+mod containers;
 mod history;
 mod masters;
 mod membership;
@@ -71,6 +72,7 @@ impl Service {
     /// For clients, ApplicationMasters and routers.
     pub fn public_calls(self: &Arc<Self>) -> Dispatcher<Self> {
         let parts = [
+            containers::add,
             history::add,
             reads::add,
             search::add,

@@ -1,6 +1,6 @@
 //! Calls that change nothing.
 
-use creel_api::member::{Explain, GetActiveApps, GetLogNodes, GetStatus, Status};
+use creel_api::member::{Explain, GetActiveApps, GetStatus, Status};
 use creel_api::queue_info;
 use creel_model::{AppFilter, AppId, AppReport, YarnError};
 use creel_protocol::calls::*;
@@ -16,8 +16,6 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
         })
         .read::<GetApplicationAttempts>(|seen, app| Ok(seen.app(app)?.attempts.clone()))
         .read::<GetApplicationAttemptReport>(|seen, attempt| seen.attempt(attempt).cloned())
-        .read::<GetContainers>(|seen, attempt| seen.containers_of(attempt))
-        .read::<GetContainerReport>(|seen, container| seen.container(container).cloned())
         .read::<GetClusterNodes>(|seen, states| Ok(seen.nodes_in(&states)))
         .read::<GetClusterMetrics>(|seen, ()| Ok(seen.cluster_metrics()))
         .read::<GetClusterNodeLabels>(|seen, ()| Ok(seen.status.node_labels.clone()))
@@ -27,9 +25,6 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
             Ok(queue_info(&seen.status, apps.unwrap_or_default(), &query))
         })
         .on::<GetStatus, _>(async |service, _, ()| Ok(service.status()))
-        .read::<GetLogNodes>(|seen, app| {
-            Ok(seen.app(app)?.log_nodes.iter().flat_map(|nodes| nodes.iter().cloned()).collect())
-        })
         .read::<GetActiveApps>(|seen, ()| {
             let active = seen.apps.values().filter(|app| !app.report.state.is_final());
             Ok(active.map(|app| app.report.id).collect())

@@ -57,11 +57,11 @@ impl Cluster for Subcluster {
     }
 
     async fn containers(&self, attempt: AttemptId) -> Result<Vec<ContainerReport>> {
-        self.0.core.snapshot().containers_of(attempt)
+        self.0.containers_of(attempt).await
     }
 
     async fn container(&self, id: ContainerId) -> Result<ContainerReport> {
-        self.0.core.snapshot().container(id).cloned()
+        self.0.container(id).await
     }
 
     fn tracking_url(&self, _: AppId, own: Option<&str>) -> Option<String> {

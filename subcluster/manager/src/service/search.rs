@@ -1,19 +1,14 @@
 //! Calls that walk over apps, nodes or queues.
 
 use std::collections::BTreeMap;
-use std::ops::Bound::{Excluded, Included};
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use creel_api::overview::{AGE_BUCKET_MINUTES, GetLiveQueues, GetOverview, Overview, QueuesWanted};
-use creel_api::search::{
-    FindContainers, FindNodes, Findings, FoundNodes, NodeSearch, Survey, SurveyApps,
-};
+use creel_api::search::{FindNodes, Findings, FoundNodes, NodeSearch, Survey, SurveyApps};
 use creel_daemon::{now, scan};
-use creel_model::{
-    AppId, AppReport, AppState, ContainerId, ContainerReport, NodeState, Time, Utilisation,
-    YarnError,
-};
+use creel_model::{AppReport, AppState, NodeState, Time, Utilisation, YarnError};
 use creel_protocol::Dispatcher;
 use creel_queues::{LiveQueues, lineage};
 
@@ -27,9 +22,6 @@ pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
             service.survey(survey, skipped).await
         })
         .on::<FindNodes, _>(async |service, _, search| service.find_nodes(search).await)
-        .on::<FindContainers, _>(async |service, _, (app, after, limit)| {
-            containers_after(&service.core.snapshot(), app, after, limit)
-        })
         .on::<GetOverview, _>(async |service, _, ()| Ok(service.overview().await))
         .on::<GetLiveQueues, _>(async |service, _, wanted| service.live_queues(wanted).await)
 }
@@ -90,19 +82,6 @@ impl Service {
         };
         scan(walk).await
     }
-}
-
-fn containers_after(
-    seen: &Snapshot,
-    app: AppId,
-    after: Option<ContainerId>,
-    limit: usize,
-) -> Result<Vec<ContainerReport>, YarnError> {
-    seen.app(app)?;
-    let end = |attempt, id| ContainerId { attempt: app.attempt(attempt), id };
-    let start = after.filter(|after| after.app() == app).map_or(Included(end(0, 0)), Excluded);
-    let later = seen.containers.range((start, Included(end(u32::MAX, u64::MAX))));
-    Ok(later.take(limit).map(|(_, report)| ContainerReport::clone(report)).collect())
 }
 
 fn ages(seen: &Snapshot, now: Time) -> BTreeMap<String, [u32; 4]> {

@@ -145,7 +145,7 @@ impl Manager {
         let borrowed = Some(Borrowed { lender: lender.into(), node_http, token }.into());
         let (label, is_master, locality) = (None, false, Locality::default());
         let grant = Grant { id, node, size, priority, request_id, label, is_master, locality };
-        let container = LiveContainer { grant, stage, created: now, version: 0, borrowed };
+        let container = LiveContainer { borrowed, ..LiveContainer::new(grant, stage, now) };
         if stage == Stage::Granted {
             self.spans.tally(lender).granted += 1;
             self.offer_to_master(container, now);
@@ -159,7 +159,6 @@ impl Manager {
         let nodes = &mut app.record.borrowed_log_nodes;
         if nodes.len() < MOST_LOG_NODES && !nodes.contains(node_http) {
             Arc::make_mut(nodes).insert(node_http.into());
-            self.publisher.app_changed_state(id);
             self.save_unseen(id);
         }
     }

@@ -85,9 +85,8 @@ impl Manager {
         });
         let is_gone = self.give_up(id, generation, now);
         // Logs are uploaded without waiting for a node that is silent.
-        let app = self.apps.get_mut(&id).filter(|_| has_ended);
-        for node in app.map(|app| std::mem::take(&mut app.nodes)).unwrap_or_default() {
-            self.nodes.entry(node).and_modify(|node| node.clean_up_after(id));
+        if has_ended {
+            self.clean_up_after(id);
         }
         if is_gone { LoanReply::Gone } else { LoanReply::Away(format!("it is stopping {id}")) }
     }

@@ -85,7 +85,7 @@ impl Manager {
         let (app, key) = (&self.apps[&id], self.incarnation.keys.id());
         let attempt = app.last_attempt_id().filter(|_| known_key != Some(key))?;
         let signed = |node: &NodeId| (node.clone(), self.node_token(attempt, node.clone()).token);
-        Some((key, app.nodes.iter().map(signed).collect()))
+        Some((key, self.footprints.nodes_of(id).map(signed).collect()))
     }
 
     /// A guest stays in its queue here if that of its home will not have it.

@@ -9,7 +9,10 @@ fn a_repeated_allocate_gets_the_same_reply_and_grants_nothing_more() {
     assert_eq!(rig.allocate(attempt, 0, 2).unwrap(), first);
 
     let next = rig.allocate(attempt, 1, 1).unwrap();
-    assert_eq!((next.granted.len(), next.node_tokens.len(), rig.seen.containers.len()), (1, 0, 4));
+    assert_eq!(
+        (next.granted.len(), next.node_tokens.len(), rig.manager.containers.len()),
+        (1, 0, 4)
+    );
     assert_eq!(rig.allocate(attempt, 7, 0).unwrap_err().kind, ErrorKind::InvalidMasterRequest);
 }
 
@@ -118,7 +121,7 @@ fn a_restart_relearns_containers_and_exits_from_the_nodes() {
     assert_eq!(rig.allocate(attempt, 1, 0).unwrap_err().kind, ErrorKind::Unavailable);
     assert_eq!(rig.heartbeat().action, NodeAction::Resync);
     rig.register_node(Resource::new(8192, 8));
-    assert_eq!(rig.seen.containers.keys().collect::<Vec<_>>(), [&master, &granted[0].id]);
+    assert!(rig.manager.apps[&master.app()].containers.iter().eq([&master, &granted[0].id]));
     assert_eq!(rig.allocate(attempt, 1, 0).unwrap_err().kind, ErrorKind::MasterNotRegistered);
 
     rig.register_master(attempt);
@@ -138,16 +141,30 @@ fn a_master_that_vanished_during_a_restart_is_replaced_without_blame() {
 }
 
 #[test]
-fn in_a_flood_totals_show_as_soon_as_ever_and_containers_within_a_second() {
+fn in_a_flood_totals_show_as_soon_as_ever_and_each_apps_usage_within_two_seconds() {
     let mut rig = Rig::new("");
     let (attempt, _) = rig.running_app(|_| ());
-    for sequence in 1000..100_000 {
-        rig.manager.publisher.container_changed(attempt.container(0, sequence), &node());
-    }
+    (2..5000).for_each(|sequence| rig.manager.publisher.app_changed(app(sequence)));
     rig.allocate(attempt, 0, 2).unwrap();
-    assert_eq!((rig.seen.status.used.vcores, rig.seen.containers.len()), (3, 1));
-    rig.wait(Duration::from_millis(800));
-    assert_eq!(rig.seen.containers.len(), 3);
+    assert_eq!((rig.seen.status.used.vcores, rig.report().usage.containers), (3, 1));
+    (0..2).for_each(|_| rig.wait(Duration::from_millis(900)));
+    assert_eq!(rig.report().usage.containers, 3);
+}
+
+#[test]
+fn containers_are_listed_in_pages_and_their_nodes_outlast_the_app_and_a_restart() {
+    let mut rig = Rig::new("");
+    let (attempt, master) = rig.running_app(|_| ());
+    let granted = rig.allocate(attempt, 0, 2).unwrap().granted;
+    let page = |after| rig.manager.container_reports(attempt.app, after, 2).into_iter();
+    assert!(page(None).map(|it| it.id).eq([master, granted[0].id]));
+    assert!(page(Some(granted[0].id)).map(|it| it.id).eq([granted[1].id]));
+
+    assert!(rig.manager.log_nodes(attempt.app).iter().eq(["n1:2"]));
+    rig.restart();
+    assert!(rig.manager.log_nodes(attempt.app).iter().eq(["n1:2"]));
+    rig.manager.kill_app(attempt.app, String::new(), rig.now);
+    assert!(rig.manager.log_nodes(attempt.app).iter().eq(["n1:2"]));
 }
 
 #[test]

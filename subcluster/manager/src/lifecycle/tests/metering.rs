@@ -31,7 +31,7 @@ fn measurements_count_once_through_repeats_and_restarts_and_outlive_the_app() {
     let (attempt, master) = rig.running_app(|_| ());
     rig.measure(master, 500, 2);
     assert_eq!(rig.measured(), [1000, 100, 500, 50, 1]);
-    assert_eq!(rig.manager.nodes[&node()].report().utilisation.memory_mb, 500);
+    assert_eq!(rig.node_report().utilisation.memory_mb, 500);
 
     let task = rig.running_task(attempt);
     for seconds in [1, 3, 3] {

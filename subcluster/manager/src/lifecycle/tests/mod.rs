@@ -107,8 +107,8 @@ impl Rig {
             self.launches.extend(outbox.launches);
             self.span_calls.extend(outbox.span_calls);
             self.announcements.extend(outbox.announcements);
-            self.stored =
-                self.manager.apps.iter().map(|(id, app)| (*id, app.record.clone())).collect();
+            let records = self.store.read_all::<AppRecord>().now_or_never().unwrap().unwrap();
+            self.stored = records.into_iter().map(|it| (it.delivery.submission.id, it)).collect();
             self.manager.saved(&outbox.saving, self.now);
         }
         self.now.0 += 100;

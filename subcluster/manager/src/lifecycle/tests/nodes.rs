@@ -16,7 +16,7 @@ fn a_lost_node_loses_its_containers_for_good() {
     let (_, master) = rig.running_app(|_| ());
     rig.now = rig.now + MINUTE;
     rig.settle();
-    assert_eq!((rig.node_report().state, rig.seen.containers.len()), (NodeState::Lost, 0));
+    assert_eq!((rig.node_report().state, rig.manager.containers.len()), (NodeState::Lost, 0));
 
     assert_eq!(rig.heartbeat().action, NodeAction::Resync);
     rig.register_node(Resource::new(8192, 8));
@@ -50,7 +50,7 @@ fn a_node_that_returns_with_another_size_keeps_its_containers() {
     let (_, master) = rig.running_app(|_| ());
     rig.register_node(Resource::new(4096, 4));
     assert_eq!(rig.seen.status.capacity, Resource::new(4096, 4));
-    assert!(rig.seen.containers.contains_key(&master));
+    assert!(rig.manager.containers.contains_key(&master));
     assert_eq!(rig.register_node(Resource::new(1, 1)).action, NodeAction::Shutdown);
 }
 
