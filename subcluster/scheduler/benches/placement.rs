@@ -2,6 +2,7 @@
 //!
 //! Containers end at random, each app asks for a replacement, and the scheduler runs after every
 //! few ends. A placement's cost includes its release, its ask and this harness.
+//! One figure has the ends announced together first, as a manager announces a heartbeat's.
 //! Arguments choose the schedulers: `capacity`, `fair`, or by default both.
 
 use std::time::Duration;
@@ -59,6 +60,7 @@ struct Churn {
     decisions: Vec<Decision>,
     placements: u64,
     random: u64,
+    announces: bool,
     longest_call: Option<Duration>,
 }
 
@@ -73,6 +75,7 @@ impl Churn {
             decisions: Vec::new(),
             placements: 0,
             random: 1,
+            announces: false,
             longest_call: None,
         };
         for number in 0..NODES * scale {
@@ -130,18 +133,32 @@ impl Churn {
         }
     }
 
+    /// The next container to end.
+    fn choose(&mut self) -> ContainerId {
+        self.random = self.random.wrapping_mul(6364136223846793005).wrapping_add(1);
+        self.running.swap_remove((self.random >> 32) as usize % self.running.len())
+    }
+
+    fn replace(&mut self, container: ContainerId) {
+        self.scheduler.release(container, self.now);
+        self.ask(container.app().sequence, 1);
+    }
+
     /// Churns for at least `placements`, and tells the nanoseconds that each took.
     fn run(&mut self, placements: u64) -> f64 {
         let before = self.placements;
         let (spent, ()) = cpu_time(|| {
             while self.placements < before + placements {
                 self.now = self.now + Duration::from_millis(1);
-                for _ in 0..ENDS_PER_SCHEDULE {
-                    self.random = self.random.wrapping_mul(6364136223846793005).wrapping_add(1);
-                    let chosen = (self.random >> 32) as usize % self.running.len();
-                    let container = self.running.swap_remove(chosen);
-                    self.scheduler.release(container, self.now);
-                    self.ask(container.app().sequence, 1);
+                if self.announces {
+                    let ended = [(); ENDS_PER_SCHEDULE].map(|()| self.choose());
+                    self.scheduler.expect_releases(ended.into_iter());
+                    ended.into_iter().for_each(|container| self.replace(container));
+                } else {
+                    for _ in 0..ENDS_PER_SCHEDULE {
+                        let container = self.choose();
+                        self.replace(container);
+                    }
                 }
                 self.schedule();
             }
@@ -166,13 +183,14 @@ impl Churn {
 fn measure(kind: &str, host: &Host) {
     let wasm = |name| host.bundled_scheduling(name).unwrap();
     let native = creel_plugin_native::scheduling(kind).unwrap();
-    let mut runs = [(1, wasm(kind)), (1, native), (10, wasm(kind))]
+    let mut runs = [(1, wasm(kind)), (1, native), (10, wasm(kind)), (1, wasm(kind))]
         .map(|(scale, policy)| (Churn::new(kind, scale, LEAVES, policy), Vec::new()));
+    runs[3].0.announces = true;
     // Samples take turns, so that a machine's moods fall on all alike.
     for _ in 0..SAMPLES {
         runs.iter_mut().for_each(|(churn, samples)| samples.push(churn.run(PLACEMENTS_PER_SAMPLE)));
     }
-    let [base, native, large] = runs.each_mut().map(|(_, samples)| {
+    let [base, native, large, announced] = runs.each_mut().map(|(_, samples)| {
         samples.sort_by(f64::total_cmp);
         samples[SAMPLES / 2]
     });
@@ -180,6 +198,7 @@ fn measure(kind: &str, host: &Host) {
     churn.scheduler.audit().unwrap();
     println!("{kind}: {NODES} nodes, {LEAVES} leaves, {APPS} apps, {:.1}% full", churn.fullness());
     println!("  WebAssembly   {base:6.0} ns a placement, {:.0} a second", 1e9 / base);
+    println!("  announced     {announced:6.0} ns, {:.0} a second", 1e9 / announced);
     let (rate, added) = (100.0 * native / base, base - native);
     println!(
         "  native        {native:6.0} ns; WebAssembly has {rate:.0}% of its rate, and adds {added:.0} ns"

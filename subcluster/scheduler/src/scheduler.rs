@@ -1,16 +1,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use creel_model::{AppId, ErrorKind, Parts, Time, YarnError};
+use creel_model::{AppId, ContainerId, ErrorKind, Parts, Time, YarnError};
 use creel_policy::scheduling::SchedulingPolicy;
 use creel_queues::{QueueConfig, SchedulerKind};
-use rustc_hash::FxHashMap;
 
 use crate::Decision;
 use crate::limits::{Gate, Stale};
 use crate::placement::{Advisor, Alarms, Outdated, Pass};
 use crate::preemption::Preemptor;
-use crate::state::{App, AppIx, Arena, Calculator, Cluster, NodeIx, ResourceNames, Tree};
+use crate::state::{
+    App, AppIx, Arena, Calculator, Cluster, Container, Directory, NodeIx, ResourceNames, Tree,
+};
 
 /// One subcluster's queues, apps and nodes. The same inputs always give the same decisions.
 pub struct Scheduler {
@@ -21,7 +22,7 @@ pub struct Scheduler {
     pub(crate) cluster: Cluster,
     pub(crate) tree: Tree,
     pub(crate) apps: Arena<AppIx, App>,
-    pub(crate) app_ids: FxHashMap<AppId, AppIx>,
+    pub(crate) directory: Directory,
     pub(crate) gangs: BTreeSet<AppIx>,
     pub(crate) preemptor: Preemptor,
     pub(crate) advisor: Advisor,
@@ -32,6 +33,8 @@ pub struct Scheduler {
     /// Nodes that gained space while there were reservations.
     pub(crate) freed_nodes: Vec<NodeIx>,
     pub(crate) reservations_made: u64,
+    /// Granted, and not yet among their apps' containers. Empty except while placing.
+    pub(crate) unfiled: Vec<(AppIx, ContainerId, Container)>,
     /// The latest time that it was told.
     pub(crate) now: Time,
     /// Whether `schedule` has work to do right away.
@@ -55,7 +58,7 @@ impl Scheduler {
             names,
             tree: Tree::new(&config),
             apps: Arena::default(),
-            app_ids: FxHashMap::default(),
+            directory: Directory::default(),
             gangs: BTreeSet::new(),
             preemptor: Preemptor::default(),
             advisor: Advisor::new(policy),
@@ -65,6 +68,7 @@ impl Scheduler {
             alarms: Alarms::default(),
             freed_nodes: Vec::new(),
             reservations_made: 0,
+            unfiled: Vec::new(),
             now: Time(0),
             due: false,
             notices,
@@ -88,6 +92,7 @@ impl Scheduler {
         self.keep_promises(&mut pass);
         self.serve_reservations(&mut pass);
         self.due = !(self.freed_nodes.is_empty() && self.serve_line(&mut pass));
+        self.file_grants();
         if !self.due {
             self.untangle_gangs(&mut pass);
             self.preempt(&mut pass);
@@ -125,11 +130,11 @@ impl Scheduler {
     }
 
     pub(crate) fn app(&self, id: AppId) -> Option<&App> {
-        self.app_ids.get(&id).map(|app| &self.apps[*app])
+        self.directory.find(id, &self.apps).map(|app| &self.apps[app])
     }
 
     pub(crate) fn find_app(&self, id: AppId) -> Result<AppIx, YarnError> {
         let unknown = || ErrorKind::AppNotFound.because(format!("{id} is not being scheduled"));
-        self.app_ids.get(&id).copied().ok_or_else(unknown)
+        self.directory.find(id, &self.apps).ok_or_else(unknown)
     }
 }

@@ -183,6 +183,8 @@ impl Manager {
         reply: &mut HeartbeatReply,
         now: Time,
     ) {
+        let ended = statuses.iter().filter(|status| status.state == ContainerState::Complete);
+        self.scheduler.expect_releases(ended.map(|status| status.id));
         let mut running = Vec::with_capacity(statuses.len());
         // Ends come first: a master's end dooms its other containers.
         for ContainerStatus { id, state, exit, diagnostics } in statuses {

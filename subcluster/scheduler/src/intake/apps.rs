@@ -9,7 +9,7 @@ impl Scheduler {
     /// Places an app in a queue, and checks its user, its queue's room for apps and its
     /// ApplicationMaster's size. It asks for nothing until an attempt starts.
     pub fn admit(&mut self, spec: AppSpec, now: Time) -> Result<Admitted, YarnError> {
-        if self.app_ids.contains_key(&spec.id) {
+        if self.app(spec.id).is_some() {
             return Err(ErrorKind::Refused.because(format!("{} was admitted already", spec.id)));
         }
         self.hear(now);
@@ -40,7 +40,7 @@ impl Scheduler {
         let profile = Profile { spec, admitted: now, deadline, master, yields_to: None };
         let leaf = self.realise(placed);
         let app = self.apps.insert(App::new(profile, priority, leaf, UserIx(0)));
-        self.app_ids.insert(id, app);
+        self.directory.insert(id, app);
         self.gangs.extend(self.apps[app].is_gang.then_some(app));
         self.attach(app, Stage::Idle);
         Ok(admitted)
@@ -94,7 +94,7 @@ impl Scheduler {
         self.alarms.forget(app);
         self.gangs.remove(&app);
         self.apps.remove(app);
-        self.app_ids.remove(&id);
+        self.directory.remove(id);
     }
 
     /// Moves an app with its containers, and tells the full path of its new queue.
@@ -131,7 +131,7 @@ impl Scheduler {
 
     fn forget_attempt(&mut self, app: AppIx) {
         self.unreserve_app(app);
-        for request in std::mem::take(&mut self.apps[app].requests) {
+        for request in std::mem::take(&mut self.apps[app].requests).iter() {
             self.book(app, request.partition, &-request.demand());
         }
         self.apps[app].attempt = None;

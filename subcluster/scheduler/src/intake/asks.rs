@@ -109,7 +109,8 @@ impl Scheduler {
     fn check_growth(&self, app: AppIx, asks: &[Ask], shunned: &[String]) -> Result<(), YarnError> {
         let app = &self.apps[app];
         let key = |ask: &Ask| RequestKey::Task { priority: ask.priority, id: ask.request_id };
-        let additions = || asks.iter().filter(|ask| ask.count > 0).map(|it| app.request(key(it)));
+        let additions =
+            || asks.iter().filter(|ask| ask.count > 0).map(|it| app.requests.find(key(it)));
         let new = additions().filter(Option::is_none).count();
         if app.requests.len() + new > MAX_REQUESTS {
             return Err(invalid(format!(
@@ -247,7 +248,7 @@ impl Scheduler {
         edit: impl FnOnce(&mut Request),
     ) {
         let record = &mut self.apps[app];
-        let position = record.position(key).unwrap_or_else(|position| {
+        let position = record.requests.position(key).unwrap_or_else(|position| {
             record.requests.insert(position, Request::new(key, self.now));
             position
         });

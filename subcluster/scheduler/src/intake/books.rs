@@ -10,11 +10,17 @@ impl Scheduler {
         let lane = &mut app.lanes[at];
         lane.usage += change;
         lane.standing.outdate_key_if(moves);
-        let is_awake = lane.waits_for == Wants::EITHER;
-        self.tree.climb(app.queue, |_, queue| {
+        let wakes = moves || lane.waits_for != Wants::EITHER;
+        if wakes {
+            self.outdated.wake(index, lane, at);
+        }
+        self.tree.climb(app.queue, |index, queue| {
             let lane = &mut queue.lanes[at];
             lane.usage += change;
             lane.standing.outdate_key_if(moves);
+            if wakes {
+                self.outdated.stir(index, queue, at);
+            }
         });
         self.preemptor.gangs_changed |= app.is_gang && change.wanted != 0;
         self.preemptor.changed = true;
@@ -24,8 +30,8 @@ impl Scheduler {
         if change.wanted != 0 {
             self.note_asking(index);
         }
-        if moves || !is_awake {
-            self.wake(index, at);
+        if wakes {
+            self.wake_to_borrow(index, at);
         }
     }
 

@@ -1,21 +1,36 @@
 use creel_model::{ContainerId, ErrorKind, Time, YarnError};
 
-use crate::state::{AppIx, Change, Container, PartitionIx, RequestKey, Stage, prefetch};
+use crate::state::{AppIx, Change, Container, PartitionIx, RequestKey, Stage, prefetch_count};
 use crate::{Grant, Scheduler};
+
+/// The records of more containers than this would push each other out of the cache.
+const FETCHED_AHEAD: usize = 128;
 
 impl Scheduler {
     /// Frees a container's space. An unknown id is ignored.
     pub fn release(&mut self, id: ContainerId, now: Time) {
-        let Some(&app) = self.app_ids.get(&id.app()) else { return };
+        let Some(app) = self.directory.find(id.app(), &self.apps) else { return };
         self.prefetch_app(app);
         let Some(container) = self.apps[app].take_container(id) else { return };
         self.cluster.nodes.prefetch(container.node);
         self.hear(now);
         self.occupy(app, &container, -Change::container(container.size, container.is_master));
-        self.stale.limits |= !self.cluster.nodes[container.node].usable;
+        let node = &self.cluster.nodes[container.node];
+        self.stale.limits |= !node.usable;
+        // The grant that fills the space will name the node.
+        prefetch_count(&node.id.host);
         self.node_gained_space(container.node);
         self.preemptor.forget(id);
         self.alarms.note_relief();
+    }
+
+    /// Changes nothing, but makes it quicker to release these containers next: their records are
+    /// fetched side by side, where each release would wait for its own.
+    pub fn expect_releases(&self, ids: impl Iterator<Item = ContainerId> + Clone) {
+        let ids = ids.take(FETCHED_AHEAD);
+        ids.clone().for_each(|id| self.apps.prefetch(self.directory.guess(id.app())));
+        let held = ids.filter_map(|id| self.app(id.app())?.container(id));
+        held.for_each(|container| self.cluster.nodes.prefetch(container.node));
     }
 
     /// Accounts for a container that a node already runs, whatever the limits say.
@@ -36,7 +51,6 @@ impl Scheduler {
             priority: grant.priority,
             is_master: grant.is_master,
             borrowed: labelled && grant.label.is_none_or(|label| label.is_empty()),
-
             started: now,
             size: self.names.quantity(&grant.size),
         };
@@ -65,7 +79,6 @@ impl Scheduler {
         let app = &self.apps[app];
         self.tree.queues.prefetch(app.queue);
         self.tree.users.prefetch(app.user);
-        app.requests.front().into_iter().for_each(prefetch);
     }
 
     /// Enters the coming or going of `container` in the books of its node and its app.

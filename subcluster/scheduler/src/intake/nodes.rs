@@ -60,7 +60,7 @@ impl Scheduler {
     }
 
     fn relabel(&mut self, app: AppIx, id: ContainerId, from: PartitionIx, to: PartitionIx) {
-        let Some(&old) = self.apps[app].container(id) else { return };
+        let Some(old) = self.apps[app].container(id) else { return };
         let borrowed = old.borrowed && to != PartitionIx::UNLABELLED;
         self.apps[app].add_container(id, Container { partition: to, borrowed, ..old });
         self.book(app, from, &-Change::container(old.size, old.is_master));

@@ -16,7 +16,7 @@ impl Scheduler {
     ) -> Result<Option<Resource>, YarnError> {
         let app = self.find_app(id.app())?;
         let ended = || ErrorKind::ContainerNotFound.because(format!("{id} is not running"));
-        let old = *self.apps[app].container(id).ok_or_else(ended)?;
+        let old = self.apps[app].container(id).ok_or_else(ended)?;
         self.settle_limits();
         let new = Container { size: self.vet_size(size, &self.terms(app))?, ..old };
         let growth = new.size.less(old.size);

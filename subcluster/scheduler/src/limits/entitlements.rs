@@ -34,6 +34,7 @@ impl Scheduler {
         (self.preemptor.changed, self.preemptor.gangs_changed) = (true, true);
         self.gate.review_all();
         self.alarms.note_relief();
+        self.alarms.barred.note_new_terms();
     }
 
     /// What each queue is due of `partition` as it is now.

@@ -40,6 +40,7 @@ pub(crate) fn divide(total: f64, claims: &[Claim]) -> Vec<f64> {
 impl Scheduler {
     pub(crate) fn settle_fair_shares(&mut self) {
         while let Some(parent) = self.stale.fair_shares.pop_first() {
+            self.alarms.barred.note_new_terms();
             if self.is_fair() && self.tree.queues.get(parent).is_some() {
                 self.cluster.partition_indexes().for_each(|at| self.share_out(parent, at));
             }
@@ -54,7 +55,7 @@ impl Scheduler {
         let parent = &self.tree.queues[index];
         let children = parent.children.clone();
         let mut shares = vec![Quantity::ZERO; children.len()];
-        let resources = if parent.spec.order == Order::Drf { self.names.all().len() } else { 1 };
+        let resources = if parent.order == Order::Drf { self.names.all().len() } else { 1 };
         for resource in 0..resources {
             let claims = children.iter().map(|child| {
                 let (child, idle) = (&self.tree.queues[*child], 0.0);
@@ -88,7 +89,7 @@ impl Scheduler {
         share: Quantity,
     ) -> bool {
         let scale = &self.cluster.partitions[at].scale;
-        match self.tree.queues[leaf].spec.order {
+        match self.tree.queues[leaf].order {
             Order::Drf => scale.dominant(used) < scale.dominant(share),
             _ => used[MEMORY] < share[MEMORY],
         }

@@ -202,7 +202,9 @@ impl Scheduler {
     }
 
     pub(crate) fn note_reach(&mut self, leaf: QueueIx, at: PartitionIx) {
-        self.tree.queues[leaf].lanes[at].last_reach = self.reach(leaf, at);
+        if !self.is_fair() {
+            self.tree.queues[leaf].lanes[at].last_reach = self.reach(leaf, at);
+        }
     }
 
     pub(crate) fn set_stage(&mut self, app: AppIx, stage: Stage) {
@@ -264,6 +266,7 @@ impl Scheduler {
             self.gate.running_by_user.remove(app.owner());
         }
         self.gate.review_queued |= change < 0;
+        self.alarms.barred.note_new_terms();
     }
 
     fn count_active(&mut self, app: AppIx, change: i32) {

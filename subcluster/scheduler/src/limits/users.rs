@@ -10,15 +10,15 @@ impl Scheduler {
 
     pub(super) fn user_terms(&self, leaf: QueueIx, partition: PartitionIx) -> UserTerms {
         let (queue, minimum) = (&self.tree.queues[leaf], self.cluster.calculator.minimum);
-        let lane = &queue.lanes[partition];
+        let (lane, scale) = (&queue.lanes[partition], &self.cluster.partitions[partition].scale);
+        let guarantee = scale.larger(lane.guaranteed, minimum);
         let cap = match queue.spec.user_limit_factor.filter(|_| lane.guaranteed != Quantity::ZERO) {
-            Some(factor) => {
-                let scale = &self.cluster.partitions[partition].scale;
-                (scale.larger(lane.guaranteed, minimum) * factor).round_down(Quantity::ZERO)
-            }
+            Some(factor) => (guarantee * factor).round_down(Quantity::ZERO),
             None => lane.ceiling.round_down(minimum),
         };
-        UserTerms { cap, floor: queue.spec.minimum_user_limit_percent / 100.0 }
+        let floor = queue.spec.minimum_user_limit_percent / 100.0;
+        let assured = f64::min(scale.dominant(guarantee * floor), scale.dominant(cap));
+        UserTerms { cap, floor, assured }
     }
 
     /// A user of weight 1 gets an even part of what active users hold, and no less than the
@@ -56,7 +56,17 @@ impl Scheduler {
     pub(crate) fn is_over_limit(&self, leaf: QueueIx, user: UserIx, at: PartitionIx) -> bool {
         let scale = &self.cluster.partitions[at].scale;
         self.tree.queues[leaf].limits_users
+            && !self.is_well_within_limit(leaf, user, at)
             && scale.compare(self.user_used(user, at), self.user_limit(leaf, user, at)).is_gt()
+    }
+
+    /// Settles most cases without working the limit out.
+    fn is_well_within_limit(&self, leaf: QueueIx, user: UserIx, at: PartitionIx) -> bool {
+        /// Far more than rounding can take off a limit.
+        const MARGIN: f64 = 0.999;
+        let (user, terms) = (&self.tree.users[user], &self.tree.queues[leaf].lanes[at].user_terms);
+        let share = self.cluster.partitions[at].scale.dominant(user.lanes[at].used);
+        user.weight >= 1.0 && share < terms.assured * MARGIN
     }
 
     /// Takes all of the user's apps out of line.

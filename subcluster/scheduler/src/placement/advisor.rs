@@ -5,7 +5,7 @@ use std::time::Duration;
 use creel_model::Time;
 use creel_policy::Fault;
 use creel_policy::scheduling::{
-    AppFacts, Key, NodeFacts, Ordering, QueueFacts, Row, SchedulingPolicy, Share,
+    AppFacts, Key, NodeFacts, Ordering, QueueFacts, Row, SchedulingPolicy,
 };
 use creel_queues::Order;
 
@@ -112,11 +112,16 @@ impl Advisor {
         scores.clear();
         let answered = self.consult(now, |policy| {
             call(policy, &mut scores)?;
-            Ok(scores.len() == count && !scores.iter().any(|score| score.is_nan()))
+            Ok(scores.len() == count && !has_nan(&scores))
         });
         self.scores = scores;
         answered.then_some(&self.scores)
     }
+}
+
+/// Looks at every number, which is quicker than a branch for each.
+fn has_nan(numbers: &[f64]) -> bool {
+    numbers.iter().fold(false, |any, number| any | number.is_nan())
 }
 
 impl Scheduler {
@@ -167,7 +172,7 @@ impl Scheduler {
             parent: queue.parent.map(|parent| parent.0),
             path: queue.spec.path.clone(),
             leaf: queue.leaf,
-            ordering: match queue.spec.order {
+            ordering: match queue.order {
                 Order::Fifo => Ordering::Fifo,
                 Order::Fair => Ordering::Fair,
                 Order::Drf => Ordering::Drf,
@@ -251,10 +256,7 @@ impl Scheduler {
     fn amounts_row(&self, at: PartitionIx, usage: &Usage, guaranteed: Quantity) -> Row {
         let scale = &self.cluster.partitions[at].scale;
         let demand = usage.demand();
-        let [dominant, second] = scale.two_dominant(usage.used).map(|resource| Share {
-            used: scale.share(usage.used, resource),
-            guaranteed: scale.share(guaranteed, resource),
-        });
+        let [dominant, second] = scale.two_dominant(&usage.used, &guaranteed);
         Row {
             used_mb: usage.used[MEMORY],
             used_vcores: usage.used[VCORES],
@@ -281,7 +283,7 @@ impl Scheduler {
             let now = self.now;
             let answered = self.advisor.consult(now, |policy| {
                 policy.keys(now.0 as f64, rows, &mut keys)?;
-                Ok(keys.len() == rows.len() && !keys.as_flattened().iter().any(|it| it.is_nan()))
+                Ok(keys.len() == rows.len() && !has_nan(keys.as_flattened()))
             });
             for ((row, at), key) in rows.iter().zip(partitions).zip(&keys).filter(|_| answered) {
                 let standing = if row.is_app {

@@ -26,7 +26,7 @@ pub(crate) struct Alarms {
     times: BTreeMap<Alarm, Time>,
     /// Apps that wait for something that no index tracks, such as space on a certain host.
     sleepers: FxHashSet<AppIx>,
-    pub(super) barred: Barred,
+    pub(crate) barred: Barred,
     /// Since the last retry, something has happened that might help them.
     relieved: bool,
     last_retry: Option<Time>,

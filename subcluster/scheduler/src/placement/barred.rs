@@ -10,9 +10,12 @@ use crate::Scheduler;
 use crate::state::{AppIx, PartitionIx, QueueIx, Wants};
 
 #[derive(Default)]
-pub(super) struct Barred {
+pub(crate) struct Barred {
     by_leaf: FxHashMap<(QueueIx, PartitionIx), Group>,
     apps: usize,
+    /// Rises when terms may have changed, or apps have left. Until then, adding an app again would
+    /// change nothing.
+    edition: u64,
 }
 
 struct Group {
@@ -25,6 +28,10 @@ struct Group {
 impl Barred {
     pub(super) fn len(&self) -> usize {
         self.apps
+    }
+
+    pub(crate) fn note_new_terms(&mut self) {
+        self.edition += 1;
     }
 
     fn add(&mut self, app: AppIx, leaf: QueueIx, at: PartitionIx, terms: ReservingTerms) {
@@ -44,12 +51,17 @@ impl Barred {
         });
         let apps: Vec<_> = changed.flat_map(|(_, group)| group.apps).collect();
         self.apps -= apps.len();
+        self.edition += u64::from(!apps.is_empty());
         apps
     }
 }
 
 impl Scheduler {
     pub(super) fn bar(&mut self, app: AppIx, at: PartitionIx) {
+        let edition = self.alarms.barred.edition;
+        if std::mem::replace(&mut self.apps[app].lanes[at].barred_in, edition) == edition {
+            return;
+        }
         let leaf = self.apps[app].queue;
         let terms = self.reserving_terms(leaf, at);
         self.alarms.barred.add(app, leaf, at, terms);
@@ -62,7 +74,7 @@ impl Scheduler {
             && app.asking
             && !app.is_gang
             && app.lanes[at].waits_for == Wants::EITHER
-            && let Some(request) = app.requests.front().filter(|it| it.partition == at)
+            && let Some(request) = app.requests.first().filter(|it| it.partition == at)
             && !self.may_reserve(app, request)
             && let Some(shape) = self.cluster.partitions[at].shapes.bit(request.size)
         {

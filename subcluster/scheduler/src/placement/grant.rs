@@ -16,6 +16,14 @@ impl Scheduler {
         self.grant_replacing(1, visit, node, pass);
     }
 
+    /// Hands each app the containers that it was granted in this pass. Each app's table is far
+    /// away in memory, and in one loop the waits for them overlap.
+    pub(crate) fn file_grants(&mut self) {
+        for (app, id, container) in self.unfiled.drain(..) {
+            self.apps[app].add_container(id, container);
+        }
+    }
+
     fn grant_replacing(&mut self, reservations: i64, visit: Visit, node: NodeIx, pass: &mut Pass) {
         self.note_reach(self.apps[visit.app].queue, visit.at);
         let (app, place) = (&mut self.apps[visit.app], &self.cluster.nodes[node]);
@@ -42,7 +50,7 @@ impl Scheduler {
         let (borrowed, started) = (asked != visit.at, self.now);
         let container =
             Container { node, partition: visit.at, priority, is_master, borrowed, started, size };
-        app.add_container(id, container);
+        self.unfiled.push((visit.app, id, container));
         let label = &self.cluster.partitions[asked].label;
         pass.out.push(Decision::Grant(Grant {
             id,

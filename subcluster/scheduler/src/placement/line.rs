@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 use super::advisor::BATCH;
 use crate::Scheduler;
 use crate::state::{
-    AppIx, Cluster, Entry, PartitionIx, Queue, QueueIx, QueueLane, Rank, Stage, UserIx, Wants,
+    AppIx, AppLane, Cluster, Entry, PartitionIx, Queue, QueueIx, QueueLane, Rank, Stage, UserIx,
+    Wants,
 };
 
 #[derive(Default)]
@@ -27,6 +28,26 @@ impl Outdated {
 
     pub(super) fn is_long(&self) -> bool {
         self.apps.len() >= BATCH
+    }
+
+    /// The app's own part of [`Scheduler::wake`].
+    #[inline]
+    pub(crate) fn wake(&mut self, app: AppIx, lane: &mut AppLane, at: PartitionIx) {
+        lane.waits_for = Wants::EITHER;
+        self.list_app(app, lane, at);
+    }
+
+    /// One queue's part of [`Scheduler::stir`].
+    #[inline(always)]
+    pub(crate) fn stir(&mut self, index: QueueIx, queue: &mut Queue, at: PartitionIx) {
+        queue.lanes[at].held_for = None;
+        self.list(index, queue, at);
+    }
+
+    fn list_app(&mut self, app: AppIx, lane: &mut AppLane, at: PartitionIx) {
+        if !std::mem::replace(&mut lane.standing.outdated, true) {
+            self.apps.push((app, at));
+        }
     }
 
     #[inline(always)]
@@ -56,6 +77,10 @@ impl Scheduler {
     /// Gives `app` another look in `at`, and wherever it could borrow for that.
     pub(crate) fn wake(&mut self, app: AppIx, at: PartitionIx) {
         self.wake_in(app, at);
+        self.wake_to_borrow(app, at);
+    }
+
+    pub(crate) fn wake_to_borrow(&mut self, app: AppIx, at: PartitionIx) {
         if at == PartitionIx::UNLABELLED && !self.config.shared_labels.is_empty() {
             for other in self.cluster.partition_indexes() {
                 if self.cluster.partitions[other].shared {
@@ -70,23 +95,16 @@ impl Scheduler {
     }
 
     fn wake_in(&mut self, app: AppIx, at: PartitionIx) {
-        self.apps[app].lanes[at].waits_for = Wants::EITHER;
-        self.list_app(app, at);
+        self.outdated.wake(app, &mut self.apps[app].lanes[at], at);
         self.stir(self.apps[app].queue, at);
     }
 
     /// Takes `app` out of line for all but `wants`.
     pub(super) fn park(&mut self, app: AppIx, at: PartitionIx, wants: Wants) {
         self.apps[app].lanes[at].waits_for = wants;
-        self.list_app(app, at);
+        self.outdated.list_app(app, &mut self.apps[app].lanes[at], at);
         let leaf = self.apps[app].queue;
         self.outdated.list(leaf, &mut self.tree.queues[leaf], at);
-    }
-
-    fn list_app(&mut self, app: AppIx, at: PartitionIx) {
-        if !std::mem::replace(&mut self.apps[app].lanes[at].standing.outdated, true) {
-            self.outdated.apps.push((app, at));
-        }
     }
 
     pub(crate) fn outdate_queue(&mut self, queue: QueueIx, at: PartitionIx) {
@@ -95,10 +113,7 @@ impl Scheduler {
 
     /// Something changed in `queue`, so whoever its room was kept for may no longer be first.
     pub(crate) fn stir(&mut self, queue: QueueIx, at: PartitionIx) {
-        self.tree.climb(queue, |index, queue| {
-            queue.lanes[at].held_for = None;
-            self.outdated.list(index, queue, at);
-        });
+        self.tree.climb(queue, |index, queue| self.outdated.stir(index, queue, at));
     }
 
     pub(super) fn release_holds(&mut self) {
@@ -179,16 +194,15 @@ impl Scheduler {
         let (leaf, user, arrival) = (app.queue, app.user, app.arrival());
         let standing = &mut app.lanes[at].standing;
         let entry = standing.entry_for(arrival, index.0, wants);
-        if standing.entry == entry {
+        if standing.entry == entry || !(standing.entry.is_ranked() || entry.is_ranked()) {
             return;
         }
-        let (old, queue) =
-            (std::mem::replace(&mut standing.entry, entry), &mut self.tree.queues[leaf]);
+        let queue = &mut self.tree.queues[leaf];
         if queue.limits_users {
-            self.tree.users[user].lanes[at].ranking.update(&old, &entry);
+            self.tree.users[user].lanes[at].ranking.update(&mut standing.entry, entry);
             self.enter_user(leaf, user, at);
         } else {
-            queue.lanes[at].ranking.update(&old, &entry);
+            queue.lanes[at].ranking.update(&mut standing.entry, entry);
         }
     }
 
@@ -197,10 +211,11 @@ impl Scheduler {
         let lane = &mut self.tree.users[user].lanes[at];
         let allowed = if lane.limited.is_some() { Wants::TO_BORROW } else { !Wants::NOTHING };
         let wants = lane.ranking.wants() & allowed;
-        let first = lane.ranking.iter().next().filter(|_| wants != Wants::NOTHING);
-        let entry = first.map(|first| Entry { rank: Rank { id: user.0, ..first.rank }, wants });
-        self.tree.queues[leaf].lanes[at].ranking.update(&lane.entry, &entry);
-        lane.entry = entry;
+        let first = lane.ranking.first().map_or_else(Rank::default, |first| first.rank);
+        let entry = Entry { rank: Rank { id: user.0, ..first }, wants };
+        if lane.entry != entry {
+            self.tree.queues[leaf].lanes[at].ranking.update(&mut lane.entry, entry);
+        }
     }
 
     fn enter_queue(&mut self, index: QueueIx, at: PartitionIx) {
@@ -212,12 +227,13 @@ impl Scheduler {
         let wants = queue_wants(lane, index, &self.cluster, at);
         let entry = lane.standing.entry_for(queue.arrival, index.0, wants);
         lane.standing.outdated = false;
-        let old = std::mem::replace(&mut lane.standing.entry, entry);
-        if let Some(index) = queue.parent {
-            let parent = &mut self.tree.queues[index];
-            if parent.lanes[at].ranking.update(&old, &entry) {
-                self.outdated.list(index, parent, at);
-            }
+        let Some(above) = queue.parent else {
+            lane.standing.entry = entry;
+            return;
+        };
+        let [queue, parent] = self.tree.queues.pair_mut(index, above);
+        if parent.lanes[at].ranking.update(&mut queue.lanes[at].standing.entry, entry) {
+            self.outdated.list(above, parent, at);
         }
     }
 
@@ -227,7 +243,7 @@ impl Scheduler {
         loop {
             let queue = &self.tree.queues[index];
             let lane = &queue.lanes[at];
-            offer = offer & lane.standing.entry.map_or(Wants::NOTHING, |entry| entry.wants);
+            offer = offer & lane.standing.entry.wants;
             let mut line = lane.ranking.wanting(offer).map(|entry| entry.rank);
             let Some(first) = line.next() else { return First::Nobody };
             if lane.ranked_in != self.advisor.generation() {
@@ -281,8 +297,8 @@ impl Scheduler {
         let size = self.outdated.backlog.len().min(BATCH);
         for (app, at) in self.outdated.backlog.split_off(self.outdated.backlog.len() - size) {
             let lane = self.apps.get(app).and_then(|app| app.lanes.get(at));
-            if lane.is_some_and(|lane| lane.standing.entry.is_some()) {
-                self.list_app(app, at);
+            if lane.is_some_and(|lane| lane.standing.entry.is_ranked()) {
+                self.outdated.list_app(app, &mut self.apps[app].lanes[at], at);
                 self.outdate_queue(self.apps[app].queue, at);
             }
         }
@@ -291,6 +307,7 @@ impl Scheduler {
 }
 
 /// What a queue's children want, less what its maximum rules out.
+#[inline]
 fn queue_wants(lane: &QueueLane, queue: QueueIx, cluster: &Cluster, at: PartitionIx) -> Wants {
     let (wants, room) = (lane.ranking.wants(), lane.room());
     let (shapes, calculator) = (&cluster.partitions[at].shapes, &cluster.calculator);

@@ -5,7 +5,7 @@ use super::node_choice::Search;
 use super::serve::Visit;
 use crate::Scheduler;
 use crate::state::{
-    App, AppIx, Change, NodeIx, PartitionIx, Quantity, QueueIx, Request, Reservation, Scale,
+    App, AppIx, Change, MEMORY, NodeIx, PartitionIx, Quantity, QueueIx, Request, Reservation, Scale,
 };
 
 /// The fraction of the nodes that one app may reserve under the fair scheduler.
@@ -72,7 +72,7 @@ impl Scheduler {
         self.node_gained_space(node);
         self.alarms.note_relief();
         let app = &mut self.apps[reservation.app];
-        if let Ok(position) = app.position(reservation.request) {
+        if let Ok(position) = app.requests.position(reservation.request) {
             app.requests[position].reserved.retain(|other| *other != node);
         }
         Some(reservation)
@@ -116,8 +116,7 @@ impl Scheduler {
     fn redeemable(&self, node: NodeIx) -> Option<Visit> {
         let (node, calculator) = (&self.cluster.nodes[node], &self.cluster.calculator);
         let Reservation { app, request, size, .. } = node.reservation?;
-        self.prefetch_app(app);
-        let position = self.apps[app].position(request).ok()?;
+        let position = self.apps[app].requests.position(request).ok()?;
         let visit = Visit { app, position, at: node.partition };
         let (app, request) = self.visited(visit);
         let room = self.room(app.queue, visit.at) + size;
@@ -130,7 +129,7 @@ impl Scheduler {
         let node = self.cluster.nodes.get(freed)?;
         let fits = |size| self.cluster.calculator.fits(size, node.free());
         if let Some(own) = &node.reservation {
-            return fits(own.size).then_some(freed);
+            return fits(own.size).then_some(freed).inspect(|_| self.prefetch_app(own.app));
         } else if !node.is_open() {
             return None;
         }
@@ -138,11 +137,15 @@ impl Scheduler {
             self.cluster.nodes[*reserved].reservation.is_some_and(|it| {
                 self.prefetch_app(it.app);
                 let app = &self.apps[it.app];
-                app.request(it.request).is_some_and(|request| app.accepts(request, node).is_some())
+                app.requests
+                    .find(it.request)
+                    .is_some_and(|request| app.accepts(request, node).is_some())
             })
         };
         let reserved = &self.cluster.partitions[node.partition].reserved;
-        let lines = || reserved.by_size().filter(|(size, _)| fits(*size)).map(|(_, line)| line);
+        let smaller = |size: &Quantity| size[MEMORY] <= node.free()[MEMORY];
+        let sizes = || reserved.by_size().take_while(|(size, _)| smaller(size));
+        let lines = || sizes().filter(|(size, _)| fits(*size)).map(|(_, line)| line);
         // The oldest of all nearly always accepts, which spares a look at the others' apps.
         let oldest = Some(lines().filter_map(|mut line| line.next()).min()?).filter(accepts);
         let found = oldest.or_else(|| lines().filter_map(|mut line| line.find(accepts)).min());

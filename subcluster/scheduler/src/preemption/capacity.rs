@@ -68,7 +68,7 @@ impl Scheduler {
     fn take_from(&mut self, round: &mut Round, leaf: QueueIx, mut owed: Quantity, wait: Duration) {
         let helps = |size: Quantity, owed: Quantity| size.min_each(owed).largest() > 0.0;
         let apps = self.apps_in_reverse(leaf, round.at);
-        let requests = apps.iter().flat_map(|app| &self.apps[*app].requests);
+        let requests = apps.iter().flat_map(|app| self.apps[*app].requests.iter());
         let requests = requests.filter(|request| request.partition == round.at);
         let reserved = requests.flat_map(|it| it.reserved.iter().map(|node| (*node, it.size)));
         for (node, size) in reserved.collect::<Vec<_>>() {

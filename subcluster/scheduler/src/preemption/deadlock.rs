@@ -13,7 +13,7 @@ fn waiting_gang(app: &App) -> Option<&Request> {
     app.outstanding().find(|request| app.asking && !request.is_master())
 }
 
-fn master(app: &App) -> Option<(ContainerId, &Container)> {
+fn master(app: &App) -> Option<(ContainerId, Container)> {
     app.containers().find(|(_, container)| container.is_master)
 }
 

@@ -71,7 +71,7 @@ impl Scheduler {
         let mut apps: Vec<_> = queue.apps.iter().map(|app| (*app, &self.apps[*app])).collect();
         apps.retain(|(_, app)| app.stage >= Stage::Runnable);
         apps.sort_by_key(|(_, app)| app.arrival());
-        let weight = |number: usize, app: &App| match queue.spec.order {
+        let weight = |number: usize, app: &App| match queue.order {
             Order::Fifo => f64::from(number == 0),
             _ if queue.spec.size_based_weight => (1.0 + app.usage(at).demand()[MEMORY]).log2(),
             _ => 1.0,
@@ -149,7 +149,7 @@ impl Scheduler {
         mut claim: Quantity,
     ) -> impl Iterator<Item = (&Request, u32)> {
         let app = &self.apps[app];
-        let by_memory = self.tree.queues[app.queue].spec.order != Order::Drf;
+        let by_memory = self.tree.queues[app.queue].order != Order::Drf;
         app.outstanding().filter(move |it| it.partition == at).filter_map(move |request| {
             let each =
                 claim.zip(request.size, |claim, size| if size > 0.0 { claim / size } else { 0.0 });

@@ -78,7 +78,7 @@ impl Scheduler {
         apps.retain(|app| self.apps[*app].usage(at).used != Quantity::ZERO);
         apps.sort_by_cached_key(|index| {
             let (app, used) = (&self.apps[*index], self.apps[*index].usage(at).used);
-            let served = match queue.spec.order {
+            let served = match queue.order {
                 Order::Fair => used[MEMORY],
                 Order::Drf => scale.dominant(used),
                 _ => -f64::from(app.priority),
@@ -104,7 +104,7 @@ impl Scheduler {
             victims.extend(app.containers().filter_map(|(id, container)| {
                 let node = &self.cluster.nodes[container.node];
                 (node.partition == at && node.usable && eligible(container.node))
-                    .then_some(Victim { id, app: index, leaf: app.queue, container: *container })
+                    .then_some(Victim { id, app: index, leaf: app.queue, container })
             }));
             victims[first..].sort_by_key(|it| Reverse((it.container.priority, it.id)));
         }

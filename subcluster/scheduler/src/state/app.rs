@@ -1,13 +1,13 @@
 use std::cmp::Reverse;
-use std::collections::VecDeque;
 
 use creel_model::{AppId, AttemptId, ContainerId, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::container::Packed;
 use super::lanes::Lanes;
+use super::requests::Requests;
 use super::{
-    AppIx, Node, NodeIx, PartitionIx, Quantity, QueueIx, Request, RequestKey, Standing, Usage,
-    UserIx, Wants,
+    AppIx, Container, Node, PartitionIx, QueueIx, Request, Standing, Usage, UserIx, Wants,
 };
 use crate::{AppSpec, Locality};
 
@@ -25,10 +25,9 @@ pub(crate) struct App {
     /// It was admitted before a restart, or has a label. Otherwise an ask need not read `profile`.
     pub(crate) has_own_terms: bool,
     pub(crate) attempt: Option<Attempt>,
-    /// In order of key.
-    pub(crate) requests: VecDeque<Request>,
+    pub(crate) requests: Requests,
     /// By the attempt's number and the id within it.
-    containers: FxHashMap<(u32, u64), Container>,
+    containers: FxHashMap<(u32, u64), Packed>,
     pub(crate) lanes: Lanes<AppLane>,
     /// Hosts and racks.
     pub(crate) blacklist: FxHashSet<String>,
@@ -75,25 +74,13 @@ pub(crate) struct Attempt {
     pub(crate) last_sequence: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Container {
-    pub(crate) node: NodeIx,
-    /// Its node's.
-    pub(crate) partition: PartitionIx,
-    pub(crate) priority: i32,
-    pub(crate) is_master: bool,
-    /// It is on a labelled node, and did not ask for the label.
-    pub(crate) borrowed: bool,
-
-    pub(crate) started: Time,
-    pub(crate) size: Quantity,
-}
-
 #[derive(Default)]
 pub(crate) struct AppLane {
     pub(crate) standing: Standing,
     /// The chances for which it is worth another look.
     pub(crate) waits_for: Wants,
+    /// The edition of the barred apps to which it was last added.
+    pub(crate) barred_in: u64,
     pub(crate) usage: Usage,
 }
 
@@ -112,7 +99,7 @@ impl App {
             is_gang: profile.spec.tags.iter().any(is_gang),
             has_own_terms: profile.spec.recovered || profile.spec.label.is_some(),
             attempt: None,
-            requests: VecDeque::new(),
+            requests: Requests::default(),
             containers: FxHashMap::default(),
             lanes: Lanes::default(),
             blacklist: FxHashSet::default(),
@@ -139,17 +126,8 @@ impl App {
         self.lanes[partition].usage
     }
 
-    /// Where the request is among the others, or where it would go.
-    pub(crate) fn position(&self, key: RequestKey) -> Result<usize, usize> {
-        self.requests.binary_search_by_key(&key, |request| request.key)
-    }
-
-    pub(crate) fn request(&self, key: RequestKey) -> Option<&Request> {
-        self.position(key).ok().map(|position| &self.requests[position])
-    }
-
     pub(crate) fn awaits_master(&self) -> bool {
-        self.requests.front().is_some_and(Request::is_master)
+        self.requests.first().is_some_and(Request::is_master)
     }
 
     /// How many requests, from the first, may be served: none overtakes the ApplicationMaster's.
@@ -179,21 +157,21 @@ impl App {
         request.locality_of(node).filter(|_| !self.shuns(node))
     }
 
-    pub(crate) fn container(&self, id: ContainerId) -> Option<&Container> {
-        self.containers.get(&(id.attempt.number, id.id))
+    pub(crate) fn container(&self, id: ContainerId) -> Option<Container> {
+        self.containers.get(&(id.attempt.number, id.id)).map(Packed::unpack)
     }
 
-    pub(crate) fn containers(&self) -> impl Iterator<Item = (ContainerId, &Container)> {
+    pub(crate) fn containers(&self) -> impl Iterator<Item = (ContainerId, Container)> {
         self.containers.iter().map(|(&(number, id), container)| {
-            (ContainerId { attempt: self.id.attempt(number), id }, container)
+            (ContainerId { attempt: self.id.attempt(number), id }, container.unpack())
         })
     }
 
     pub(crate) fn add_container(&mut self, id: ContainerId, container: Container) {
-        self.containers.insert((id.attempt.number, id.id), container);
+        self.containers.insert((id.attempt.number, id.id), Packed::new(container));
     }
 
     pub(crate) fn take_container(&mut self, id: ContainerId) -> Option<Container> {
-        self.containers.remove(&(id.attempt.number, id.id))
+        self.containers.remove(&(id.attempt.number, id.id)).map(|container| container.unpack())
     }
 }

@@ -69,8 +69,14 @@ impl<I: From<usize> + Into<usize>, T> Arena<I, T> {
     }
 
     #[inline]
+    pub(crate) fn pair_mut(&mut self, one: I, other: I) -> [&mut T; 2] {
+        let slots = self.slots.get_disjoint_mut([one.into(), other.into()]);
+        slots.expect("two indexes").map(|slot| slot.as_mut().expect("a live index"))
+    }
+
+    #[inline]
     pub(crate) fn prefetch(&self, index: I) {
-        self.slots.get(index.into()).into_iter().for_each(super::prefetch);
+        self.slots.get(index.into()).into_iter().for_each(super::prefetch::prefetch);
     }
 
     pub(crate) fn len(&self) -> usize {

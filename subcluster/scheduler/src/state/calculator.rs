@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use creel_model::{ErrorKind, Resource, YarnError};
+use creel_policy::scheduling::Share;
 use creel_queues::{Ceiling, QueueConfig};
 
 use super::quantity::larger;
@@ -148,19 +149,24 @@ impl Scale {
     }
 
     #[inline]
-    pub(crate) fn share(&self, quantity: Quantity, resource: usize) -> f64 {
+    fn share(&self, quantity: Quantity, resource: usize) -> f64 {
         quantity[resource] / self.total[resource]
     }
 
-    /// The two resources of which `quantity` is the largest shares, the larger first.
+    /// The two largest shares of `used`, the larger first, each with the guarantee's.
     #[inline]
-    pub(crate) fn two_dominant(&self, quantity: Quantity) -> [usize; 2] {
-        let exceeds = |left, right| self.share(quantity, left) > self.share(quantity, right);
-        let plain = if exceeds(VCORES, MEMORY) { [VCORES, MEMORY] } else { [MEMORY, VCORES] };
+    pub(crate) fn two_dominant(&self, used: &Quantity, guaranteed: &Quantity) -> [Share; 2] {
+        let of = |resource| Share {
+            used: self.share(*used, resource),
+            guaranteed: self.share(*guaranteed, resource),
+        };
+        let (memory, vcores) = (of(MEMORY), of(VCORES));
+        let plain = if vcores.used > memory.used { [vcores, memory] } else { [memory, vcores] };
         if !self.has_named {
             return plain;
         }
-        (VCORES + 1..RESOURCES).fold(plain, |[first, second], next| match next {
+        let exceeds = |left: Share, right: Share| left.used > right.used;
+        (VCORES + 1..RESOURCES).map(of).fold(plain, |[first, second], next| match next {
             _ if exceeds(next, first) => [next, first],
             _ if exceeds(next, second) => [first, next],
             _ => [first, second],

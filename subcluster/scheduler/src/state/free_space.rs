@@ -1,9 +1,6 @@
 //! Nodes in order of free space.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
-use std::ops::Bound::{Excluded, Unbounded};
-
+use super::sorted::Sorted;
 use super::{MEMORY, NodeIx, Quantity, VCORES};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,13 +55,13 @@ fn whole(amount: f64) -> u64 {
 }
 
 /// The open nodes of one partition: usable, not reserved, and with room for the smallest container.
-/// The emptiest change most, and come first because a B-tree is searched from the left.
+/// The emptiest change most, and come last.
 #[derive(Debug, Default)]
-pub(super) struct FreeSpace(BTreeSet<Reverse<Space>>);
+pub(super) struct FreeSpace(Sorted<Space>);
 
 impl FreeSpace {
     pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.first().is_none()
     }
 
     pub(super) fn update(&mut self, held: &mut Option<Space>, new: Option<Space>) {
@@ -72,10 +69,10 @@ impl FreeSpace {
             return;
         }
         if let Some(old) = std::mem::replace(held, new) {
-            self.0.remove(&Reverse(old));
+            self.0.remove(old);
         }
         if let Some(new) = new {
-            self.0.insert(Reverse(new));
+            self.0.insert(new);
         }
     }
 
@@ -89,7 +86,7 @@ impl FreeSpace {
 
 /// Goes through the plain nodes, and then the others.
 pub(super) struct Walk<'a> {
-    index: &'a BTreeSet<Reverse<Space>>,
+    index: &'a Sorted<Space>,
     least: Space,
     last: Option<Space>,
     end: End,
@@ -105,7 +102,7 @@ impl Iterator for Walk<'_> {
                 self.last = next;
                 return Some(space.node());
             }
-            if !self.least.is_plain() || self.index.last()?.0.is_plain() {
+            if !self.least.is_plain() || self.index.first()?.is_plain() {
                 return None;
             }
             self.least = Space::below(false, self.least.memory(), self.least.vcores());
@@ -120,10 +117,7 @@ impl Walk<'_> {
         let plain = self.least.is_plain();
         let mut above = self.last.unwrap_or(Space::below(plain, MOST, 0));
         loop {
-            // Most searches start beyond the top of the index, which is quick to reach.
-            let top = self.index.first().filter(|top| top.0 < above);
-            let next =
-                top.or_else(|| self.index.range((Excluded(Reverse(above)), Unbounded)).next())?.0;
+            let next = self.index.below(above)?;
             if next < self.least {
                 return None;
             } else if next.vcores() >= self.least.vcores() {
@@ -137,12 +131,7 @@ impl Walk<'_> {
         let plain = self.least.is_plain();
         let mut from = self.last.map_or(self.least, |last| Space(last.0 + 1));
         loop {
-            let next = self
-                .index
-                .range(..=Reverse(from))
-                .next_back()
-                .filter(|it| it.0.is_plain() == plain)?
-                .0;
+            let next = self.index.at_least(from).filter(|it| it.is_plain() == plain)?;
             if next.vcores() >= self.least.vcores() {
                 return Some(next);
             }
@@ -153,6 +142,8 @@ impl Walk<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::cmp::Reverse;
+
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 

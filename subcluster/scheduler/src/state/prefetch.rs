@@ -1,16 +1,24 @@
 //! A large cluster's records do not fit in the processor's cache, and a wait for memory costs as
 //! much as a thousand instructions. So a record is sent for as soon as its address is known.
 
+use std::sync::Arc;
+
 const CACHE_LINE: usize = 64;
 
 /// Starts to bring `record` into the cache, and does not wait for it.
 #[inline(always)]
-pub(crate) fn prefetch<T>(record: &T) {
+pub(super) fn prefetch<T>(record: &T) {
     let start = std::ptr::from_ref(record).cast::<i8>();
     for line in 0..size_of::<T>().div_ceil(CACHE_LINE) {
         prefetch_line(start.wrapping_add(line * CACHE_LINE));
     }
     prefetch_line(start.wrapping_add(size_of::<T>() - 1));
+}
+
+/// The same for the count that a clone of `text` will raise, which lies two words before it.
+#[inline(always)]
+pub(crate) fn prefetch_count(text: &Arc<str>) {
+    prefetch_line(text.as_ptr().cast::<i8>().wrapping_sub(2 * size_of::<usize>()));
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -9,21 +9,22 @@ const CHUNK: usize = 32;
 
 /// Entries in order of rank. They lie in short sorted chunks that know what their entries want,
 /// so a search passes over a chunk at a time.
+///
+/// Up to `NEAR` entries lie beside the ranking's owner in memory.
 #[derive(Debug, Default)]
-pub(crate) struct Ranking {
+pub(crate) struct Ranking<const NEAR: usize> {
     /// None is empty, unless it is the only one.
-    chunks: SmallVec<[Chunk; 1]>,
+    chunks: SmallVec<[Chunk<NEAR>; 1]>,
     wants: Wants,
 }
 
 #[derive(Debug, Default)]
-struct Chunk {
-    /// Most users have few apps, which then lie beside the user in memory.
-    entries: SmallVec<[Entry; 4]>,
+struct Chunk<const NEAR: usize> {
+    entries: SmallVec<[Entry; NEAR]>,
     wants: Wants,
 }
 
-impl Chunk {
+impl<const NEAR: usize> Chunk<NEAR> {
     fn summarise(&mut self) {
         self.wants = self.entries.iter().fold(Wants::NOTHING, |all, entry| all | entry.wants);
     }
@@ -57,7 +58,7 @@ impl Chunk {
     }
 }
 
-impl Ranking {
+impl<const NEAR: usize> Ranking<NEAR> {
     /// All that its entries want.
     pub(crate) fn wants(&self) -> Wants {
         self.wants
@@ -69,20 +70,25 @@ impl Ranking {
         chunks.flat_map(|chunk| &chunk.entries).filter(move |entry| entry.wants.meets(offer))
     }
 
+    pub(crate) fn first(&self) -> Option<&Entry> {
+        self.chunks.first()?.entries.first()
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Entry> {
         self.wanting(!Wants::NOTHING)
     }
 
-    /// Puts `new` in place of `old`, and tells whether that changed what the entries want.
+    /// Puts `new` in place of the entry that its owner has `held`, both there and here. Tells
+    /// whether that changed what the entries want.
     #[inline(always)]
-    pub(crate) fn update(&mut self, old: &Option<Entry>, new: &Option<Entry>) -> bool {
-        match (old, new) {
-            (Some(old), Some(new)) => self.replace(old, *new),
-            (Some(old), None) => self.remove(&old.rank),
-            (None, Some(new)) => self.insert(*new),
-            (None, None) => {}
+    pub(crate) fn update(&mut self, held: &mut Entry, new: Entry) -> bool {
+        match (held.is_ranked(), new.is_ranked()) {
+            (true, true) => self.replace(held, new),
+            (true, false) => self.remove(&held.rank),
+            (false, true) => self.insert(new),
+            (false, false) => return false,
         }
-        let [old, new] = [old, new].map(|entry| entry.map_or(Wants::NOTHING, |entry| entry.wants));
+        let (old, new) = (std::mem::replace(held, new).wants, new.wants);
         let before = self.wants;
         self.wants = before | new;
         if old.meets(!new) {
@@ -112,7 +118,7 @@ impl Ranking {
     #[inline]
     fn chunk_of(&self, rank: &Rank) -> usize {
         let before =
-            |chunk: &Chunk| chunk.entries.last().is_some_and(|last| last.rank.precedes(rank));
+            |chunk: &Chunk<NEAR>| chunk.entries.last().is_some_and(|last| last.rank.precedes(rank));
         self.chunks[..self.chunks.len() - 1].partition_point(before)
     }
 
@@ -168,32 +174,32 @@ mod tests {
     use crate::state::{Standing, ordered};
 
     proptest! {
-           #![proptest_config(ProptestConfig {
-               rng_seed: RngSeed::Fixed(1), cases: 32, ..Default::default()
-           })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), cases: 32, ..Default::default()
+        })]
 
-           #[test]
-           fn agrees_with_a_sorted_list(
-               updates in prop::collection::vec((0..150_u32, -3..3_i8, 0..8_u64), 0..600),
-           ) {
-               let (mut ranking, mut held) = (Ranking::default(), [None; 150]);
-               let drain = (0..150).map(|id| (id, 0, 0));
-               for (id, key, wants) in updates.into_iter().chain(drain) {
-                   let standing = Standing { key: [ordered(key.into()), 0, 0], ..Standing::default() };
-                   let new = standing.entry_for(0, id, Wants(wants));
-    ranking.update(&std::mem::replace(&mut held[id as usize], new), &new);
+        #[test]
+        fn agrees_with_a_sorted_list(
+            updates in prop::collection::vec((0..150_u32, -3..3_i8, 0..8_u64), 0..600),
+        ) {
+            let (mut ranking, mut held) = (Ranking::<4>::default(), [Entry::default(); 150]);
+            let drain = (0..150).map(|id| (id, 0, 0));
+            for (id, key, wants) in updates.into_iter().chain(drain) {
+                let standing = Standing { key: [ordered(key.into()), 0, 0], ..Standing::default() };
+                let new = standing.entry_for(0, id, Wants(wants));
+                ranking.update(&mut held[id as usize], new);
 
-                   let mut all: Vec<&Entry> = held.iter().flatten().collect();
-                   all.sort_by_key(|entry| entry.rank);
-                   prop_assert_eq!(ranking.wants().0, all.iter().fold(0, |all, it| all | it.wants.0));
-                   all.retain(|entry| entry.wants.meets(Wants::shape(0)));
-                   prop_assert_eq!(ranking.wanting(Wants::shape(0)).collect::<Vec<_>>(), all);
-               }
-           }
+                let mut all: Vec<&Entry> = held.iter().collect();
+                all.sort_by_key(|entry| entry.rank);
+                prop_assert_eq!(ranking.wants().0, all.iter().fold(0, |all, it| all | it.wants.0));
+                all.retain(|entry| entry.wants.meets(Wants::shape(0)));
+                prop_assert_eq!(ranking.wanting(Wants::shape(0)).collect::<Vec<_>>(), all);
+            }
+        }
 
-           #[test]
-           fn ordered_integers_sort_as_their_numbers(left: f64, right: f64) {
-               prop_assert_eq!(Some(ordered(left).cmp(&ordered(right))), left.partial_cmp(&right));
-           }
-       }
+        #[test]
+        fn ordered_integers_sort_as_their_numbers(left: f64, right: f64) {
+            prop_assert_eq!(Some(ordered(left).cmp(&ordered(right))), left.partial_cmp(&right));
+        }
+    }
 }

@@ -6,30 +6,36 @@ use super::Wants;
 pub(crate) fn ordered(number: f64) -> u64 {
     // Adding zero turns -0 into 0.
     let bits = (number + 0.0).to_bits();
-    if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
+    // The sign is flipped and, in a negative number, all else too.
+    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
 }
 
-/// The policy's key, the arrival and the id. The words are paired, since a pair compares without
-/// a branch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[repr(Rust, packed(8))]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rank {
-    pub(crate) order: (u128, u128),
+    /// The policy's key, and then the arrival.
+    pub(crate) order: [u64; 4],
     pub(crate) id: u32,
 }
 
 impl Rank {
     #[inline]
     pub(super) fn precedes(&self, other: &Self) -> bool {
-        let ((high, low), (other_high, other_low)) = (self.order, other.order);
-        if high == other_high { (low, self.id) < (other_low, other.id) } else { high < other_high }
+        let differing = self.order.iter().zip(&other.order).find(|(own, other)| own != other);
+        differing.map_or(self.id < other.id, |(own, other)| own < other)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// One that wants nothing is in no ranking.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Entry {
     pub(crate) rank: Rank,
     pub(crate) wants: Wants,
+}
+
+impl Entry {
+    pub(crate) fn is_ranked(&self) -> bool {
+        self.wants != Wants::NOTHING
+    }
 }
 
 /// Where an app or a queue stands among its siblings.
@@ -39,7 +45,7 @@ pub(crate) struct Standing {
     /// The policy's generation when it gave `key`; 0 once the row has changed.
     pub(crate) keyed_in: u64,
     /// Its entry in its parent's ranking.
-    pub(crate) entry: Option<Entry>,
+    pub(crate) entry: Entry,
     /// It is listed to have `entry` brought up to date.
     pub(crate) outdated: bool,
 }
@@ -47,7 +53,7 @@ pub(crate) struct Standing {
 impl Default for Standing {
     /// Last, until a policy says otherwise.
     fn default() -> Self {
-        Self { key: [u64::MAX; 3], keyed_in: 0, entry: None, outdated: false }
+        Self { key: [u64::MAX; 3], keyed_in: 0, entry: Entry::default(), outdated: false }
     }
 }
 
@@ -59,11 +65,8 @@ impl Standing {
         }
     }
 
-    /// What wants nothing has no entry.
-    pub(crate) fn entry_for(&self, arrival: u64, id: u32, wants: Wants) -> Option<Entry> {
-        let pair = |high: u64, low: u64| u128::from(high) << 64 | u128::from(low);
+    pub(crate) fn entry_for(&self, arrival: u64, id: u32, wants: Wants) -> Entry {
         let [first, second, third] = self.key;
-        let rank = Rank { order: (pair(first, second), pair(third, arrival)), id };
-        (wants != Wants::NOTHING).then_some(Entry { rank, wants })
+        Entry { rank: Rank { order: [first, second, third, arrival], id }, wants }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use creel_model::Time;
 use creel_policy::scheduling::Interests;
-use creel_queues::{Entitlement, Placed, QueueConfig, QueueView, SchedulerKind, State};
+use creel_queues::{Entitlement, Order, Placed, QueueConfig, QueueView, SchedulerKind, State};
 use rustc_hash::FxHashMap;
 
 use super::lanes::Lanes;
@@ -12,6 +12,11 @@ use super::{
     AppIx, Arena, Entry, PartitionIx, Quantity, QueueIx, RESOURCES, Ranking, Standing, Usage,
     UserIx, Waiting,
 };
+
+/// Most queues have no more children in line than this.
+const FEW_CHILDREN: usize = 12;
+/// Most users have no more apps in line in one leaf than this.
+const FEW_APPS: usize = 4;
 
 type MasterSize = (PartitionIx, [u64; RESOURCES]);
 
@@ -27,6 +32,7 @@ pub(crate) struct Queue {
     pub(crate) interests: Interests,
     /// Copied from `spec`, which is far away in memory.
     pub(crate) priority: i32,
+    pub(crate) order: Order,
     pub(crate) has_default_label: bool,
     pub(crate) lanes: Lanes<QueueLane>,
     pub(crate) children: Vec<QueueIx>,
@@ -58,7 +64,7 @@ pub(crate) struct Queue {
 #[derive(Default)]
 pub(crate) struct QueueLane {
     pub(crate) standing: Standing,
-    pub(crate) ranking: Ranking,
+    pub(crate) ranking: Ranking<FEW_CHILDREN>,
     /// The policy's generation that all the keys in `ranking` come from.
     pub(crate) ranked_in: u64,
     /// The app for which the queue's remaining room is kept, until something in it changes.
@@ -78,7 +84,7 @@ pub(crate) struct QueueLane {
     pub(crate) fair_share: Quantity,
     /// What the ApplicationMasters of its active apps ask for, placed or not.
     pub(crate) master_charge: Quantity,
-    /// How far a leaf could have grown at its last grant, or the last change of nodes or queues.
+    /// How far a capacity leaf could have grown at its last grant or change of nodes or queues.
     pub(crate) last_reach: Quantity,
     pub(crate) due: Entitlement,
 }
@@ -90,6 +96,8 @@ pub(crate) struct UserTerms {
     pub(crate) cap: Quantity,
     /// The fraction of the queue that each user may have, however many others there are.
     pub(crate) floor: f64,
+    /// A dominant share that a user of weight 1 may always reach.
+    pub(crate) assured: f64,
 }
 
 impl QueueLane {
@@ -112,8 +120,8 @@ pub(crate) struct User {
 
 #[derive(Default)]
 pub(crate) struct UserLane {
-    pub(crate) ranking: Ranking,
-    pub(crate) entry: Option<Entry>,
+    pub(crate) ranking: Ranking<FEW_APPS>,
+    pub(crate) entry: Entry,
     /// Its place in [`QueueLane::limited_users`].
     pub(crate) limited: Option<u64>,
     pub(crate) used: Quantity,
@@ -167,6 +175,7 @@ impl Tree {
             limits_users: kind == SchedulerKind::Capacity && spec.leaf && has_user_limit,
             interests: Interests::default(),
             priority: spec.priority,
+            order: spec.order,
             has_default_label: spec.default_label.is_some(),
             lanes: Lanes::default(),
             children: Vec::new(),

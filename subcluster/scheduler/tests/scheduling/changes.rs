@@ -1,6 +1,6 @@
 //! Queues, nodes and apps that change while containers run.
 
-use creel_model::{Ask, QueueState, Resource};
+use creel_model::{AppId, Ask, QueueState, Resource};
 use creel_scheduler::{AppSpec, Grant, NodeSpec};
 
 use crate::lab::{Lab, app, assert_mentions, capacity_xml, gb, managed, node_id};
@@ -167,4 +167,23 @@ fn a_container_grows_into_free_space_within_its_queue_and_shrinks_at_once() {
     assert_eq!(resize(&mut lab, 1024), Ok(Some(1024)));
     assert_eq!(lab.held([other]), [7]);
     assert_eq!(resize(&mut lab, 2048), Ok(None));
+}
+
+#[test]
+fn apps_whose_ids_share_a_sequence_number_are_told_apart() {
+    let mut lab = Lab::capacity("").nodes(1, 8);
+    let old = lab.run(app("u", "default"), 2, gb(1));
+    let new = AppId { cluster_timestamp: 2, ..old };
+    lab.scheduler.admit(AppSpec { id: new, ..app("u", "default") }, lab.now).unwrap();
+    lab.scheduler.start_attempt(new.attempt(1), lab.now);
+    lab.ask(new, &[Ask::anywhere(gb(1), 3)]);
+    let all: Vec<_> = lab.running.iter().map(|grant| grant.id).collect();
+
+    lab.complete(old, 1);
+    assert_eq!(lab.queue("root").containers, 4);
+    lab.finish(new);
+    lab.scheduler.expect_releases(all.iter().copied());
+    assert_eq!(lab.queue("root").containers, 1);
+    all.into_iter().for_each(|container| lab.release(container));
+    assert_eq!(lab.queue("root").containers, 0);
 }
