@@ -6,7 +6,7 @@
 #[expect(dead_code, unused_imports, reason = "it serves the tests too")]
 #[path = "../../tests/e2e/harness/mod.rs"]
 mod harness;
-#[expect(dead_code, reason = "it serves another benchmark too")]
+#[expect(dead_code, unused_imports, reason = "it serves another benchmark too")]
 #[path = "../simulated/mod.rs"]
 mod simulated;
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use creel_model::Resource;
 use tokio::time::sleep;
 
-pub use self::master::launch_context;
+pub use self::master::{launch_context, launch_context_for};
 pub use self::node::Site;
 
 pub const POLL: Duration = Duration::from_millis(20);

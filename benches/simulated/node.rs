@@ -9,8 +9,9 @@ use std::time::Duration;
 use creel_config::Config;
 use creel_daemon::now;
 use creel_model::{
-    Blob, ContainerStatus, Heartbeat, MasterKey, NodeAction, NodeHealth, NodeId, NodeRegistration,
-    RecoveredContainer, Resource, Token, YarnError,
+    Blob, ContainerId, ContainerState, ContainerStatus, ExitStatus, Heartbeat, MasterKey,
+    NodeAction, NodeHealth, NodeId, NodeRegistration, RecoveredContainer, Resource, Token,
+    YarnError,
 };
 use creel_protocol::calls::{NodeHeartbeat, RegisterNodeManager, StartContainers};
 use creel_protocol::{
@@ -19,7 +20,7 @@ use creel_protocol::{
 };
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::master;
@@ -37,15 +38,47 @@ pub struct Site {
     pub workers_per_app: usize,
     /// Masters started.
     pub launches: AtomicUsize,
+    /// Masters that have been told that their outcome is on record.
+    pub finished: AtomicUsize,
+    /// Containers whose end a master has heard of.
+    pub completions: AtomicUsize,
+    pub registrations: AtomicUsize,
     /// Containers that a manager ordered stopped.
     pub stopped: AtomicUsize,
     /// Makes one master ask for another container, and ask after it often.
     pub ask_for_one_more: Notify,
+    /// Makes each node that it wakes hang up, and register again at once.
+    pub reconnect: Notify,
     pub stop: CancellationToken,
     /// For containers, and for nodes.
     keys: Mutex<[Vec<MasterKey>; 2]>,
-    held: Mutex<HashMap<NodeId, Vec<RecoveredContainer>>>,
+    held: Mutex<HashMap<NodeId, Held>>,
 }
+
+/// What is on one node.
+#[derive(Default)]
+struct Held {
+    containers: Vec<RecoveredContainer>,
+    /// An exit is reported at once.
+    exits: Arc<Notify>,
+}
+
+impl Held {
+    fn running(&mut self, id: ContainerId) -> Option<&mut ContainerStatus> {
+        let mut statuses = self.containers.iter_mut().map(|container| &mut container.status);
+        statuses.find(|status| status.id == id && status.state == ContainerState::Running)
+    }
+
+    fn end(&mut self, id: ContainerId, exit: ExitStatus) {
+        if let Some(status) = self.running(id) {
+            *status = ContainerStatus::complete(id, exit, "");
+            self.exits.notify_one();
+        }
+    }
+}
+
+/// A container, and its node.
+pub type Place = (ContainerId, NodeId);
 
 impl Site {
     pub async fn start(
@@ -82,54 +115,72 @@ impl Site {
 
     fn add_node(self: &Arc<Self>, id: NodeId, trackers: &[String], identity: Identity) {
         let (first, others) = (trackers[0].clone(), trackers[1..].to_vec());
-        let managers = Client::any_of(first, others, identity);
-        tokio::spawn(self.stop.clone().run_until_cancelled_owned(self.clone().track(id, managers)));
+        let site = self.clone();
+        tokio::spawn(self.stop.clone().run_until_cancelled_owned(async move {
+            sleep(RETRY.mul_f64(2.0 * rand::random::<f64>())).await;
+            loop {
+                let managers = Client::any_of(first.clone(), others.clone(), identity.clone());
+                tokio::select! {
+                    () = site.track(&id, managers) => {}
+                    () = site.reconnect.notified() => {}
+                }
+            }
+        }));
     }
 
     pub fn containers(&self) -> usize {
-        self.held.lock().unwrap().values().map(Vec::len).sum()
+        self.held.lock().unwrap().values().map(|held| held.containers.len()).sum()
     }
 
-    /// Returns whether it is new.
-    pub fn start_container(&self, token: &Token) -> bool {
+    /// `None` if it has been started before.
+    pub fn start_container(&self, token: &Token) -> Option<Place> {
         let ContainerTokenId { container, node, size, priority, request_id, created, .. } =
             ContainerTokenId::verify(token, &self.keys.lock().unwrap()[0]).unwrap();
-        let mut held = self.held.lock().unwrap();
-        let (held, status) = (held.entry(node).or_default(), ContainerStatus::running(container));
-        let new = held.iter().all(|other| other.status.id != container);
-        held.extend(new.then_some(RecoveredContainer {
-            status,
-            size,
-            priority,
-            request_id,
-            created,
-            version: 0,
-        }));
-        new
+        let status = ContainerStatus::running(container);
+        let started =
+            RecoveredContainer { status, size, priority, request_id, created, version: 0 };
+        let is_new = self.on(&node, |held| {
+            let is_new = held.containers.iter().all(|other| other.status.id != container);
+            held.containers.extend(is_new.then_some(started));
+            is_new
+        });
+        is_new.then_some((container, node))
+    }
+
+    pub fn is_running(&self, (container, node): &Place) -> bool {
+        self.on(node, |held| held.running(*container).is_some())
+    }
+
+    pub fn exit(&self, (container, node): &Place) {
+        self.on(node, |held| held.end(*container, ExitStatus::SUCCESS));
+    }
+
+    fn on<T>(&self, node: &NodeId, act: impl FnOnce(&mut Held) -> T) -> T {
+        act(self.held.lock().unwrap().entry(node.clone()).or_default())
     }
 
     fn held_by(&self, node: &NodeId) -> Vec<RecoveredContainer> {
-        self.held.lock().unwrap().get(node).cloned().unwrap_or_default()
+        self.on(node, |held| held.containers.clone())
     }
 
     fn calls(self: &Arc<Self>) -> Dispatcher<Self> {
         Dispatcher::new(self.clone()).on::<StartContainers, _>(async |site, _, starts| {
-            for start in starts.into_iter().filter(|start| site.start_container(&start.token)) {
+            for start in starts {
+                let Some(place) = site.start_container(&start.token) else { continue };
                 site.launches.fetch_add(1, Relaxed);
-                let master = master::run(site.clone(), start.launch);
+                let master = master::run(site.clone(), place, start.launch);
                 tokio::spawn(site.stop.clone().run_until_cancelled_owned(master));
             }
             Ok(Started::default())
         })
     }
 
-    async fn track(self: Arc<Self>, node: NodeId, managers: Client) {
+    async fn track(&self, node: &NodeId, managers: Client) {
         let (mut response_id, mut failures) = (None, 0);
-        sleep(RETRY.mul_f64(2.0 * rand::random::<f64>())).await;
         loop {
             let step = match response_id {
-                None => self.register(&node, &managers).await,
-                Some(last) => self.heartbeat(&node, &managers, last).await,
+                None => self.register(node, &managers).await,
+                Some(last) => self.heartbeat(node, &managers, last).await,
             };
             failures = if step.is_ok() { 0 } else { failures + 1 };
             response_id = step.unwrap_or(response_id);
@@ -155,6 +206,7 @@ impl Site {
         let welcome = managers.call::<RegisterNodeManager>(registration).await?;
         assert_eq!(welcome.action, NodeAction::Normal, "{}", welcome.diagnostics);
         *self.keys.lock().unwrap() = [welcome.container_key, welcome.node_key].map(Vec::from_iter);
+        self.registrations.fetch_add(1, Relaxed);
         Ok(Some(0))
     }
 
@@ -164,14 +216,16 @@ impl Site {
         managers: &Client,
         response_id: i32,
     ) -> Result<Option<i32>, YarnError> {
+        let [container_key_id, node_key_id] =
+            self.keys.lock().unwrap().each_ref().map(|keys| keys.last().map(|key| key.id));
         let heartbeat = Heartbeat {
             node: node.clone(),
             response_id,
             containers: self.held_by(node).into_iter().map(|container| container.status).collect(),
             health: NodeHealth { healthy: true, report: String::new(), checked: now() },
             usage: Default::default(),
-            container_key_id: None,
-            node_key_id: None,
+            container_key_id,
+            node_key_id,
             keep_alive: Vec::new(),
         };
         let reply = managers.call::<NodeHeartbeat>(heartbeat).await?;
@@ -179,7 +233,18 @@ impl Site {
             return Ok(None);
         }
         self.stopped.fetch_add(reply.containers_to_stop.len(), Relaxed);
-        sleep(reply.next_heartbeat).await;
+        let exits = self.on(node, |held| {
+            let has_moved = |id: ContainerId| {
+                reply.moved.iter().any(|it| it.app == id.app() && it.number >= id.attempt.number)
+            };
+            let is_gone = |id| reply.containers_to_forget.contains(&id) || has_moved(id);
+            held.containers.retain(|container| !is_gone(container.status.id));
+            for id in &reply.containers_to_stop {
+                held.end(*id, ExitStatus::KILLED_BY_MANAGER);
+            }
+            held.exits.clone()
+        });
+        let _ = timeout(reply.next_heartbeat, exits.notified()).await;
         Ok(Some(reply.response_id))
     }
 }
