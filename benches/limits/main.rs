@@ -32,7 +32,7 @@ struct Options {
     /// How long the soak lasts.
     #[arg(long, default_value = "30m", value_parser = humantime::parse_duration)]
     length: Duration,
-    /// Submissions a second. By default 2,000, and for overload twice the capacity.
+    /// Submissions a second. By default 3/4 of the capacity, up to 2,000, and for overload twice it.
     #[arg(long)]
     rate: Option<usize>,
     /// Cargo passes this to a benchmark, and not to a trial.

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use creel_model::{AppId, Ask, LaunchContext, Submission, YarnError};
 use creel_protocol::calls::{GetNewApplication, SubmitApplication};
 use creel_protocol::{Client, Identity};
+use futures_util::{StreamExt, stream};
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 use tokio_util::task::TaskTracker;
@@ -17,6 +18,7 @@ use crate::rig::Rig;
 use crate::simulated::{container_size, launch_context, launch_context_for};
 
 const USERS: usize = 100;
+const CALLS_AT_ONCE: usize = 200;
 const TICK: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy)]
@@ -102,12 +104,16 @@ impl Rig {
         self.runtime.block_on(offer).unwrap()
     }
 
-    /// Submits apps that never finish, and waits until each has its containers.
+    /// Submits apps that never finish.
+    pub fn submit_all(&self, apps: usize) {
+        let user = &self.user(0);
+        let one = async |_| _ = submit(user, None, launch_context()).await.unwrap();
+        self.runtime.block_on(stream::iter(0..apps).for_each_concurrent(CALLS_AT_ONCE, one));
+    }
+
+    /// The same, and waits until each has its containers.
     pub fn fill(&self, apps: usize) {
-        let user = self.user(0);
-        for _ in 0..apps {
-            self.runtime.block_on(submit(&user, None, launch_context())).unwrap();
-        }
+        self.submit_all(apps);
         let containers = apps * (1 + self.site.workers_per_app);
         wait_until("the containers to start", || self.site.containers() == containers);
     }

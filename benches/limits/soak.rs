@@ -95,7 +95,10 @@ pub fn run(length: Duration) {
     );
     println!("  {:<34} {:>7} {:>7}  in each tenth of the run", "", "level", "rise");
     let growing = trends.iter().filter(|trend| !trend.is_flat()).count();
-    assert_eq!((growing, lost), (0, 0), "figures that grow, and apps lost");
+    assert_eq!(lost, 0, "apps were lost");
+    // A panic would bury the table under the daemons' logs.
+    drop(rig);
+    assert_eq!(growing, 0, "figures are growing");
 }
 
 fn trends(rig: &Rig) -> Vec<Trend<'static>> {

@@ -11,6 +11,7 @@ mod formats;
 mod global;
 mod home;
 mod http;
+mod intake;
 mod janitor;
 mod kill;
 #[cfg(test)]

@@ -15,6 +15,7 @@ use creel_protocol::calls::{GetServiceStatus, ServiceState};
 use creel_protocol::{Caller, Client, Identity, Method, Secret};
 use futures_util::future::{join_all, select_ok};
 
+use crate::intake::Intake;
 use crate::stock::{Active, Stock};
 
 const POLL_WHILE_PRESENT: Duration = Duration::from_millis(500);
@@ -30,6 +31,7 @@ pub(crate) struct Member {
     /// Creel's own. A stock member has none.
     pub managers: Vec<Client>,
     pub stock: Option<Stock>,
+    pub intake: Intake,
     /// Which of its managers answered last.
     leader: AtomicUsize,
     contact: ArcSwap<Contact>,
@@ -62,6 +64,7 @@ impl Member {
             standby: settings.standby,
             managers: own_managers.map(|address| connect(address)).collect(),
             stock: settings.is_stock().then(|| Stock::new(settings, login)),
+            intake: Intake::default(),
             leader: AtomicUsize::new(0),
             contact: ArcSwap::from_pointee(Contact { status: Arc::default(), problem }),
             sent_since: AtomicU32::new(0),

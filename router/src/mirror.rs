@@ -70,12 +70,23 @@ impl<R: Record + Clone + PartialEq + 'static> Mirror<R> {
         if self.is_behind.load(SeqCst) { self.fresh(name).await } else { Ok(self.cached(name)) }
     }
 
-    /// See [`swap::update`].
+    /// See [`swap::update`]. A change to the cached record saves a read, and fails if that was
+    /// out of date. Any other answer must come from the store.
     pub async fn update<T>(
         &self,
         name: String,
         change: impl Fn(&mut Option<R>) -> T,
     ) -> Result<T, YarnError> {
+        if let Some(seen) = self.cached(&name) {
+            let mut record = Some(seen.value.clone());
+            let answer = change(&mut record);
+            if let Some(record) = record.filter(|record| *record != seen.value) {
+                match self.store.commit(vec![replacing(Some(&seen), &name, &record)?]).await {
+                    Err(StoreError::Conflict) => {}
+                    outcome => return outcome.map(|()| answer).map_err(unavailable),
+                }
+            }
+        }
         swap::update(&*self.store, &name, change).await
     }
 
@@ -154,4 +165,39 @@ pub(crate) fn replacing<R: Record>(
 /// Whatever is wrong with the store, the caller should try again.
 pub(crate) fn unavailable(error: StoreError) -> YarnError {
     ErrorKind::Unavailable.because(error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use creel_store::Memory;
+    use serde::{Deserialize, Serialize};
+
+    use super::*;
+
+    #[derive(Clone, PartialEq, Serialize, Deserialize)]
+    struct Count(u32);
+
+    impl Record for Count {
+        const FOLDER: &str = "counts";
+        const VERSION: u32 = 1;
+    }
+
+    #[tokio::test]
+    async fn an_update_through_a_mirror_that_lags_acts_on_the_stored_record() {
+        let store: Arc<dyn Store> = Arc::new(Memory::default());
+        store.put("a", &Count(1)).await.unwrap();
+        let mirror = Mirror::<Count>::load(store.clone()).await.unwrap();
+        let add = |more: u32| {
+            mirror.update("a".into(), move |count| {
+                let Count(count) = count.as_mut()?;
+                *count += more;
+                Some(*count)
+            })
+        };
+        assert_eq!(add(1).await, Ok(Some(2)));
+        assert_eq!(add(1).await, Ok(Some(3)));
+        assert_eq!(add(0).await, Ok(Some(3)));
+        store.commit(vec![Write::delete::<Count>("a")]).await.unwrap();
+        assert_eq!(add(1).await, Ok(None));
+    }
 }

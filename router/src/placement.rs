@@ -12,6 +12,7 @@ use creel_daemon::now;
 use creel_model::{AppId, AppReport, ErrorKind, NewApp, Resource, Submission, YarnError};
 use creel_policy::{App, RoutingRequest, Subcluster};
 use creel_store::Write;
+use tokio::sync::SemaphorePermit;
 
 use crate::Router;
 use crate::home::{Home, Kept, Stage, Start};
@@ -65,7 +66,8 @@ impl Router {
     ) -> Result<(), YarnError> {
         let (id, user) = (delivery.submission.id, delivery.user.clone());
         let name = id.to_string();
-        let Some(first) = candidates.first() else { return Err(combine(Vec::new())) };
+        let (candidates, _turn) = from_first_with_a_turn(candidates)?;
+        let first = candidates[0];
 
         first.note_sent();
         let home = Home { submitted_from, ..Home::new(&first.name, &delivery) };
@@ -220,6 +222,20 @@ impl Router {
         Err(ErrorKind::Unavailable
             .because("no subcluster is answering; `creel subclusters` says why"))
     }
+}
+
+/// Passes over the subclusters that have too many submissions in hand. At least one is left.
+fn from_first_with_a_turn<'a>(
+    candidates: &'a [&'a Member],
+) -> Result<(&'a [&'a Member], SemaphorePermit<'a>), YarnError> {
+    let mut refusals = Vec::new();
+    for (rank, member) in candidates.iter().enumerate() {
+        match member.intake.take_turn(member.contact().status.full.as_deref()) {
+            Ok(turn) => return Ok((&candidates[rank..], turn)),
+            Err(refusal) => refusals.push((member.name.as_str(), refusal)),
+        }
+    }
+    Err(combine(refusals))
 }
 
 /// Says a reason once if every subcluster gave it.

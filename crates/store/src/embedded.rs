@@ -4,11 +4,13 @@ use std::fmt::Display;
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockWriteGuard};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
+use creel_daemon::lock;
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, ready};
 use futures_util::stream::BoxStream;
 use redb::{
     Database, DatabaseError, ReadOnlyTable, ReadableDatabase, ReadableTable, ReadableTableMetadata,
@@ -19,6 +21,7 @@ use crate::backup::Records;
 use crate::batch::Batch;
 use crate::leadership::Posts;
 use crate::queue::{self, Commit, Queue, Waiting};
+use crate::recent::Recent;
 use crate::watch::Watches;
 use crate::{
     Change, Entry, Lane, Leadership, Result, Size, Store, Version, Versioned, Write, backend,
@@ -31,6 +34,10 @@ type Row<'a> = (u64, &'a [u8]);
 const RECORDS: TableDefinition<&str, Row> = TableDefinition::new("records-v1");
 const LAST_VERSION: TableDefinition<(), u64> = TableDefinition::new("last-version-v1");
 const MOST_BYTES_PER_SYNC: usize = 4 << 20;
+/// A sync costs as much as dozens of writes. After one that carried so many commits, the writer
+/// pauses to let more gather. A quiet store never does.
+const BUSY: usize = 4;
+const GATHERING: Duration = Duration::from_millis(4);
 /// Daemons keep their live state in memory, so the file is seldom read.
 const CACHE_BYTES: usize = 4 << 20;
 
@@ -47,8 +54,8 @@ impl Embedded {
     /// Opens or creates the file. It is private, since submissions carry credentials.
     pub fn open(path: &Path) -> Result<Self> {
         let database = RwLock::new(Some(open_database(path)?));
-        let (file, watches) =
-            (Arc::new(File { path: path.into(), database }), Arc::<Watches>::default());
+        let file = Arc::new(File { path: path.into(), database, recent: Mutex::default() });
+        let watches = Arc::<Watches>::default();
         let (queue, waiting) = queue::new();
         let writer = thread::spawn({
             let (file, watches) = (file.clone(), watches.clone());
@@ -86,6 +93,8 @@ struct File {
     path: PathBuf,
     /// `None` after a failure, such as a full disk: redb must then be opened again.
     database: RwLock<Option<Database>>,
+    /// Of the folders that are watched. Nobody reads the others back.
+    recent: Mutex<Recent>,
 }
 
 impl File {
@@ -108,6 +117,9 @@ impl File {
 
 impl Store for Embedded {
     fn get(&self, key: String) -> BoxFuture<'static, Result<Option<Versioned<Vec<u8>>>>> {
+        if let Some(stored) = lock(&self.file.recent).get(&key) {
+            return ready(Ok(stored)).boxed();
+        }
         self.read(move |table| Ok(table.get(key.as_str())?.map(|row| versioned(row.value()))))
     }
 
@@ -160,18 +172,30 @@ fn write_batches(file: &File, mut waiting: Waiting, watches: &Watches) {
     while waiting.bell.blocking_recv().is_some() {
         while let Some(commits) = waiting.take(MOST_BYTES_PER_SYNC) {
             let outcomes = match file.with(|database| apply(database, &commits)) {
-                Ok(batch) => {
+                Ok((mut batch, version)) => {
+                    batch.changes.retain(|key, _| watches.cover(key));
+                    for (key, value) in &batch.changes {
+                        lock(&file.recent).note(key, *value, version);
+                    }
                     watches.announce(batch.changes.into_keys());
                     batch.outcomes
                 }
-                Err(error) => vec![Err(error); commits.len()],
+                Err(error) => {
+                    // The batch may have reached the file all the same.
+                    *lock(&file.recent) = Recent::default();
+                    vec![Err(error); commits.len()]
+                }
             };
+            let is_busy = commits.len() >= BUSY;
             commits.into_iter().zip(outcomes).for_each(|(commit, outcome)| commit.finish(outcome));
+            if is_busy {
+                thread::sleep(GATHERING);
+            }
         }
     }
 }
 
-fn apply<'a>(database: &Database, commits: &'a [Commit]) -> Result<Batch<'a>> {
+fn apply<'a>(database: &Database, commits: &'a [Commit]) -> Result<(Batch<'a>, Version)> {
     let transaction = database.begin_write().map_err(backend)?;
     let mut records = transaction.open_table(RECORDS).map_err(backend)?;
     let stored =
@@ -186,7 +210,7 @@ fn apply<'a>(database: &Database, commits: &'a [Commit]) -> Result<Batch<'a>> {
     }
     drop(records);
     transaction.commit().map_err(backend)?;
-    Ok(batch)
+    Ok((batch, Version(version)))
 }
 
 fn next_version(transaction: &redb::WriteTransaction) -> std::result::Result<u64, redb::Error> {

@@ -9,6 +9,7 @@ mod leadership;
 mod memory;
 mod metered;
 mod queue;
+mod recent;
 mod record;
 mod watch;
 mod write;

@@ -45,6 +45,11 @@ impl Watches {
         stream::iter([Change::Missed]).chain(later).boxed()
     }
 
+    /// Once true of a key, it stays so.
+    pub fn cover(&self, key: &str) -> bool {
+        lock(&self.0).contains_key(record::split(key).0)
+    }
+
     pub fn announce<'a>(&self, keys: impl IntoIterator<Item = &'a str>) {
         let folders = lock(&self.0);
         for (folder, name) in keys.into_iter().map(record::split) {

@@ -191,7 +191,9 @@ impl Router {
         held.retain(|home| !active.contains(&home.value.report.id));
         for seen in held {
             let mut home = seen.value.clone();
-            if member.call::<Holds>(home.report.id).await? {
+            // On a busy manager, most have just ended.
+            let is_outdated = self.homes.cached(&home.name()).is_none_or(|it| it != seen);
+            if is_outdated || member.call::<Holds>(home.report.id).await? {
                 continue;
             }
             if home.start == Start::NotYet && !home.report.unmanaged {

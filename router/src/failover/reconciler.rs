@@ -7,7 +7,7 @@ use std::time::Duration;
 use creel_api::views::Service;
 use creel_config::nearest;
 use creel_daemon::now;
-use creel_model::YarnError;
+use creel_model::{AppId, YarnError};
 use creel_store::Write;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
@@ -25,6 +25,8 @@ const LONGEST_CREDIT: Duration = Duration::from_secs(1);
 const HOUSEKEEPING: Duration = Duration::from_secs(2);
 const LOOKS_PER_LEASE: u32 = 10;
 const ERRANDS_AT_ONCE: usize = 256;
+/// Many more would hold up submissions, and overrun the watches, whose routers then read every home.
+const DELETES_AT_ONCE: usize = 1000;
 
 impl Router {
     /// Stands for election, and reconciles for as long as it leads. Never ends.
@@ -174,21 +176,22 @@ impl Router {
     }
 
     /// Drops ended apps' submissions, which hold credentials, and the oldest homes past the limit.
-    async fn tidy(&self, tidied: &mut BTreeSet<String>) -> Result<(), YarnError> {
-        let mut ended = self.homes.matching(|home| home.stage == Stage::Ended);
-        ended.sort_by_key(|home| home.value.report.finished);
-        let names: Vec<_> = ended.iter().map(|home| home.value.name()).collect();
-        let submissions = names
-            .iter()
-            .filter(|name| !tidied.contains(*name))
-            .map(|name| Write::delete::<Kept>(name));
-        let excess = &names[..names.len().saturating_sub(self.most_ended)];
-        let deletes: Vec<_> =
-            submissions.chain(excess.iter().map(|name| Write::delete::<Home>(name))).collect();
-        if !deletes.is_empty() {
-            self.store.commit_each(deletes).await.map_err(unavailable)?;
+    async fn tidy(&self, tidied: &mut BTreeSet<AppId>) -> Result<(), YarnError> {
+        let ended = self.homes.matching(|home| home.stage == Stage::Ended);
+        let reports = ended.iter().map(|home| &home.value.report);
+        let mut ended: Vec<_> = reports.map(|report| (report.finished, report.id)).collect();
+        ended.sort_unstable();
+        let ids = || ended.iter().map(|(_, id)| *id);
+        let submissions = ids().filter(|id| !tidied.contains(id));
+        let excess = ids().take(ended.len().saturating_sub(self.most_ended));
+        let deletes: Vec<_> = submissions
+            .map(|id| Write::delete::<Kept>(&id.to_string()))
+            .chain(excess.map(|id| Write::delete::<Home>(&id.to_string())))
+            .collect();
+        for some in deletes.chunks(DELETES_AT_ONCE) {
+            self.store.commit_each(some.into()).await.map_err(unavailable)?;
         }
-        *tidied = names.into_iter().collect();
+        *tidied = ids().collect();
         Ok(())
     }
 }

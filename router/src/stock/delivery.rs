@@ -20,6 +20,8 @@ use crate::member::{CALL_TIMEOUT, Member};
 /// Of the addresses in a submitter's settings, so many are turned to the ResourceManagers.
 const MOST_ROUTERS: usize = 8;
 const VERDICT_POLL: Duration = Duration::from_millis(50);
+/// Every submission waits for every stock member, so one that hangs is treated as one that is away.
+const ID_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Why no stock member can run an app.
 pub(crate) fn objection_to(app_type: &str, unmanaged: bool) -> Option<&'static str> {
@@ -38,8 +40,9 @@ impl Router {
         id: AppId,
     ) -> Result<(), YarnError> {
         let stock = self.members.values().filter(|member| member.is_stock());
-        let reports = join_all(stock.map(|member| member.call::<GetApplicationReport>(id))).await;
-        match reports.iter().flatten().any(|report| report.user != user) {
+        let ask = |member| timeout(ID_PATIENCE, Member::call::<GetApplicationReport>(member, id));
+        let reports = join_all(stock.map(ask)).await;
+        match reports.iter().flatten().flatten().any(|report| report.user != user) {
             true => Err(id_is_taken(id)),
             false => Ok(()),
         }
