@@ -14,6 +14,7 @@ use creel_model::{ErrorKind, SubclusterKind, YarnError, check_version};
 use creel_protocol::calls::{GetServiceStatus, ServiceState};
 use creel_protocol::{Caller, Client, Identity, Method, Secret};
 use futures_util::future::{join_all, select_ok};
+use tokio::sync::Mutex;
 
 use crate::intake::Intake;
 use crate::stock::{Active, Stock};
@@ -32,6 +33,8 @@ pub(crate) struct Member {
     pub managers: Vec<Client>,
     pub stock: Option<Stock>,
     pub intake: Intake,
+    /// Held while plugins are offered, so that a component is sent once.
+    pub plugin_turn: Mutex<()>,
     /// Which of its managers answered last.
     leader: AtomicUsize,
     contact: ArcSwap<Contact>,
@@ -65,6 +68,7 @@ impl Member {
             managers: own_managers.map(|address| connect(address)).collect(),
             stock: settings.is_stock().then(|| Stock::new(settings, login)),
             intake: Intake::default(),
+            plugin_turn: Mutex::default(),
             leader: AtomicUsize::new(0),
             contact: ArcSwap::from_pointee(Contact { status: Arc::default(), problem }),
             sent_since: AtomicU32::new(0),

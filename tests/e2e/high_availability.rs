@@ -18,6 +18,7 @@ use crate::harness::{
 };
 use crate::restarts::held_app;
 use crate::spark::{HeldJob, logs};
+use crate::upgrading::restart_every_role;
 
 const ONE_NODE_EACH: &str = "subclusters = { east.nodes = 1, west.nodes = 1 }\n";
 
@@ -28,7 +29,7 @@ fn start(ensemble: &Ensemble, settings: &str) -> Federation {
     Federation::start_in(sandbox, &["--config", "creel.toml", "--zookeeper", &hosts])
 }
 
-fn leads(manager: &Role) -> bool {
+pub fn leads(manager: &Role) -> bool {
     metric(&manager.http, "creel_manager_active") == 1.0
 }
 
@@ -51,7 +52,7 @@ fn assert_succeeds_first_time(federation: &Federation, app: AppId, home: &str) {
 }
 
 #[test]
-fn spark_runs_on_through_the_loss_of_a_router_a_manager_a_node_and_a_zookeeper_server() {
+fn spark_runs_on_through_a_rolling_restart_and_the_loss_of_each_role_and_a_zookeeper_server() {
     let mut ensemble = Ensemble::start();
     let federation = start(&ensemble, "");
     let clients = federation.clients();
@@ -68,9 +69,15 @@ fn spark_runs_on_through_the_loss_of_a_router_a_manager_a_node_and_a_zookeeper_s
 
     let token = federation.call::<GetDelegationToken>(String::new()).unwrap();
 
+    let roles = restart_every_role(&federation);
+    let held = || federation.call::<GetContainers>(executor.attempt).unwrap_or_default();
+    wait_until("both containers to be counted", || held().len() == 2);
+    assert!(held().iter().any(|container| container.id == executor), "its executor was lost");
+
     // The first router is the one that Spark's master and client talk to.
-    federation.kill(&federation.roles.routers[0]);
-    federation.kill(&managers(&federation, &home)[0]);
+    federation.kill(&roles.routers[0]);
+    let leader = || roles.subclusters[&home].managers.iter().find(|manager| leads(manager));
+    federation.kill(eventually("a leader", leader));
     let router = Client::new(&federation.roles.routers[1].rpc, Identity::User("ada".into()));
     wait_until("the other router to take its token", || {
         block_on(router.with_identity(Identity::Token(token.clone())).call::<GetNewApplication>(()))
@@ -79,7 +86,7 @@ fn spark_runs_on_through_the_loss_of_a_router_a_manager_a_node_and_a_zookeeper_s
     wait_until("the standby to count both containers", || {
         block_on(router.call::<GetContainers>(executor.attempt)).is_ok_and(|held| held.len() == 2)
     });
-    let node = &federation.roles.subclusters[&home].nodes[0];
+    let node = &roles.subclusters[&home].nodes[0];
     federation.kill(node);
     federation.restart("node", node);
     ensemble.kill_leader();

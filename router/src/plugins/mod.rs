@@ -10,7 +10,6 @@ mod rollout;
 mod tests;
 mod traces;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -53,8 +52,6 @@ pub(crate) struct Plugins {
     followed: Mutex<Arc<Plan>>,
     /// Spares the store a race among this router's own changes.
     editing: Mutex<()>,
-    /// For each subcluster, so that a component is sent once.
-    offering: BTreeMap<String, Mutex<()>>,
     withdrawals: IntCounterVec,
 }
 
@@ -82,11 +79,6 @@ impl Plugins {
             plan: ArcSwap::default(),
             followed: Mutex::default(),
             editing: Mutex::default(),
-            offering: config
-                .subclusters
-                .keys()
-                .map(|name| (name.clone(), Mutex::new(())))
-                .collect(),
             withdrawals,
         };
         if plugins.read_plan().await?.revision == 0 {

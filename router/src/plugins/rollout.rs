@@ -38,7 +38,7 @@ impl Plugins {
 
     /// Offers the latest plan known, and sends the components that the manager lacks.
     pub(super) async fn offer(&self, member: &Member) -> Result<Report, YarnError> {
-        let _turn = self.offering[&member.name].lock().await;
+        let _turn = member.plugin_turn.lock().await;
         let rollout = self.plan.load().rollout_for(&member.name);
         let report = member.call::<OfferRollout>(rollout.clone()).await?;
         if report.missing.is_empty() {

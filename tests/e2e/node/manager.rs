@@ -23,6 +23,7 @@ pub struct Manager {
 #[derive(Default)]
 pub struct State {
     pub identifier: u64,
+    pub version: String,
     pub key_id: i32,
     pub interval: Duration,
     pub lease: Option<Duration>,
@@ -89,6 +90,7 @@ impl State {
             container_key: Some(self.key("container")),
             node_key: Some(self.key("node")),
             manager_identifier: self.identifier,
+            version: self.version.clone(),
             ..NodeWelcome::default()
         })
     }

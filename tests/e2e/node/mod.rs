@@ -24,6 +24,7 @@ mod upgrade;
 
 use std::cell::Cell;
 use std::path::PathBuf;
+use std::process::Command;
 use std::time::Duration;
 
 use creel_daemon::now;
@@ -221,8 +222,12 @@ impl Node {
 
 /// Returns once the node has registered and sent a heartbeat.
 fn run_daemon(sandbox: &Sandbox, manager: &Manager) -> Job {
+    run_daemon_by(sandbox.creel(&[]), manager)
+}
+
+fn run_daemon_by(mut creel: Command, manager: &Manager) -> Job {
     let earlier = manager.state().registrations.len();
-    let mut daemon = sandbox.creel(&["node", "--config", "creel.toml"]).start();
+    let mut daemon = creel.args(["node", "--config", "creel.toml"]).start();
     wait_until("the node to register", || {
         assert!(!daemon.has_ended(), "the node has exited");
         let state = manager.state();

@@ -55,6 +55,11 @@ impl Link {
         let mut retired = Self::dial_retired(folders, unread).await?;
         let mut current = Self::reach(folders, program, unread).await?;
         if current.version < wire::VERSION {
+            ensure!(
+                retired.is_none(),
+                "supervisors of two earlier releases are running; run the last release until the \
+                 containers of the one before it have ended"
+            );
             succession::retire(folders)
                 .context("cannot set the last release's supervisor aside")?;
             retired =

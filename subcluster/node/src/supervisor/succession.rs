@@ -57,7 +57,8 @@ async fn relay(
                     Order::Signal(id, _) | Order::Resize(id, _) => {
                         retired.version > 1 && held.contains(id)
                     }
-                    Order::Launch(_) | Order::Loan(..) => false,
+                    Order::Loan(id, _) => retired.version > 2 && held.contains(id),
+                    Order::Launch(_) => false,
                 };
                 if concerns_retired {
                     retired.orders.send(order.clone()).await.ok()?;

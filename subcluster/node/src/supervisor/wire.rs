@@ -121,6 +121,8 @@ impl SocketAddress {
 #[cfg(test)]
 mod tests {
     use creel_model::ExitStatus;
+    use serde::de::DeserializeOwned;
+    use serde_json::Value;
 
     use super::*;
 
@@ -144,6 +146,23 @@ mod tests {
         ] {
             assert_eq!(serde_json::to_string(&order).unwrap(), spelling);
         }
+    }
+
+    /// A supervisor of the same version is kept through an upgrade, whichever release it is of.
+    #[test]
+    fn what_the_first_release_said_is_read_whole_and_said_alike() {
+        fn check<T: Serialize + DeserializeOwned>(samples: &Value) {
+            for sample in samples.as_array().unwrap() {
+                let later = sample.to_string().replace(r#"{"id":"#, r#"{"later":[1],"id":"#);
+                let read: T = serde_json::from_str(&later).unwrap();
+                assert_eq!(serde_json::to_value(read).unwrap(), *sample);
+            }
+        }
+        let said = include_str!("../../../../tests/released/0.1.0/supervisor.json");
+        let said: Value = serde_json::from_str(said).unwrap();
+        check::<Greeting>(&said["greeting"]);
+        check::<Report>(&said["report"]);
+        check::<Order>(&said["order"]);
     }
 
     #[test]
