@@ -1,6 +1,7 @@
 //! The one `creel` binary: arguments, wiring and printing.
 
 mod commands;
+mod hadoop_site;
 mod output;
 mod role;
 mod target;

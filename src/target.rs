@@ -25,6 +25,10 @@ pub struct Target {
 }
 
 impl Target {
+    pub fn has_url(&self) -> bool {
+        self.url.is_some()
+    }
+
     pub fn api(&self) -> Result<Api> {
         let Some(url) = &self.url else { return Api::in_dir(&self.dir) };
         let read = |path: &PathBuf| {

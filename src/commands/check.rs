@@ -36,15 +36,8 @@ struct Row {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let config = Config::load(&self.file)?;
-        creel_access::Keyring::check(&config.security)?;
-        let loaded = config.load_queues()?;
-        let (_, missing_lists) = config.membership.read_what_exists()?;
-        let report = Report {
-            scheduler: loaded.config.scheduler,
-            queues: rows(&loaded.config),
-            warnings: [config.warnings, loaded.warnings, missing_lists].concat(),
-        };
+        let (queues, warnings) = validate(&Config::load(&self.file)?)?;
+        let report = Report { scheduler: queues.scheduler, queues: rows(&queues), warnings };
         if self.json {
             return Ok(writeln!(stdout(), "{}", serde_json::to_string_pretty(&report)?)?);
         }
@@ -52,6 +45,14 @@ impl Args {
         let table = table(&report.queues);
         Ok(writeln!(stdout(), "Valid, for the {} scheduler.\n\n{table}", report.scheduler.name())?)
     }
+}
+
+/// Gives the queues, and all warnings.
+pub fn validate(config: &Config) -> Result<(QueueConfig, Vec<String>)> {
+    creel_access::Keyring::check(&config.security)?;
+    let loaded = config.load_queues()?;
+    let (_, missing_lists) = config.membership.read_what_exists()?;
+    Ok((loaded.config, [config.warnings.clone(), loaded.warnings, missing_lists].concat()))
 }
 
 fn rows(config: &QueueConfig) -> Vec<Row> {

@@ -2,10 +2,13 @@
 
 mod bench;
 mod check;
+mod completions;
 mod conf;
 mod debug;
+mod doctor;
 mod failover;
 mod import;
+mod init;
 mod kill;
 mod list;
 mod logs;
@@ -63,6 +66,10 @@ pub enum Command {
     /// Gather what an incident review needs
     #[command(subcommand)]
     Debug(debug::Args),
+    /// Write the settings and secrets of a production site
+    Init(init::Args),
+    /// Check a host, or a running federation, and say what to fix
+    Doctor(doctor::Args),
     /// Run a router
     Router(role::Args),
     /// Run a subcluster's ResourceManager
@@ -83,6 +90,8 @@ pub enum Command {
     Trace(trace::Args),
     /// Write, test and release policy plugins
     Plugin(plugin::Args),
+    /// Print a shell's script for completing commands
+    Completions(completions::Args),
     /// Hold a node's containers; `creel node` starts this itself
     #[command(hide = true)]
     Supervisor(supervisor::Args),
@@ -111,6 +120,8 @@ impl Command {
             Self::Failover(args) => block_on(args.run()),
             Self::Store(args) => block_on(args.run()),
             Self::Debug(args) => block_on(args.run()),
+            Self::Init(args) => args.run(),
+            Self::Doctor(args) => args.run(),
             Self::Router(args) => args.run(creel_router::run),
             Self::Manager(args) => args.run(creel_manager::run),
             Self::Node(args) => args.run(creel_node::run),
@@ -120,6 +131,7 @@ impl Command {
             Self::Bench(args) => block_on(args.run()),
             Self::Trace(args) => block_on(args.run()),
             Self::Plugin(args) => args.run(),
+            Self::Completions(args) => args.run(),
             Self::Supervisor(args) => args.run(),
             Self::BatchMaster => block_on(creel_batch::run_master()),
         }

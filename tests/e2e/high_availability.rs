@@ -17,6 +17,7 @@ use crate::harness::{
     signal, wait_until,
 };
 use crate::restarts::held_app;
+use crate::shipping::doctor;
 use crate::spark::{HeldJob, logs};
 use crate::upgrading::restart_every_role;
 
@@ -64,6 +65,7 @@ fn spark_runs_on_through_a_rolling_restart_and_the_loss_of_each_role_and_a_zooke
     assert_eq!(state.trim(), "standby");
 
     drop(clients);
+    doctor::check_on_zookeeper(&federation);
     let mut job = HeldJob::submit(&federation, "cluster");
     let (executor, home) = (job.next_executor(), job.home());
 

@@ -21,6 +21,7 @@ mod rest;
 mod restarts;
 mod run;
 mod scheduling;
+mod shipping;
 mod spanning;
 mod spark;
 mod stock;

@@ -9,18 +9,19 @@ use creel_config::{Address, Config};
 use creel_queues::Properties;
 use toml::{Table, toml};
 
-use super::layout::{Layout, ZooKeeper};
+use super::frameworks;
+use super::layout::{Layout, Ports, ZooKeeper};
 use super::processes::{Kind, Processes, Role};
 use super::storage::Storage;
-use super::{frameworks, security};
+use crate::hadoop_site::{self, RouterAddresses};
 
 pub const HADOOP_CONF: &str = "hadoop-conf";
 const GENERATED: &str = "Written by `creel up` at each start. Put your own settings in the file given to its --config option.";
 
 pub fn write_configs(dir: &Path, layout: &Layout) -> Result<()> {
     let config = layout.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
-    write_core_site(dir, security::core_properties(&config.security))?;
-    let principal = security::yarn_properties(&config.security);
+    write_core_site(dir, hadoop_site::for_login(&config.security))?;
+    let principal = hadoop_site::principal(&config.security);
     let storage = Storage::plan(dir, config);
     for role in Role::all(dir, layout) {
         let mut settings = own_settings(&role, layout, dir);
@@ -109,9 +110,9 @@ fn own_settings(role: &Role, layout: &Layout, dir: &Path) -> Table {
 fn write_core_site(dir: &Path, security: Vec<(String, String)>) -> Result<()> {
     let (file, copy) = (dir.join(HADOOP_CONF).join("core-site.xml"), dir.join("core-site.written"));
     let plain = vec![("fs.defaultFS".into(), "file:///".into())];
-    let last_written = fs::read_to_string(&copy).unwrap_or_else(|_| hadoop_xml(&plain));
+    let last_written = fs::read_to_string(&copy).unwrap_or_else(|_| hadoop_site::xml(&plain));
     if !file.exists() || fs::read(&file).is_ok_and(|found| found == last_written.as_bytes()) {
-        let text = hadoop_xml(&[plain, security].concat());
+        let text = hadoop_site::xml(&[plain, security].concat());
         return replace_file(&file, text.clone()).and_then(|()| replace_file(&copy, text));
     }
     let theirs = Properties::load(&file).unwrap_or_default();
@@ -123,9 +124,9 @@ fn write_core_site(dir: &Path, security: Vec<(String, String)>) -> Result<()> {
 
 /// Leaves the folder's other files alone.
 fn write_hadoop_conf(folder: &Path, properties: &[(String, String)]) -> Result<()> {
-    replace_file(&folder.join("yarn-site.xml"), hadoop_xml(properties))?;
+    replace_file(&folder.join("yarn-site.xml"), hadoop_site::xml(properties))?;
     let defaults = [
-        ("mapred-site.xml", hadoop_xml(&frameworks::mapreduce_settings())),
+        ("mapred-site.xml", hadoop_site::xml(&frameworks::mapreduce_settings())),
         ("log4j.properties", frameworks::CLIENT_LOGGING.into()),
     ];
     for (name, text) in defaults {
@@ -137,47 +138,11 @@ fn write_hadoop_conf(folder: &Path, properties: &[(String, String)]) -> Result<(
 }
 
 fn client_settings(layout: &Layout) -> Vec<(String, String)> {
-    // A master on a stock member tries as many addresses as its submitter listed.
-    let stock_managers = layout.stock_members.values().max();
-    let count = layout.routers.len().max(stock_managers.copied().unwrap_or(0));
-    let routers: Vec<_> = layout.routers.iter().cycle().take(count).collect();
-    let mut settings = Vec::new();
-    let mut set = |key: &str, value: &str| {
-        settings.push((format!("yarn.resourcemanager.{key}"), value.to_owned()));
-    };
-    // At Hadoop's 30 s, a short outage looks like a hang.
-    set("connect.retry-interval.ms", "300");
-    let mut suffixes = vec![String::new()];
-    if routers.len() > 1 {
-        let ids: Vec<_> = (1..=routers.len()).map(|number| format!("rm{number}")).collect();
-        set("ha.enabled", "true");
-        set("ha.rm-ids", &ids.join(","));
-        suffixes = ids.iter().map(|id| format!(".{id}")).collect();
-    }
-    for (number, (router, suffix)) in (1..).zip(routers.iter().zip(suffixes)) {
-        for service in ["", "admin."] {
-            set(&format!("{service}address{suffix}"), &router.rpc);
-        }
-        let scheduler = stock_managers.map(|_| creel_api::scheduler_address(number, &router.rpc));
-        set(&format!("scheduler.address{suffix}"), scheduler.as_deref().unwrap_or(&router.rpc));
-        set(&format!("webapp.address{suffix}"), &router.http);
-        if router.url().starts_with("https:") {
-            set(&format!("webapp.https.address{suffix}"), &router.http);
-        }
-    }
-    if routers[0].url().starts_with("https:") {
-        settings.push(("yarn.http.policy".into(), "HTTPS_ONLY".into()));
-    }
-    settings
-}
-
-fn hadoop_xml(properties: &[(String, String)]) -> String {
-    let property = |(name, value): &(String, String)| {
-        let value = creel_api::client_settings::xml_text(value);
-        format!("  <property><name>{name}</name><value>{value}</value></property>\n")
-    };
-    let properties: String = properties.iter().map(property).collect();
-    format!("<?xml version=\"1.0\"?>\n<configuration>\n{properties}</configuration>\n")
+    let addresses =
+        |it: &Ports| RouterAddresses { rpc: it.rpc.to_string(), http: it.http.to_string() };
+    let routers: Vec<_> = layout.routers.iter().map(addresses).collect();
+    let tls = layout.routers[0].url().starts_with("https:");
+    hadoop_site::for_routers(&routers, tls, layout.stock_members.values().max().copied())
 }
 
 pub fn write_up_file(dir: &Path, layout: &Layout, processes: &Processes) -> Result<()> {

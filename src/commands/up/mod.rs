@@ -5,7 +5,6 @@ mod frameworks;
 mod layout;
 mod processes;
 mod reservations;
-mod security;
 mod storage;
 pub mod stores;
 
