@@ -43,7 +43,7 @@ pub struct Grants {
     /// How long each load is measured for
     #[arg(long, value_name = "TIME", default_value = "20s", value_parser = positive_time)]
     duration: Duration,
-    /// How long the server is saturated before that
+    /// How long each load runs before that
     #[arg(long, value_name = "TIME", default_value = "20s", value_parser = parse_duration)]
     warm_up: Duration,
     /// Containers that end each second under the steady load [default: 40,000 a day for each node]
@@ -122,7 +122,7 @@ impl Grants {
         let mut bench = Bench { watched: watch, warm_up, duration, ..site.bench() };
         bench.workload.steady_rate = rate.map_or(bench.workload.steady_rate, f64::from);
         let phases: &[Phase] = match only.as_deref() {
-            None => &[Phase::Saturated, Phase::Steady],
+            None => &[Phase::Steady, Phase::Saturated],
             Some("saturated") => &[Phase::Saturated],
             Some(_) => &[Phase::Steady],
         };

@@ -153,7 +153,6 @@ impl Node {
             Load::Saturating { vacancy } => {
                 while ledger.fill() > 1.0 - vacancy && ledger.end_oldest() {}
             }
-            Load::Draining => while ledger.end_oldest() {},
         }
     }
 }

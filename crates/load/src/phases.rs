@@ -28,10 +28,11 @@ const LONGEST_COUNT: Duration = Duration::from_mins(10);
 
 #[derive(Clone)]
 pub enum Phase {
-    /// A full cluster with a backlog, where containers end as fast as they are replaced.
-    Saturated,
     /// A cluster with room, where containers end at a set rate and single grants are timed.
     Steady,
+    /// A full cluster with a backlog, where containers end as fast as they are replaced. It leaves
+    /// no room, so it comes last.
+    Saturated,
     /// A shell command restarts the server under a filled cluster.
     Restart(String),
 }
@@ -63,6 +64,7 @@ impl Bench {
         let Workload { nodes, apps, .. } = self.workload;
         (self.progress)(&format!("starting {nodes} nodes and {apps} apps"));
         cluster.populate().await?;
+        self.fill(cluster).await?;
         let mut report = Report::default();
         for phase in phases {
             match phase {
@@ -80,7 +82,6 @@ impl Bench {
 
     async fn saturate(&self, cluster: &Cluster) -> Result<Saturated> {
         let site = &cluster.site;
-        self.fill(cluster).await?;
         (self.progress)("saturating");
         let mut vacancy = LEAST_VACANCY;
         let (beat, slots) = (cluster.heartbeat(), self.workload.slots());
@@ -107,12 +108,11 @@ impl Bench {
     }
 
     async fn hold_steady(&self, cluster: &mut Cluster) -> Result<Steady> {
-        self.fill(cluster).await?;
         (self.progress)("holding steady");
         let site = cluster.site.clone();
         site.set_load(Load::Steady);
-        // Long enough for the first ends to reach their masters, and be replaced.
-        time_grants(cluster, 3 * cluster.round()).await?;
+        // At least until the first ends have reached their masters, and been replaced.
+        time_grants(cluster, self.warm_up.max(3 * cluster.round())).await?;
         let counts = || [&site.tally.granted, &site.tally.unanswered].map(|it| it.load(Relaxed));
         let (meter, [granted, unanswered]) = (Meter::start(&self.watched)?, counts());
         let waits = time_grants(cluster, self.duration).await?;
@@ -131,7 +131,6 @@ impl Bench {
     }
 
     async fn restart(&self, cluster: &mut Cluster, command: &str) -> Result<Restart> {
-        self.fill(cluster).await?;
         let site = cluster.site.clone();
         // By then every node has reported every container.
         site.wait(2 * cluster.round()).await?;
@@ -166,18 +165,8 @@ impl Bench {
 
     /// Gives every app its share, and no more.
     async fn fill(&self, cluster: &Cluster) -> Result<()> {
-        let (site, tally) = (&cluster.site, &cluster.site.tally);
-        if let Load::Saturating { .. } = site.load() {
-            (self.progress)("draining");
-            site.set_load(Load::Draining);
-            // By then every master has withdrawn its backlog, and heard of the last grants.
-            site.wait(2 * cluster.round()).await?;
-            let ended = || tally.completed.load(Relaxed) + tally.lost.load(Relaxed);
-            let held = || tally.granted.load(Relaxed).saturating_sub(ended()) as usize;
-            site.wait_for("containers to end", held).await?;
-        }
+        let site = &cluster.site;
         (self.progress)("filling");
-        site.set_load(Load::Filling);
         let shares = (0..self.workload.apps).map(|app| self.workload.share_of(app) as usize);
         let wanted: usize = shares.sum();
         let missing = || wanted.saturating_sub(site.live_containers());

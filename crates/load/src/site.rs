@@ -27,8 +27,6 @@ pub(crate) enum Load {
     Steady,
     /// Every app always wants more. Each heartbeat frees this fraction of its node.
     Saturating { vacancy: f64 },
-    /// Every container ends, and no app wants another.
-    Draining,
 }
 
 #[derive(Default)]
@@ -68,7 +66,7 @@ impl Site {
             tally: Tally::default(),
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
-            load: Mutex::new(Load::Draining),
+            load: Mutex::new(Load::Filling),
             fault: OnceLock::new(),
         })
     }
