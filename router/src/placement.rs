@@ -41,7 +41,6 @@ impl Router {
         }
         self.check_id_at_stock_members(user, submission.id).await?;
         let (delivery, candidates) = self.pass_gate(user, submission).await?;
-        self.custodian.adopt(&delivery.submission).await?;
         self.place(&candidates, delivery, from).await
     }
 
@@ -66,8 +65,10 @@ impl Router {
     ) -> Result<(), YarnError> {
         let (id, user) = (delivery.submission.id, delivery.user.clone());
         let name = id.to_string();
-        let (candidates, _turn) = from_first_with_a_turn(candidates)?;
+        let (refusals, _turn) = first_turn(candidates)?;
+        let candidates = &candidates[refusals.len()..];
         let first = candidates[0];
+        self.custodian.adopt(&delivery.submission).await?;
 
         first.note_sent();
         let home = Home { submitted_from, ..Home::new(&first.name, &delivery) };
@@ -76,7 +77,7 @@ impl Router {
         let kept = Write::put(&name, &Kept(delivery.clone())).map_err(unavailable)?;
         // On a conflict another call is placing the same app, and the client's retry will find it.
         self.store.commit(vec![home, kept]).await.map_err(unavailable)?;
-        let placed = self.offer_in_turn(candidates, delivery).await;
+        let placed = self.offer_in_turn(candidates, delivery, refusals).await;
         match &placed {
             Ok(()) => tracing::info!(app = %id, ?user, "placed"),
             Err(refusal) => tracing::info!(app = %id, ?user, cause = ?refusal.message, "refused"),
@@ -87,13 +88,13 @@ impl Router {
     /// Only a firm refusal passes the app on. After silence the manager may have it, so it stays
     /// there for the reconciler to settle, as it does if anyone else has touched the record. Of a
     /// stock member, the record tells whether the app was sent before the silence.
-    async fn offer_in_turn(
+    async fn offer_in_turn<'a>(
         &self,
-        candidates: &[&Member],
+        candidates: &[&'a Member],
         mut delivery: Arc<Delivery>,
+        mut refusals: Refusals<'a>,
     ) -> Result<(), YarnError> {
         let name = delivery.submission.id.to_string();
-        let mut refusals = Vec::new();
         for (turn, member) in candidates.iter().enumerate() {
             let (refusal, is_firm) = match self.deliver(member, delivery.clone()).await {
                 Ok(Receipt::Full(refusal)) => (ErrorKind::Refused.because(refusal), false),
@@ -224,14 +225,17 @@ impl Router {
     }
 }
 
-/// Passes over the subclusters that have too many submissions in hand. At least one is left.
-fn from_first_with_a_turn<'a>(
-    candidates: &'a [&'a Member],
-) -> Result<(&'a [&'a Member], SemaphorePermit<'a>), YarnError> {
+/// Each with its subcluster's name.
+pub(crate) type Refusals<'a> = Vec<(&'a str, YarnError)>;
+
+/// Also gives the refusals of the candidates before it, which have too many submissions in hand.
+fn first_turn<'a>(
+    candidates: &[&'a Member],
+) -> Result<(Refusals<'a>, SemaphorePermit<'a>), YarnError> {
     let mut refusals = Vec::new();
-    for (rank, member) in candidates.iter().enumerate() {
+    for member in candidates {
         match member.intake.take_turn(member.contact().status.full.as_deref()) {
-            Ok(turn) => return Ok((&candidates[rank..], turn)),
+            Ok(turn) => return Ok((refusals, turn)),
             Err(refusal) => refusals.push((member.name.as_str(), refusal)),
         }
     }
@@ -239,7 +243,7 @@ fn from_first_with_a_turn<'a>(
 }
 
 /// Says a reason once if every subcluster gave it.
-pub(crate) fn combine(refusals: Vec<(&str, YarnError)>) -> YarnError {
+pub(crate) fn combine(refusals: Refusals) -> YarnError {
     let Some((_, first)) = refusals.first() else {
         return ErrorKind::Refused
             .because("the routing policy allows none of the subclusters that are answering");

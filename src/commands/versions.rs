@@ -46,7 +46,7 @@ fn by_version(nodes: Vec<Node>) -> impl Iterator<Item = Group> {
     groups.into_iter().map(|((subcluster, version), addresses)| Group {
         role: "node".into(),
         subcluster: Some(subcluster),
-        problem: version.is_empty().then(|| "this router does not pass it on".into()),
+        problem: version.is_empty().then(|| "its manager or this router does not say".into()),
         version: Some(version).filter(|version| !version.is_empty()),
         addresses,
     })

@@ -8,7 +8,7 @@ use tokio::net::TcpListener;
 pub async fn listen(address: &str, setting: &str) -> Result<TcpListener> {
     let listening = TcpListener::bind(address).await.and_then(|listener| {
         // After a restart thousands call at once, and one that finds no room waits a second.
-        socket::listen(&listener, Backlog::MAXCONN)?;
+        socket::listen(&listener, Backlog::MAXALLOWABLE)?;
         Ok(listener)
     });
     listening.map_err(|error| match error.kind() {

@@ -43,7 +43,7 @@ impl Args {
         writeln!(stdout(), "Wrote these in {}:\n", self.dir.display())?;
         print_table(["FILE", "GOES TO"], files.into_iter().map(|file| [file.name, file.goes_to]))?;
         writeln!(stdout(), "\nNext, as docs/deploying.md describes:")?;
-        let mut steps = (1..).zip(next_steps(&site));
+        let mut steps = (1..).zip(next_steps(&site, &self.dir));
         Ok(steps.try_for_each(|(number, step)| writeln!(stdout(), "{number}. {step}"))?)
     }
 }
@@ -69,11 +69,14 @@ fn make_folder(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
-fn next_steps(site: &Site) -> impl Iterator<Item = String> {
+fn next_steps(site: &Site, dir: &Path) -> impl Iterator<Item = String> {
     let (name, url) = (&site.subclusters[0].name, site.console_url());
     let keytab = "Give each host secrets/yarn.keytab, with keys for yarn/HOST and HTTP/HOST.";
     let certificate = "Give each host host.pem and secrets/host.key for its own name, and ca.pem.";
+    let hadoops_own = "If Hadoop's core-site.xml sets hadoop.rpc.protection or auth_to_local, keep \
+                       those, and copy them to site.toml.";
     let authority = if site.tls { " --ca-file ca.pem" } else { "" };
+    let token = dir.join("secrets/admin.token");
     let steps = [
         Some(
             "Set the nodes' size in nodes.toml, queues in federation.toml, and HDFS in site.toml."
@@ -81,15 +84,17 @@ fn next_steps(site: &Site) -> impl Iterator<Item = String> {
         ),
         Some("Copy each file to /etc/creel on its hosts, keeping its mode.".into()),
         site.kerberos.as_ref().map(|_| keytab.into()),
+        site.kerberos.as_ref().map(|_| hadoops_own.into()),
         site.tls.then(|| certificate.into()),
         Some("On routers and managers: chown -R creel: /etc/creel/secrets".into()),
         Some(format!(
             "On each host, start its role, and check it:\n     \
              systemctl enable --now creel-router    # or creel-manager@{name}, or creel-node@{name}\n     \
-             creel doctor --config /etc/creel/router.toml"
+             sudo -u creel creel doctor --config /etc/creel/router.toml    # on a node, as root"
         )),
         Some(format!(
-            "Check the whole:\n     creel doctor --url {url} --token-file secrets/admin.token{authority}"
+            "Check the whole:\n     creel doctor --url {url} --token-file {}{authority}",
+            token.display()
         )),
     ];
     steps.into_iter().flatten()

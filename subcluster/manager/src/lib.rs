@@ -125,8 +125,11 @@ async fn lead(
     )?;
     tracing::info!(rpc = %settings.rpc, tracker = %settings.tracker, http = %settings.http, "manager ready");
     // On the threads that serve calls, a call and its answer seldom have to wake another.
-    let _errands = AbortOnDropHandle::new(tokio::spawn(errands));
-    AbortOnDropHandle::new(tokio::spawn(shell.run())).await?
+    let errands = AbortOnDropHandle::new(tokio::spawn(errands));
+    tokio::select! {
+        outcome = AbortOnDropHandle::new(tokio::spawn(shell.run())) => outcome?,
+        Err(panic) = errands => Err(panic.into()),
+    }
 }
 
 async fn recover(

@@ -22,11 +22,13 @@ use crate::snapshot::Snapshot;
 use crate::uplink::Uplink;
 
 const MOST_CLUSTER_EVENTS: usize = 100_000;
+/// Of changes, and of reads.
 const MOST_CLIENT_EVENTS: usize = 10_000;
 /// Events of each kind between two rounds of scheduling. Clients get the smaller share, so that
 /// heartbeats and completions go first under load.
 const CLUSTER_EVENTS_PER_ROUND: usize = 512;
 const CLIENT_EVENTS_PER_ROUND: usize = 128;
+const READS_PER_ROUND: usize = 16;
 /// Past this, clients wait for the store, and are refused once their queue fills.
 const MOST_OPEN_COMMITS: usize = 64;
 
@@ -40,6 +42,7 @@ type Event = Box<dyn FnOnce(&mut Manager, Time) -> Option<Reply> + Send>;
 pub(crate) struct Handle {
     cluster: backlog::Sender<Event>,
     clients: backlog::Sender<Event>,
+    readers: backlog::Sender<Event>,
     snapshot: Arc<ArcSwap<Snapshot>>,
     published: Arc<Notify>,
     progress: Arc<Progress>,
@@ -83,13 +86,13 @@ impl Handle {
         answer.await.map_err(|_| backlog::stopping())
     }
 
-    /// For what no snapshot holds. Readers are clients, and are refused under overload.
+    /// For what no snapshot holds. Readers are refused under overload, and never wait for the store.
     pub async fn read<T: Send + 'static>(
         &self,
         reader: impl FnOnce(&Manager) -> T + Send + 'static,
     ) -> Result<T, YarnError> {
         let (event, answer) = immediate(|manager, _| reader(manager));
-        self.clients.try_send(event)?;
+        self.readers.try_send(event)?;
         answer.await.map_err(|_| backlog::stopping())
     }
 
@@ -151,6 +154,7 @@ pub(crate) struct Shell {
     handle: Handle,
     cluster: backlog::Receiver<Event>,
     clients: backlog::Receiver<Event>,
+    readers: backlog::Receiver<Event>,
     commits: FuturesOrdered<BoxFuture<'static, Result<Committed, StoreError>>>,
     meters: Meters,
 }
@@ -165,11 +169,13 @@ impl Shell {
     ) -> (Self, impl Future<Output = ()> + use<>) {
         let (to_cluster, cluster) = backlog::channel("cluster", MOST_CLUSTER_EVENTS, metrics);
         let (to_clients, clients) = backlog::channel("clients", MOST_CLIENT_EVENTS, metrics);
+        let (to_readers, readers) = backlog::channel("readers", MOST_CLIENT_EVENTS, metrics);
         manager.adjust_scheduler(|_| ());
         let snapshot = Arc::new(ArcSwap::from_pointee(manager.publish(now()).unwrap_or_default()));
         let handle = Handle {
             cluster: to_cluster,
             clients: to_clients,
+            readers: to_readers,
             snapshot,
             published: Arc::default(),
             progress: Arc::new(Progress::new(now())),
@@ -184,6 +190,7 @@ impl Shell {
             handle,
             cluster,
             clients,
+            readers,
             commits: FuturesOrdered::new(),
             meters: Meters::new(metrics),
         };
@@ -209,10 +216,10 @@ impl Shell {
             let store_keeps_up = self.commits.len() < MOST_OPEN_COMMITS;
             tokio::select! {
                 biased;
-
                 Some(commit) = self.commits.next() => committed = Some(commit.context("cannot save applications")?),
                 Some(event) = self.cluster.recv() => events.push(event),
                 Some(event) = self.clients.recv(), if store_keeps_up => events.push(event),
+                Some(event) = self.readers.recv() => events.push(event),
                 () = tokio::time::sleep(self.manager.next_wakeup() - now()) => {}
             }
             events.extend(
@@ -223,6 +230,7 @@ impl Shell {
                     std::iter::from_fn(|| self.clients.try_recv()).take(CLIENT_EVENTS_PER_ROUND),
                 );
             }
+            events.extend(std::iter::from_fn(|| self.readers.try_recv()).take(READS_PER_ROUND));
             let started = Instant::now();
             self.round(events, committed, now());
             self.meters.round_ended(started.elapsed(), self.manager.take_waits());

@@ -17,7 +17,6 @@ use crate::lifecycle::Census;
 pub(crate) struct Snapshot {
     pub apps: OrdMap<AppId, Arc<AppView>>,
     pub nodes: OrdMap<NodeId, Arc<NodeReport>>,
-
     pub status: Arc<Status>,
     pub live_queues: Arc<LiveQueues>,
     pub census: Arc<Census>,

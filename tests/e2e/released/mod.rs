@@ -22,9 +22,10 @@ impl Release {
     pub fn all() -> Vec<Self> {
         let folders = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released"));
         let folders = folders.unwrap().map(|entry| entry.unwrap().path());
-        let all: Vec<_> = folders.filter(|it| !it.ends_with("making")).map(Self).collect();
-        assert!(all.iter().any(|release| release.0.ends_with("0.1.0")));
-        all
+        let mut all: Vec<_> = folders.filter(|it| it.is_dir() && !it.ends_with("making")).collect();
+        all.sort();
+        assert!(all[0].ends_with("0.1.0"));
+        all.into_iter().map(Self).collect()
     }
 
     fn path(&self, name: &str) -> PathBuf {

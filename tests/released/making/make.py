@@ -95,7 +95,7 @@ def freeze_plugins(out: Path) -> None:
 
 
 def check_anonymous(out: Path) -> None:
-    telling = {f"{Path.home()}/", str(REPOSITORY)}
+    telling = {f"{Path.home()}/", str(REPOSITORY), "registry/src/"}
     for file in filter(Path.is_file, out.rglob("*")):
         data = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
         if found := [text for text in telling if text.encode() in data]:

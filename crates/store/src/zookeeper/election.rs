@@ -56,24 +56,23 @@ async fn win(place: &Place, post: &str) -> Result<(Client, String)> {
     let seat = ensemble.seat.as_deref().unwrap_or_default().as_bytes();
     let (_, sequence) = client.create(&prefix, seat, &options).await.map_err(explain)?;
     let own = format!("claim-{sequence}");
+    // A daemon that was killed and started again knows that its old claim is void.
+    for claim in client.list_children(&post).await.map_err(explain)? {
+        let path = format!("{post}/{claim}");
+        if claim < own
+            && !seat.is_empty()
+            && client.get_data(&path).await.is_ok_and(|(its, _)| its == seat)
+        {
+            let _ = client.delete(&path, None).await;
+        }
+    }
     loop {
         let claims = client.list_children(&post).await.map_err(explain)?;
         if !claims.contains(&own) {
             return Err(explain(Error::NoNode));
         }
         match claims.iter().filter(|claim| **claim < own).max() {
-            Some(ahead) => {
-                let ahead = format!("{post}/{ahead}");
-                // A daemon that was killed and started again would otherwise wait for its own old session.
-                if client
-                    .get_data(&ahead)
-                    .await
-                    .is_ok_and(|(its, _)| !seat.is_empty() && its == seat)
-                {
-                    let _ = client.delete(&ahead, None).await;
-                }
-                gone(&client, &ahead).await;
-            }
+            Some(ahead) => gone(&client, &format!("{post}/{ahead}")).await,
             None => return Ok((client, format!("{post}/{own}"))),
         }
     }

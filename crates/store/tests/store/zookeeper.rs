@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use creel_config::StoreSettings;
+use creel_daemon::DataDir;
 use creel_ensemble::Ensemble;
 use creel_store::{Change, StoreError};
 use futures_util::StreamExt;
@@ -33,6 +34,7 @@ fn a_healthy_ensemble() {
         soon(refuses_a_newer_layout(&ensemble)).await;
         soon(reads_megabytes_in_one_request(&under("/large", &ensemble))).await;
         soon(serves_tls(&ensemble)).await;
+        soon(a_restart_voids_its_own_claim_alone(&under("/seats", &ensemble))).await;
         soon(backup::is_of_one_moment(&under("/busy", &ensemble))).await;
         soon(backup::moves_files_to_zookeeper(&under("/moved", &ensemble))).await;
         soon(a_late_write_sees_a_record_deleted_and_made_again(&under("/late", &ensemble))).await;
@@ -128,6 +130,25 @@ async fn serves_tls(ensemble: &Ensemble) {
     for refusal in join_all(unfit.iter().map(read)).await {
         assert!(refusal.to_string().contains("TLS"), "{refusal}");
     }
+}
+
+/// No session ends here, so only a withdrawn claim lets another lead.
+async fn a_restart_voids_its_own_claim_alone(settings: &StoreSettings) {
+    let folders = tempfile::tempdir().unwrap();
+    let held = ["a", "b", "c"].map(|name| DataDir::lock(&folders.path().join(name)).unwrap());
+    let stand = |seat: usize| {
+        let store = creel_store::open(settings, held[seat].path(), "east").unwrap();
+        tokio::spawn(async move { store.lead("manager").await.unwrap() })
+    };
+    let killed = stand(0).await.unwrap();
+    let restarted = stand(0).await.unwrap();
+    killed.lost.cancelled().await;
+
+    let standbys = [stand(1), stand(2)];
+    restarted.store.put("a", &note("still leading")).await.unwrap();
+    assert!(standbys.iter().all(|standby| !standby.is_finished()));
+    let _again = stand(0);
+    restarted.lost.cancelled().await;
 }
 
 /// A runtime that nobody drives is a paused process: its session sends no pings.

@@ -15,6 +15,9 @@ const LEAST_FREE: Mebibytes = Mebibytes(256);
 /// A node's default for `max-disk-percent`.
 const NEARLY_FULL_PERCENT: f64 = 90.0;
 
+/// systemd makes what is in it.
+const UNITS_FOLDER: &str = "/var/lib/creel";
+
 /// Each with its setting.
 pub(super) fn of(host: &Host) -> Vec<(String, &Path)> {
     let mut folders = vec![(format!("{}.data-dir", host.role), host.data_dir())];
@@ -37,6 +40,9 @@ pub(super) fn check(host: &Host) -> Vec<Verdict> {
         let (shown, account) = (folder.display(), own_account_name());
         let make_room = format!("free some space, or set `{key}` to a folder on another disk");
         match room_in(folder) {
+            Err(_) if folder.starts_with(UNITS_FOLDER) && !folder.exists() => {
+                warning(format!("{shown} is not there yet"), "start the unit, which makes it")
+            }
             Err(cause) => failure(
                 format!("{account} cannot write to {shown}: {cause}"),
                 format!(

@@ -16,7 +16,6 @@ pub(super) struct App {
     pub record: AppRecord,
     pub phase: Phase,
     pub containers: BTreeSet<ContainerId>,
-
     pub used: Resource,
     pub meters: Meters,
     /// `record.spent` is complete up to this time.
@@ -49,7 +48,6 @@ impl App {
             record,
             phase,
             containers: BTreeSet::new(),
-
             used: Resource::default(),
             meters: Meters::default(),
             charged_until: now,

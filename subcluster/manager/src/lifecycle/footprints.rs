@@ -10,6 +10,7 @@ use creel_model::{AppId, NodeId};
 use rustc_hash::FxHashMap;
 
 use super::Manager;
+use super::app::App;
 use super::number_set::NumberSet;
 use crate::record::MOST_LOG_NODES;
 
@@ -122,17 +123,20 @@ impl Manager {
         self.own_log_nodes(id).iter().chain(borrowed).cloned().collect()
     }
 
-    /// Its record has those that it used under earlier managers.
+    /// Its record has those that it used under earlier managers. If there are too many, its masters'
+    /// are kept, since its pages and its driver's log are there.
     pub(super) fn own_log_nodes(&self, id: AppId) -> Arc<BTreeSet<String>> {
-        let mut all =
-            self.apps.get(&id).map(|app| app.record.log_nodes.clone()).unwrap_or_default();
-        for node in self.footprints.nodes_of(id).filter_map(|node| self.nodes.get(node)) {
+        let Some(App { record, .. }) = self.apps.get(&id) else { return Arc::default() };
+        let mut all = BTreeSet::clone(&record.log_nodes);
+        let http = |node: &NodeId| Some(self.nodes.get(node)?.http.clone());
+        all.extend(record.attempts.iter().filter_map(|it| http(&it.master.as_ref()?.node)));
+        for address in self.footprints.nodes_of(id).filter_map(http) {
             if all.len() >= MOST_LOG_NODES {
                 break;
             }
-            Arc::make_mut(&mut all).insert(node.http.clone());
+            all.insert(address);
         }
-        all
+        Arc::new(all)
     }
 }
 

@@ -31,7 +31,6 @@ pub(crate) struct History {
     /// By priority and request id: when the containers still wanted were asked for, and how many.
     #[serde(skip)]
     wanted: FxHashMap<(i32, i64), VecDeque<(Time, u32)>>,
-
     #[serde(skip)]
     saved: Time,
 }

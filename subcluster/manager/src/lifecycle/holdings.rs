@@ -53,3 +53,19 @@ impl Holdings {
         self.0.binary_search_by_key(&id, |(held, _)| *held)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_was_reported_before_can_vanish() {
+        let id = |number| format!("container_1_0001_01_{number}").parse().unwrap();
+        let [steady, gone, starting, unstarted, stranger] = [5, 4, 3, 2, 1].map(id);
+        let mut held = Holdings::default();
+        [steady, gone].into_iter().for_each(|id| held.set(id, true));
+        [starting, unstarted].into_iter().for_each(|id| held.set(id, false));
+        let Differences { vanished, new } = held.compare(&[steady, starting, stranger]);
+        assert_eq!((vanished, new), (vec![gone], vec![starting, stranger]));
+    }
+}

@@ -39,7 +39,6 @@ pub(super) struct Node {
     pub used: Resource,
     pub utilisation: Utilisation,
     pub machine_utilisation: Utilisation,
-
     /// For the next reply.
     pub ended_apps: BTreeSet<AppId>,
 }

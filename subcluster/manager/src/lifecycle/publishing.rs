@@ -45,7 +45,6 @@ pub(super) struct Publisher {
 struct Changes {
     apps: FxHashSet<AppId>,
     nodes: FxHashSet<NodeId>,
-
     cluster: bool,
 }
 

@@ -7,7 +7,6 @@ use creel_model::{
 use creel_scheduler::NodeSpec;
 
 use super::Manager;
-
 use super::master_calls::{check_length, next_response_id};
 use super::node::{Node, Standing};
 use crate::record::LONGEST_HOST;

@@ -1,7 +1,6 @@
 //! Calls that walk over apps, nodes or queues.
 
 use std::collections::BTreeMap;
-
 use std::ops::Range;
 use std::sync::Arc;
 
