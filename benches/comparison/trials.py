@@ -14,7 +14,7 @@ from typing import Any
 
 import creel
 import hadoop
-from daemons import HOST, Failed, System, running
+from daemons import HOST, Failed, System, running, zookeeper
 from workloads import LAUNCH, Workload
 
 Report = dict[str, Any]
@@ -34,9 +34,10 @@ class Contender:
 @dataclass
 class Trials:
     scratch: Path
-    zookeeper: int
 
-    def grants(self, who: Contender, workload: Workload, options: list[str], limit: float) -> Report:
+    def grants(
+        self, who: Contender, workload: Workload, options: list[str], limit: float
+    ) -> Report:
         with self.started(who, workload) as system:
             watch = f"--watch={','.join(system.process_ids())}"
             return drive(system, ["grants", *site(system, workload), watch, *options], limit)
@@ -54,12 +55,14 @@ class Trials:
     def started(self, who: Contender, workload: Workload) -> Iterator[System]:
         print(f"{workload.name}: {who}", file=sys.stderr)
         folder = Path(tempfile.mkdtemp(prefix=who.system, dir=self.scratch))
-        common = (folder, workload, who.scheduler, self.zookeeper, workload == LAUNCH)
+        # Its own, so that no run pays for what another has stored.
+        store = zookeeper(folder)
+        common = (folder, workload, who.scheduler, store.port, workload == LAUNCH)
         if who.system == "creel":
             system = creel.system(*common)
         else:
             system = hadoop.system(*common, who.heap_mb or workload.ample_heap_mb)
-        with running(system.daemons):
+        with running([store, *system.daemons]):
             yield system
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -72,7 +75,10 @@ def drive(system: System, arguments: list[str], limit: float, restarts: bool = F
     """Returns as soon as there is a report, since the servers are about to be thrown away."""
     command = [creel.PROGRAM, "bench", *arguments, *system.arguments(), "--json"]
     deadline = time.monotonic() + limit
-    with tempfile.NamedTemporaryFile() as output, subprocess.Popen(command, stdout=output) as driver:
+    with (
+        tempfile.NamedTemporaryFile() as output,
+        subprocess.Popen(command, stdout=output) as driver,
+    ):
         try:
             while True:
                 has_ended, text = driver.poll() is not None, Path(output.name).read_text()

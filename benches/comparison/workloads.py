@@ -26,6 +26,12 @@ class Workload:
     def arguments(self) -> list[str]:
         return [f"--nodes={self.nodes}", f"--apps={self.apps}", f"--poll={self.poll_ms}ms"]
 
+    def tenth(self) -> "Workload":
+        nodes, queues, apps = (
+            max(count // 10, 4) for count in (self.nodes, self.queues, self.apps)
+        )
+        return replace(self, name="A tenth of it", nodes=nodes, queues=queues, apps=apps)
+
     def parents(self) -> Iterator[tuple[str, list[str]]]:
         for first in range(0, self.queues, QUEUES_PER_PARENT):
             leaves = range(first, min(first + QUEUES_PER_PARENT, self.queues))
@@ -36,7 +42,6 @@ SITE = Workload("A large site", nodes=2500, queues=500, apps=2000)
 # Two cores cannot carry 41,000 calls a second and the driver too, so the intervals are longer.
 # Each master needs a connection, and 16,000 fit within a limit of 20,000 open files.
 TEN_SITES = Workload("Ten times that", 25_000, 5000, 16_000, 5000, 5000, ample_heap_mb=12_288)
-TENTH_OF_TEN_SITES = replace(TEN_SITES, name="A tenth of it", nodes=2500, queues=500, apps=1600)
 RESTART = replace(SITE, name="Restart", apps=10_000, poll_ms=3000)
 LAUNCH = Workload("Launch", nodes=1, queues=1, apps=1, ample_heap_mb=1024)
 TRIAL = Workload("A trial", 20, 8, 16, heartbeat_ms=250, poll_ms=250, ample_heap_mb=512)

@@ -3,6 +3,7 @@
 mod access;
 mod authoring;
 mod bad_input;
+mod bench;
 mod check;
 mod console;
 mod failover;

@@ -109,11 +109,6 @@ impl Host {
         self.load(name, &Component::bundled(name)?, &PluginConfig::default())?.scheduling()
     }
 
-    /// A bundled routing policy, with no settings or capabilities.
-    pub fn bundled_routing(&self, name: &str) -> Result<Box<dyn RoutingPolicy>, LoadError> {
-        self.load(name, &Component::bundled(name)?, &PluginConfig::default())?.routing()
-    }
-
     fn compile(&self, component: &Component) -> Result<InstancePre<State>, LoadError> {
         let kept = || self.0.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(code) = kept().get(component.digest()) {

@@ -58,11 +58,10 @@ fn each_setting_that_is_turned_off_works_when_turned_on() {
     sandbox.write("site/capacity-scheduler.xml", include_str!("../scheduling/queues.xml"));
     sandbox.write("site/nodes.include", "");
     sandbox.write("site/nodes.exclude", "");
-    let mut tried = 0;
+    let (is_off, mut tried) = (regex::Regex::new("(?m)^#([a-z])").unwrap(), 0);
     for name in ["site", "federation", "router", "manager-main", "nodes", "node-main"] {
         let file = format!("site/{name}.toml");
         let text = fs::read_to_string(sandbox.path(&file)).unwrap();
-        let is_off = regex::Regex::new("(?m)^#([a-z])").unwrap();
         for paragraph in text.split("\n\n").filter(|paragraph| is_off.is_match(paragraph)) {
             sandbox.write(&file, text.replace(paragraph, &is_off.replace_all(paragraph, "$1")));
             let config = load(&sandbox, name);
