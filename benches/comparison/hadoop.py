@@ -1,5 +1,6 @@
 """Hadoop's side: its own ResourceManager at its best, and for launches its own NodeManager."""
 
+import os
 from pathlib import Path
 
 from daemons import HOST, TOOLS, Daemon, System, free_ports
@@ -13,6 +14,8 @@ SCHEDULERS = {
 JAVA = [
     "java",
     "-XX:+UseParallelGC",
+    "-XX:+UseTransparentHugePages",
+    "-XX:+AlwaysPreTouch",
     "-XX:+ExitOnOutOfMemoryError",
     "--add-opens=java.base/java.lang=ALL-UNNAMED",
 ]
@@ -23,11 +26,15 @@ log4j.rootLogger=ERROR,console
 log4j.appender.console=org.apache.log4j.ConsoleAppender
 log4j.appender.console.layout=org.apache.log4j.SimpleLayout
 """
+HANDLERS = os.cpu_count()
 TUNING = {
     "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms": 0,
     "yarn.resourcemanager.connect.retry-interval.ms": 200,
     "ipc.server.listen.queue.size": 4096,
     "ipc.server.handler.queue.size": 1000,
+    # More would take turns on the cores from the one thread that schedules.
+    "yarn.resourcemanager.resource-tracker.client.thread-count": HANDLERS,
+    "yarn.resourcemanager.scheduler.client.thread-count": HANDLERS,
     "hadoop.zk.timeout-ms": 120_000,
     "yarn.scheduler.capacity.schedule-asynchronously.enable": "true",
     "yarn.scheduler.capacity.multi-node-placement-enabled": "true",
@@ -36,6 +43,7 @@ TUNING = {
     "yarn.scheduler.capacity.multi-node-sorting.policy.resource-usage.class": (
         f"{SERVER}.resourcemanager.scheduler.placement.ResourceUsageMultiNodeLookupPolicy"
     ),
+    "yarn.scheduler.fair.update-interval-ms": 5000,
     "yarn.scheduler.fair.assignmultiple": "true",
     "yarn.scheduler.fair.dynamic.max.assign": "false",
     "yarn.scheduler.fair.max.assign": -1,

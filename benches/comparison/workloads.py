@@ -21,7 +21,7 @@ class Workload:
     apps: int
     heartbeat_ms: int = 1000
     poll_ms: int = 1000
-    ample_heap_mb: int = 6144
+    ample_heap_mb: int = 4096
 
     def arguments(self) -> list[str]:
         return [f"--nodes={self.nodes}", f"--apps={self.apps}", f"--poll={self.poll_ms}ms"]

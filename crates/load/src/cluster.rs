@@ -14,7 +14,7 @@ use crate::app::{App, USER, insist};
 use crate::master::Master;
 use crate::node;
 use crate::probe::Probe;
-use crate::site::{Site, connect};
+use crate::site::{Load, Site, connect};
 use crate::workload::{Server, Workload, node_number};
 
 const USERS: usize = 21;
@@ -42,9 +42,15 @@ impl Cluster {
         Ok(Self { site: Site::new(server, workload), client, probes: Vec::new() })
     }
 
-    /// Apps go first, since a server takes them faster while nothing else calls.
+    /// Nodes go first, since Hadoop tells every app of each new node. They keep quiet until the apps
+    /// are in, which is faster while nothing else calls.
     pub async fn populate(&mut self) -> Result<()> {
         let (site, queues) = (&self.site, self.leaf_queues().await?);
+        node::spawn_all(site);
+        let missing = || site.workload.nodes.saturating_sub(site.tally.registrations.load(Relaxed));
+        site.wait_for("nodes to register", missing).await?;
+        let racks = self.racks().await?;
+
         let user =
             |number| connect(&site.server.clients, Identity::User(format!("{USER}{number}")));
         let users: Vec<_> = (0..USERS).map(user).collect();
@@ -58,12 +64,9 @@ impl Cluster {
         self.probes = submit(PROBES).await?.into_iter().map(Probe).collect();
         let apps = submit(site.workload.apps).await?;
 
-        node::spawn_all(site);
-        let missing = || site.workload.nodes.saturating_sub(site.tally.registrations.load(Relaxed));
-        site.wait_for("nodes to register", missing).await?;
+        site.set_load(Load::Filling);
         let unheard = || usize::from(self.heartbeat().is_zero());
         site.wait_for("heartbeat to be answered", unheard).await?;
-        let racks = self.racks().await?;
         for (number, app) in apps.into_iter().enumerate() {
             site.spawn(Master::new(site.clone(), number, &racks).run(app));
         }

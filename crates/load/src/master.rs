@@ -58,8 +58,8 @@ impl Master {
         let share = self.site.workload.share_of(self.number);
         match self.site.load() {
             Load::Saturating { .. } => Some(BACKLOG * share.max(1)),
-            Load::Filling | Load::Steady if self.awaited > Some(0) => None,
-            Load::Filling | Load::Steady => Some(share.saturating_sub(self.held.len() as u32)),
+            _ if self.awaited > Some(0) => None,
+            _ => Some(share.saturating_sub(self.held.len() as u32)),
         }
     }
 

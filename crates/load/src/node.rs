@@ -74,7 +74,7 @@ impl Node {
     }
 
     async fn call(&mut self) -> Result<(), YarnError> {
-        if let Some(response_id) = self.response_id {
+        if let Some(response_id) = self.response_id.filter(|_| self.site.load() != Load::Joining) {
             self.heartbeat(response_id).await?;
         }
         if self.response_id.is_none() {
@@ -141,7 +141,7 @@ impl Node {
     fn end_containers(&mut self) {
         let (workload, mut ledger) = (&self.site.workload, self.site.node(self.number));
         match self.site.load() {
-            Load::Filling => {}
+            Load::Joining | Load::Filling => {}
             // In proportion to what it holds, since a scheduler may pack some nodes and spare others.
             Load::Steady => {
                 let each_second = workload.steady_rate / workload.steady_containers();

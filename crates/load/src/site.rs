@@ -21,6 +21,8 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Load {
+    /// Nodes register, and send no heartbeats.
+    Joining,
     /// Apps ask for their shares, and no container ends.
     Filling,
     /// Containers end at the workload's rate, and apps replace them.
@@ -66,7 +68,7 @@ impl Site {
             tally: Tally::default(),
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
-            load: Mutex::new(Load::Filling),
+            load: Mutex::new(Load::Joining),
             fault: OnceLock::new(),
         })
     }
