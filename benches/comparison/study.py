@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -34,16 +35,11 @@ class Plan:
 class Study:
     trials: Trials
     plan: Plan
-    rounds: int
     results: Results
 
     def site(self) -> None:
-        site = self.plan.site
         for who in self.in_turn():
-            report = self.grants(who, site)
-            self.add_grants("", who, report)
-            if who.system == "creel":
-                self.results.add("", "creel", resident_mb=report["steady"]["resident_mb"])
+            self.add_grants("", who, self.grants(who, self.plan.site))
         self.results.add("", "hadoop", resident_mb=self.hadoop_on_its_smallest_heap())
 
     def launch(self) -> None:
@@ -53,10 +49,12 @@ class Study:
             self.results.add("", who.system, launch_ms=report["launch"]["median_ms"])
 
     def restart(self) -> None:
+        restart = self.plan.restart
         for who in self.in_turn():
-            report = self.trials.restart(who, self.plan.restart, 2 * self.plan.limit_seconds)
-            seconds = report["restart"]["first_grant_seconds"]
-            self.results.add("", who.system, restart_seconds=seconds)
+            with self.failure_noted(who, restart):
+                report = self.trials.restart(who, restart, 2 * self.plan.limit_seconds)
+                seconds = report["restart"]["first_grant_seconds"]
+                self.results.add("", who.system, restart_seconds=seconds)
 
     def ten_sites(self) -> None:
         """One round. Creel also runs a tenth of it, to show how its costs grow."""
@@ -64,17 +62,19 @@ class Study:
         hadoop, creel = self.contenders
         runs = [(creel, "a_tenth", whole.tenth()), (creel, "ten_sites", whole)]
         for who, name, workload in [*runs, (hadoop, "ten_sites", whole)]:
-            try:
-                report = self.grants(who, workload)
-            except Failed as failure:
-                self.note(f"{workload.name}: {who} has no figures, since {failure}")
-                continue
-            self.add_grants(name, who, report)
-            if who == creel:
-                self.results.add(name, "creel", resident_mb=report["steady"]["resident_mb"])
+            with self.failure_noted(who, workload):
+                self.add_grants(name, who, self.grants(who, workload))
+
+    @contextmanager
+    def failure_noted(self, who: Contender, workload: Workload) -> Iterator[None]:
+        """That a system cannot carry a load is a result too."""
+        try:
+            yield
+        except Failed as failure:
+            self.note(f"{workload.name}: {who} has no figures, since {failure}")
 
     def in_turn(self) -> Iterator[Contender]:
-        for _ in range(self.rounds):
+        for _ in range(self.plan.rounds):
             yield from self.contenders
 
     @cached_property
@@ -87,30 +87,24 @@ class Study:
 
     def hadoops_rate(self, scheduler: str) -> float:
         who = Contender("hadoop", scheduler)
-        try:
+        rate = 0.0
+        with self.failure_noted(who, self.plan.site):
             report = self.grants(who, self.plan.site, "--only=saturated")
-        except Failed as failure:
-            self.note(f"{who} is left out, since {failure}")
-            return 0
-        rate: float = report["saturated"]["containers_per_second"]
-        self.note(f"{who} grants {rate:,.0f} containers a second.")
+            rate = report["saturated"]["containers_per_second"]
+            self.note(f"{who} grants {rate:,.0f} containers a second.")
         return rate
 
     def hadoop_on_its_smallest_heap(self) -> float:
         """Its resident memory."""
         for heap_mb in self.plan.heaps_mb:
             who = replace(self.contenders[0], heap_mb=heap_mb)
-            try:
+            with self.failure_noted(who, self.plan.site):
                 steady = self.grants(who, self.plan.site, "--only=steady")["steady"]
-            except Failed as failure:
-                self.note(f"{who} fails, since {failure}")
-                continue
-            self.note(f"{who} {'sustains' if steady['sustained'] else 'falls behind'} the load.")
-            if steady["sustained"]:
-                break
-        else:
-            raise Failed("Hadoop sustains the steady load on none of the heaps")
-        return float(steady["resident_mb"])
+                self.note(f"{who} {'keeps up' if steady['sustained'] else 'falls behind'}.")
+                # On the last heap, it needs at least this much.
+                if steady["sustained"] or heap_mb == self.plan.heaps_mb[-1]:
+                    return float(steady["resident_mb"])
+        raise Failed("Hadoop runs on none of the heaps")
 
     def grants(self, who: Contender, workload: Workload, *options: str) -> Report:
         times = [f"--{each}={self.plan.seconds}s" for each in ("warm-up", "duration")]
@@ -127,6 +121,9 @@ class Study:
             grant_median_ms=steady["grant"]["median_ms"],
             steady_cores=steady["server_cores"],
         )
+        # Hadoop's, on an ample heap, says nothing.
+        if who.system == "creel":
+            self.results.add(workload, who.system, resident_mb=steady["resident_mb"])
         if not steady["sustained"]:
             self.note(
                 f"{who} fell behind the steady load, at {steady['containers_per_second']:.0f}."
@@ -143,8 +140,8 @@ PARTS: dict[str, Callable[[Study], None]] = {
     "restart": Study.restart,
     "ten-sites": Study.ten_sites,
 }
-FULL = Plan(tuple(PARTS), 3, 20, 50, 420, tuple(SCHEDULERS), (384, 512, 768, 1024, 1536, 2048))
+FULL = Plan(tuple(PARTS), 3, 15, 50, 300, tuple(SCHEDULERS), (768, 1024, 1536, 2048))
 # With the scheduler and the heap that the full plan finds.
-QUICK = Plan(("site",), 1, 10, 20, 240, ("fair",), (1024, 2048))
+QUICK = Plan(("site",), 1, 10, 20, 260, ("capacity",), (1024,))
 TINY = workloads.TRIAL
-TRIAL = Plan(("site",), 1, 1, 2, 120, ("fair",), (256,), TINY, TINY, replace(TINY, nodes=200))
+TRIAL = Plan(("site",), 1, 1, 2, 300, ("capacity",), (256,), TINY, TINY, replace(TINY, nodes=200))
