@@ -36,6 +36,7 @@ impl Target {
                 .with_context(|| format!("cannot read the token file {}", path.display()))
         };
         let token = self.token_file.as_ref().map(read).transpose()?;
-        Api::trusting(self.ca_file.as_deref(), url, token.map(|token| token.trim().into()))
+        let token = token.map(|token| token.trim_start_matches('\u{feff}').trim().into());
+        Api::trusting(self.ca_file.as_deref(), url, token)
     }
 }

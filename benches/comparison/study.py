@@ -90,7 +90,7 @@ class Study:
         rate = 0.0
         with self.failure_noted(who, self.plan.site):
             report = self.grants(who, self.plan.site, "--only=saturated")
-            rate = report["saturated"]["containers_per_second"]
+            rate = float(report["saturated"]["containers_per_second"])
             self.note(f"{who} grants {rate:,.0f} containers a second.")
         return rate
 

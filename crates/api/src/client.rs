@@ -99,7 +99,7 @@ impl Api {
         ensure!(
             path.exists(),
             "no federation is running in {}; start one with `creel up`, or point at one with \
-             CREEL_DIR or --url",
+             CREEL_DIR or --url, which CREEL_URL also sets",
             dir.display()
         );
         let unreadable = || format!("cannot read {}", path.display());
@@ -286,6 +286,11 @@ impl Api {
 
     fn explain(&self, error: reqwest::Error) -> anyhow::Error {
         let (cause, base) = (anyhow!(error).root_cause().to_string(), &self.base);
+        if cause.contains("InvalidContentType") {
+            return anyhow!(
+                "{base} does not speak TLS; write http://, or set `[tls]` on the router"
+            );
+        }
         if !cause.starts_with("invalid peer certificate") {
             return anyhow!("cannot reach the router at {base} ({cause}); is it running?");
         }

@@ -11,10 +11,15 @@ const SHORTEST_SECRET: usize = 16;
 pub fn read_or_create_secret(path: &Path) -> Result<String> {
     if !path.exists() {
         create(path).with_context(|| format!("cannot create the secret {}", path.display()))?;
+        tracing::info!(file = ?path, "made a new secret; if other hosts have one, copy theirs here");
     }
     let text = fs::read_to_string(path)
         .with_context(|| format!("cannot read the secret {}", path.display()))?;
     let secret = text.trim();
+    // Dropping it would lock a site out of what it has signed and stored with it.
+    if secret.starts_with('\u{feff}') {
+        tracing::warn!(file = ?path, "this secret starts with a byte-order mark, which counts");
+    }
     ensure!(
         secret.len() >= SHORTEST_SECRET,
         "the secret in {} is too short; write at least {SHORTEST_SECRET} random characters, \

@@ -39,7 +39,7 @@ impl Args {
         runtime.shutdown_background();
         if self.json { print_json(&findings) } else { finding::print(&findings) }?;
         let failures = findings.iter().filter(|it| it.verdict.level == Level::Failure).count();
-        ensure!(failures == 0, "{failures} of {} findings are failures", findings.len());
+        ensure!(failures == 0, "findings that failed: {failures} of {}", findings.len());
         Ok(())
     }
 

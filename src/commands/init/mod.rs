@@ -93,7 +93,7 @@ fn next_steps(site: &Site, dir: &Path) -> impl Iterator<Item = String> {
              sudo -u creel creel doctor --config /etc/creel/router.toml    # on a node, as root"
         )),
         Some(format!(
-            "Check the whole:\n     creel doctor --url {url} --token-file {}{authority}",
+            "Check the whole:\n     export CREEL_URL={url}\n     creel doctor --token-file {}{authority}",
             token.display()
         )),
     ];

@@ -121,7 +121,7 @@ fn each_fault_of_a_federation_is_named_with_its_fix() {
         |words: &str| federation.creel(&words.split(' ').collect::<Vec<_>>()).run().success();
     wait_until("a clean bill of health", || examine().failed().is_empty());
     expect("daemons", "warning", "is the only manager of east");
-    expect("clocks", "ok", "the 4 that were read");
+    expect("clocks", "ok", "each that was read (4)");
     expect("versions", "ok", env!("CARGO_PKG_VERSION"));
     expect("plugins", "ok", "latest releases");
 

@@ -84,7 +84,7 @@ pub(super) fn clocks(router: &Timed<Greeting>, all: Option<&Timed<Vec<Examined>>
     let clocks: Vec<_> = of_router.into_iter().chain(of_daemons).collect();
     let troubles = clocks.iter().filter_map(|(name, clock, during)| skew(name, *clock, during));
     let news = format!(
-        "the {} that were read are within {NOTABLE_SKEW:?} of this machine's",
+        "each that was read ({}) is within {NOTABLE_SKEW:?} of this machine's",
         clocks.len()
     );
     or_ok(troubles, news)

@@ -52,7 +52,7 @@ pub(super) fn accounts(host: &Host) -> Vec<Verdict> {
             let whom = if geteuid().is_root() { "root" } else { "the node's own account" };
             vec![warning(
                 format!("containers run as {whom}, and so can read the node's secrets"),
-                "run the node as root, and set `node.isolation.run-as` to \"submitter\"",
+                "set `node.isolation.run-as` to \"submitter\", which needs a node that runs as root",
             )]
         }
     }
@@ -89,7 +89,7 @@ pub(super) fn programs(host: &Host) -> Vec<Verdict> {
     let mut verdicts = vec![match java_home.map(|home| home.join("bin/java")) {
         Some(java) if runs(&java) => ok(format!("Java is {}", java.display())),
         Some(java) => {
-            failure(format!("JAVA_HOME leads to {}, which cannot be run", java.display()), get_java)
+            failure(format!("JAVA_HOME leads to {java:?}, which cannot be run"), get_java)
         }
         None => warning("there is no Java, which Spark, MapReduce and Flink need", get_java),
     }];
