@@ -530,6 +530,30 @@ tests:
   - expr: count_over_time(ALERTS{alertname="CreelQueueBlocked", alertstate="firing"}[20m])
     eval_time: 20m
     exp_samples: []
+- name: 'CreelAppWaitsLong: others keep overtaking it'
+  interval: 1m
+  input_series:
+  - series: creel_app_stage_age_seconds{job="creel", subcluster="east", role="manager", instance="m1:8088", stage="scheduling"}
+    values: 7200x5
+  alert_rule_test:
+  - alertname: CreelAppWaitsLong
+    eval_time: 5m
+    exp_alerts:
+    - exp_labels:
+        severity: warning
+        subcluster: east
+      exp_annotations:
+        summary: An app in east has waited 2h 0m 0s for its ApplicationMaster.
+        runbook_url: docs/runbook.md#creelappwaitslong
+- name: 'CreelAppWaitsLong: a line takes minutes'
+  interval: 1m
+  input_series:
+  - series: creel_app_stage_age_seconds{job="creel", subcluster="east", role="manager", instance="m1:8088", stage="scheduling"}
+    values: 600x5
+  promql_expr_test:
+  - expr: count_over_time(ALERTS{alertname="CreelAppWaitsLong", alertstate="firing"}[5m])
+    eval_time: 5m
+    exp_samples: []
 - name: 'CreelAppsStuck: a master never exits'
   interval: 1m
   input_series:

@@ -142,6 +142,14 @@ groups:
     annotations:
       summary: Queue {{ $labels.queue }} in {{ $labels.subcluster }} launches no app, while {{ $value | printf "%.0f" }} wait.
       runbook_url: docs/runbook.md#creelqueueblocked
+  - alert: CreelAppWaitsLong
+    expr: max by (subcluster) (creel_app_stage_age_seconds{stage="scheduling"}) > 3600
+    for: 1m
+    labels:
+      severity: warning
+    annotations:
+      summary: An app in {{ $labels.subcluster }} has waited {{ $value | humanizeDuration }} for its ApplicationMaster.
+      runbook_url: docs/runbook.md#creelappwaitslong
   - alert: CreelAppsStuck
     expr: max by (subcluster, stage) (creel_app_stage_age_seconds{stage!~"scheduling|running"}) > 300
     for: 1m

@@ -194,6 +194,15 @@ APPS = [
         "Queue {queue} in {subcluster} launches no app, while {value} wait.",
     ),
     Alert(
+        "CreelAppWaitsLong",
+        "warning",
+        'max by (subcluster) (creel_app_stage_age_seconds{stage="scheduling"})',
+        "> 3600",
+        "1m",
+        "An app in {subcluster} has waited {value} for its ApplicationMaster.",
+        "humanizeDuration",
+    ),
+    Alert(
         "CreelAppsStuck",
         "warning",
         'max by (subcluster, stage) (creel_app_stage_age_seconds{stage!~"scheduling|running"})',

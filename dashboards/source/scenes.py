@@ -78,8 +78,9 @@ MOVES = of_east("creel_failover_moves_total")
 DIVISION_AGE = 'creel_subcluster_division_age_seconds{subcluster="east"}'
 HELD = of(ROUTER, "creel_failover_held")
 PENDING = of_east("creel_subcluster_pending_apps")
-FINISHING, RUNNING = (
-    of(MANAGER, "creel_app_stage_age_seconds", stage=it) for it in ("finishing", "running")
+SCHEDULING, FINISHING, RUNNING = (
+    of(MANAGER, "creel_app_stage_age_seconds", stage=it)
+    for it in ("scheduling", "finishing", "running")
 )
 RUN_TIME = of(MANAGER, "creel_queue_running_app_age_seconds", queue="root.etl")
 BREAKER = of(MANAGER, "creel_breaker_open", limit="active-apps")
@@ -186,6 +187,11 @@ SCENES = {
               "Queue root.etl in east launches no app, while 3 wait.", ETL),
         Scene("its line moves", 20, etl("queue-am-limit", launched="9+1x20")),
         Scene("its apps have their containers", 20, etl("starting", launched="9x20")),
+    ],
+    "CreelAppWaitsLong": [
+        Scene("others keep overtaking it", 5, {SCHEDULING: "7200x5"},
+              "An app in east has waited 2h 0m 0s for its ApplicationMaster.", EAST),
+        Scene("a line takes minutes", 5, {SCHEDULING: "600x5"}),
     ],
     "CreelAppsStuck": [
         Scene("a master never exits", 8, {FINISHING: "0+60x8"},

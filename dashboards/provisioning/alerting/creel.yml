@@ -544,6 +544,37 @@ groups:
     data:
     - datasourceUid: creel-prometheus
       model:
+        expr: max by (subcluster) (creel_app_stage_age_seconds{stage="scheduling"}) > 3600
+        instant: true
+        range: false
+        refId: A
+      refId: A
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: __expr__
+      model:
+        expression: is_number($A) || is_inf($A)
+        type: math
+        datasource:
+          type: __expr__
+          uid: __expr__
+        refId: B
+      refId: B
+    execErrState: Error
+    for: 1m
+    noDataState: OK
+    title: CreelAppWaitsLong
+    annotations:
+      summary: An app in {{ $labels.subcluster }} has waited {{ $values.A.Value | humanizeDuration }} for its ApplicationMaster.
+      runbook_url: docs/runbook.md#creelappwaitslong
+    labels:
+      severity: warning
+    uid: CreelAppWaitsLong
+  - condition: B
+    data:
+    - datasourceUid: creel-prometheus
+      model:
         expr: max by (subcluster, stage) (creel_app_stage_age_seconds{stage!~"scheduling|running"}) > 300
         instant: true
         range: false

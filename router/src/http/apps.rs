@@ -100,9 +100,10 @@ pub(super) async fn why(web: State, Named(id): Named<AppId>) -> Reply<Why> {
             Err(error) if error.kind == ErrorKind::AppNotFound => {
                 (true, plain("subcluster-away", diagnostics))
             }
-            Err(error) => {
-                (true, plain("subcluster-away", format!("It is waiting because {error}")))
-            }
+            Err(error) => (
+                true,
+                plain("subcluster-away", format!("This is its last known state, since {error}")),
+            ),
         }
     };
     Ok(Json(Why { id, subcluster, queue, state, waiting, explanation }))

@@ -2,7 +2,7 @@
 
 use creel_api::member::{Delivery, Past};
 use creel_daemon::now;
-use creel_model::{Submission, YarnError};
+use creel_model::{ErrorKind, Submission, YarnError};
 use creel_releases::Passed;
 
 use crate::Router;
@@ -49,6 +49,13 @@ impl Router {
                 homes
             }
         };
+        if candidates.is_empty() {
+            let id = delivery.submission.id;
+            return Err(ErrorKind::Refused.because(format!(
+                "the routing policy allows none of the subclusters that are answering; \
+                 `creel plugin explain {id}` shows what it was told"
+            )));
+        }
         Ok((delivery, candidates))
     }
 }

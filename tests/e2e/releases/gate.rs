@@ -98,7 +98,11 @@ fn a_canary_of_the_gate_meets_one_subcluster_s_apps_until_it_has_denied_too_many
     federation
         .deploy("priority-order", nowhere, "--name none --canary west --max-denials 0")
         .success();
-    assert_mentions!(ada.submit_tagged(&[]).unwrap_err(), "routing policy allows none");
+    assert_mentions!(
+        ada.submit_tagged(&[]).unwrap_err(),
+        "routing policy allows none",
+        "plugin explain application_"
+    );
     federation.automatic_rollback("none");
 
     let unreadable = "capabilities.files.groups = 'missing.toml'";

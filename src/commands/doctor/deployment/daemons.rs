@@ -55,7 +55,7 @@ pub(super) fn plugins(places: &[Place]) -> Vec<Verdict> {
     let mut troubles = Vec::new();
     for Place { place, problem, plugins } in places {
         troubles.extend(problem.iter().map(|problem| {
-            let fix = "if this lasts, read that daemon's log; `creel plugin rollback KIND` withdraws a release";
+            let fix = "if it is down, start it; otherwise its log says why a release does not load";
             warning(format!("{place} may not run the latest releases: {problem}"), fix)
         }));
         for plugin in plugins {
