@@ -82,7 +82,8 @@ fn every_kind_of_record_in_the_code_is_listed_and_has_a_sample() {
         let files = WalkDir::new(format!("{}/{top}", env!("CARGO_MANIFEST_DIR"))).into_iter();
         for file in files.filter_entry(|entry| entry.file_name() != "tests").flatten() {
             let source = fs::read_to_string(file.path()).unwrap_or_default();
-            declared.extend(declaration.captures_iter(&source).map(|found| found[1].to_owned()));
+            let source = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            declared.extend(declaration.captures_iter(source).map(|found| found[1].to_owned()));
         }
     }
     let listed = formats().iter().map(|format| format.folder.to_owned()).collect();

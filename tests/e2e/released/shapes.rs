@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 pub const LATER_FIELD: &str = "of-a-later-release";
+/// The fields of `Duration` and of ranges, which will gain none.
+const STANDARD_TYPES: [[&str; 2]; 2] = [["nanos", "secs"], ["end", "start"]];
 
 /// Fields may have been added, and nothing else may differ.
 #[track_caller]
@@ -49,8 +51,11 @@ fn objects_in(value: &Value, pointer: String) -> Vec<String> {
     let below =
         |step: &str, inner| objects_in(inner, format!("{pointer}/{}", step.replace('/', "~1")));
     match value {
-        // The standard library's `Duration` will gain no field.
-        Value::Object(fields) if fields.keys().all(|name| name == "secs" || name == "nanos") => {
+        Value::Object(fields)
+            if STANDARD_TYPES
+                .iter()
+                .any(|names| fields.keys().all(|it| names.contains(&&**it))) =>
+        {
             Vec::new()
         }
         Value::Object(fields) => {

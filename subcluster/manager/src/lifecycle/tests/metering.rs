@@ -37,6 +37,8 @@ fn measurements_count_once_through_repeats_and_restarts_and_outlive_the_app() {
     for seconds in [1, 3, 3] {
         rig.measure(task, 200, seconds);
     }
+    // An end is saved only if the app has not been for a while.
+    rig.now.0 += 30_000;
     rig.exit(task, ExitStatus::SUCCESS);
     let expected = [1600, 160, 200, 20, 2];
     assert_eq!((rig.measured(), &rig.report().usage.largest_container), (expected, &GIB));
