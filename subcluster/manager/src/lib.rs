@@ -35,7 +35,6 @@ use creel_releases::{Loader, Scheduling};
 use creel_scheduler::Scheduler;
 use creel_store::{Leadership, Store, subcluster_namespace};
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
 
 pub use crate::formats::formats;
 use crate::lifecycle::{AddedLabels, KeyRing, Manager, NodeTerms, StoredParts};
@@ -124,11 +123,10 @@ async fn lead(
         metrics,
     )?;
     tracing::info!(rpc = %settings.rpc, tracker = %settings.tracker, http = %settings.http, "manager ready");
-    // On the threads that serve calls, a call and its answer seldom have to wake another.
-    let errands = AbortOnDropHandle::new(tokio::spawn(errands));
+    // These stay off the threads that serve calls, so that a core that is stuck can be seen to be.
     tokio::select! {
-        outcome = AbortOnDropHandle::new(tokio::spawn(shell.run())) => outcome?,
-        Err(panic) = errands => Err(panic.into()),
+        failed = shell.run() => failed,
+        () = errands => Ok(()),
     }
 }
 
