@@ -142,6 +142,6 @@ PARTS: dict[str, Callable[[Study], None]] = {
 }
 FULL = Plan(tuple(PARTS), 3, 15, 50, 300, tuple(SCHEDULERS), (768, 1024, 1536, 2048))
 # With the scheduler and the heap that the full plan finds.
-QUICK = Plan(("site",), 1, 10, 20, 260, ("capacity",), (1024,))
+QUICK = Plan(("site",), 1, 10, 20, 260, ("capacity",), (768,))
 TINY = workloads.TRIAL
 TRIAL = Plan(("site",), 1, 1, 2, 300, ("capacity",), (256,), TINY, TINY, replace(TINY, nodes=200))
