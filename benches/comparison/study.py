@@ -140,7 +140,7 @@ PARTS: dict[str, Callable[[Study], None]] = {
     "restart": Study.restart,
     "ten-sites": Study.ten_sites,
 }
-FULL = Plan(tuple(PARTS), 3, 15, 50, 300, tuple(SCHEDULERS), (768, 1024, 1536, 2048))
+FULL = Plan(tuple(PARTS), 3, 15, 30, 300, tuple(SCHEDULERS), (768, 1024, 1536, 2048))
 # With the scheduler and the heap that the full plan finds.
 QUICK = Plan(("site",), 1, 10, 20, 260, ("capacity",), (768,))
 TINY = workloads.TRIAL
