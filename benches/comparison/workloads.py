@@ -42,7 +42,8 @@ SITE = Workload("A large site", nodes=2500, queues=500, apps=2000)
 # Two cores cannot carry 41,000 calls a second and the driver too, so the intervals are longer.
 # Each master needs a connection, and 16,000 fit within a limit of 20,000 open files.
 TEN_SITES = Workload("Ten times that", 25_000, 5000, 16_000, 5000, 5000, ample_heap_mb=12_288)
-RESTART = replace(SITE, name="Restart", apps=10_000, poll_ms=3000)
+# Hadoop tells every app of every node that returns, which overflows the usual heap.
+RESTART = replace(SITE, name="Restart", apps=10_000, poll_ms=3000, ample_heap_mb=14_336)
 LAUNCH = Workload("Launch", nodes=1, queues=1, apps=1, ample_heap_mb=1024)
 TRIAL = Workload("A trial", 20, 8, 16, heartbeat_ms=250, poll_ms=250, ample_heap_mb=512)
 
