@@ -1,12 +1,33 @@
-//! How many new apps a router works on at once for one subcluster. Each costs two writes even if
-//! it is then refused, so under overload the rest are refused before anything is stored.
+//! How many new apps a router works on at once, in all and for one subcluster. Each costs a read,
+//! plugin calls and two writes, so under overload the rest are refused before that work.
 
 use creel_model::{ErrorKind, YarnError};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+const MOST_IN_ALL: usize = 2048;
 const MOST_AT_ONCE: usize = 1024;
 /// While it says that it is full. They find out whether that is still so.
 const MOST_AT_ONCE_WHILE_FULL: usize = 32;
+
+/// For all subclusters, from the moment that a submission arrives.
+pub(crate) struct Lobby(Semaphore);
+
+impl Default for Lobby {
+    fn default() -> Self {
+        Self(Semaphore::new(MOST_IN_ALL))
+    }
+}
+
+impl Lobby {
+    pub fn enter(&self) -> Result<SemaphorePermit<'_>, YarnError> {
+        self.0.try_acquire().map_err(|_| overloaded(MOST_IN_ALL))
+    }
+}
+
+fn overloaded(limit: usize) -> YarnError {
+    ErrorKind::Unavailable
+        .because(format!("overloaded: {limit} submissions are under way; try again shortly"))
+}
 
 pub(crate) struct Intake {
     turns: Semaphore,
@@ -29,12 +50,7 @@ impl Intake {
             Some(why) => {
                 self.turns_while_full.try_acquire().map_err(|_| ErrorKind::Refused.because(why))
             }
-            None => self.turns.try_acquire().map_err(|_| {
-                ErrorKind::Unavailable.because(format!(
-                    "overloaded: {MOST_AT_ONCE} submissions are waiting for the store or the \
-                     subcluster; try again shortly"
-                ))
-            }),
+            None => self.turns.try_acquire().map_err(|_| overloaded(MOST_AT_ONCE)),
         }
     }
 }
@@ -51,6 +67,14 @@ mod tests {
         assert_eq!(intake.take_turn(None).unwrap_err().kind, ErrorKind::Unavailable);
         turns.pop();
         assert!(intake.take_turn(None).is_ok());
+    }
+
+    #[test]
+    fn the_lobby_holds_only_so_many() {
+        let lobby = Lobby::default();
+        let inside = Vec::from_iter(std::iter::from_fn(|| lobby.enter().ok()));
+        assert_eq!(inside.len(), MOST_IN_ALL);
+        assert_eq!(lobby.enter().unwrap_err().kind, ErrorKind::Unavailable);
     }
 
     #[test]

@@ -91,6 +91,7 @@ struct Router {
     most_active: usize,
     client_settings: SettingsBook,
     most_ended: usize,
+    lobby: intake::Lobby,
     gauges: Gauges,
     ids: AppIds,
     plugins: Plugins,
@@ -149,6 +150,7 @@ impl Router {
             federation: config.federation.clone(),
             most_active: config.limits.active_apps,
             most_ended: config.limits.ended_apps.get(),
+            lobby: Default::default(),
             gauges,
         }))
     }

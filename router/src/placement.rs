@@ -36,6 +36,7 @@ impl Router {
         from: Option<IpAddr>,
         submission: Submission,
     ) -> Result<(), YarnError> {
+        let _place = self.lobby.enter()?;
         if self.accept_repeat(user, submission.id).await? {
             return Ok(());
         }
