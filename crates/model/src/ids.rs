@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use crate::text::serde_as_text;
 
+/// Without its padding, each of a manager's million container ids is a quarter smaller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(Rust, packed(4))]
 pub struct AppId {
     pub cluster_timestamp: u64,
     pub sequence: u32,
@@ -63,7 +65,8 @@ impl ContainerId {
 
 impl fmt::Display for AppId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "application_{}_{:04}", self.cluster_timestamp, self.sequence)
+        let Self { cluster_timestamp, sequence } = *self;
+        write!(f, "application_{cluster_timestamp}_{sequence:04}")
     }
 }
 

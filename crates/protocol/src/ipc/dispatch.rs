@@ -18,6 +18,14 @@ pub type Handler<S> =
     Box<dyn Fn(Arc<S>, Call, Body) -> BoxFuture<'static, Result<Body>> + Send + Sync>;
 type Observer = Box<dyn Fn(&str, Duration, bool) + Send + Sync>;
 
+/// A call that has been let in. It travels boxed, since each future on its way keeps room for it.
+pub(super) struct Request {
+    pub reply: ResponseHeader,
+    pub method: MethodHeader,
+    pub call: Call,
+    pub body: Body,
+}
+
 /// The methods that a server answers. Each handler decides which callers it serves.
 pub struct Dispatcher<S> {
     state: Arc<S>,
@@ -90,13 +98,8 @@ impl<S: Send + Sync + 'static> Dispatcher<S> {
     }
 
     /// Gives the reply's whole frame.
-    pub(super) async fn answer(
-        &self,
-        reply: ResponseHeader,
-        MethodHeader { method, protocol, .. }: MethodHeader,
-        call: Call,
-        body: Body,
-    ) -> Vec<u8> {
+    pub(super) async fn answer(&self, request: Box<Request>) -> Vec<u8> {
+        let Request { reply, method: MethodHeader { method, protocol, .. }, call, body } = *request;
         let methods = self.protocols.get(protocol.as_str());
         let handler = methods.and_then(|methods| methods.get(method.as_str()));
         if let (None, Some(error)) = (handler, &self.otherwise) {

@@ -7,8 +7,8 @@ use std::time::Duration;
 pub(super) const MAX_HANDSHAKE_FRAME: usize = 64 << 10;
 /// The largest reply that a client reads. Java's clients have the same limit.
 pub(super) const MAX_REPLY_FRAME: usize = 128 << 20;
-/// A server keeps this for each connection. It holds a usual heartbeat.
-pub(super) const READ_AHEAD: usize = 2 << 10;
+/// A server keeps this for each connection. It holds a master's usual call.
+pub(super) const READ_AHEAD: usize = 512;
 pub(super) const MAX_USER_NAME: usize = 255;
 /// Error messages may quote a request, and are abridged to this.
 pub(super) const MAX_ERROR_MESSAGE: usize = 16 << 10;

@@ -10,6 +10,7 @@ use tokio::io::AsyncRead;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::timeout;
 
+use super::dispatch::Request;
 use super::frame::{Frame, MAX_QUEUED_FRAMES, invalid, write_frames};
 use super::handshake::{Admitted, Failure, fatal};
 use super::headers::{Detail, MethodHeader, RequestHeader, ResponseHeader, call_id};
@@ -30,7 +31,8 @@ struct Peer<'a, S> {
     in_flight: Arc<Semaphore>,
     /// A daemon has none.
     share: Option<Arc<Share>>,
-    replies: mpsc::Sender<Reply>,
+    /// The channel keeps 32 slots or more, so they are small.
+    replies: mpsc::Sender<Box<Reply>>,
 }
 
 /// It counts against its caller until the socket is ready for it.
@@ -39,8 +41,8 @@ struct Reply {
     _charge: Option<Charge>,
 }
 
-impl From<Reply> for Vec<u8> {
-    fn from(reply: Reply) -> Self {
+impl From<Box<Reply>> for Vec<u8> {
+    fn from(reply: Box<Reply>) -> Self {
         reply.frame
     }
 }
@@ -79,42 +81,44 @@ pub(super) async fn take_calls<S: Send + Sync + 'static>(
 
 impl<S: Send + Sync + 'static> Peer<'_, S> {
     async fn take_call(&self, input: &mut (impl AsyncRead + Unpin)) -> Result<(), Failure> {
-        let (mut frame, bytes) = self.next_frame(input).await?;
+        let (frame, bytes) = self.next_frame(input).await?;
+        if let Some(frame) = self.start_call(frame, bytes)? {
+            let sent = self.replies.send(Box::new(Reply { frame, _charge: None })).await;
+            sent.map_err(|_| io::Error::other("closed"))?;
+        }
+        Ok(())
+    }
+
+    /// Gives the refusal, if there is one.
+    fn start_call(&self, mut frame: Frame, bytes: Option<Charge>) -> io::Result<Option<Vec<u8>>> {
         let header: RequestHeader = frame.next()?;
         match header.call_id {
-            call_id::PING => return Ok(()),
-            ..0 => {
-                return Err(invalid(format!("call id {} is out of place", header.call_id)).into());
-            }
+            call_id::PING => return Ok(None),
+            ..0 => return Err(invalid(format!("call id {} is out of place", header.call_id))),
             _ => {}
         }
         let (method, body): (MethodHeader, _) = (frame.next()?, Body(frame.next_bytes()?));
         let reply = ResponseHeader::answering(&header);
         let (call, place) = match self.admit(header, &method) {
             Ok(admitted) => admitted,
-            Err(error) => {
-                let refusal =
-                    Reply { frame: reply.refuse(Detail::Application, error), _charge: None };
-                return Ok(self
-                    .replies
-                    .send(refusal)
-                    .await
-                    .map_err(|_| io::Error::other("closed"))?);
-            }
+            Err(error) => return Ok(Some(reply.refuse(Detail::Application, error))),
         };
+        let request = Box::new(Request { reply, method, call, body });
         let (server, replies) = (self.server.clone(), self.replies.clone());
         tokio::spawn(async move {
-            let reply = match &place.in_share {
-                Some((share, _)) => {
-                    share.in_turn(server.answer(Some(share), reply, method, call, body)).await
+            let reply = {
+                let share = place.in_share.as_ref().map(|(share, _)| share);
+                let answering = pin!(server.answer(share, request));
+                match share {
+                    Some(share) => share.in_turn(answering).await,
+                    None => answering.await,
                 }
-                None => server.answer(None, reply, method, call, body).await,
             };
             let room = replies.reserve().await;
             drop((place, bytes));
             room.map(|room| room.send(reply))
         });
-        Ok(())
+        Ok(None)
     }
 
     /// A large frame is charged for before it is read. If it is refused, the connection must close.
@@ -169,18 +173,11 @@ impl<S: Send + Sync + 'static> Peer<'_, S> {
 
 impl<S: Send + Sync + 'static> Server<S> {
     /// A caller that does not read its replies is given no more work to pile up.
-    async fn answer(
-        &self,
-        share: Option<&Arc<Share>>,
-        reply: ResponseHeader,
-        method: MethodHeader,
-        call: Call,
-        body: Body,
-    ) -> Reply {
+    async fn answer(&self, share: Option<&Arc<Share>>, request: Box<Request>) -> Box<Reply> {
         let frame = match share.and_then(|share| share.take(Cost::Bytes, 0).err()) {
-            Some(refusal) => reply.refuse(Detail::Application, refusal),
-            None => self.dispatcher.answer(reply, method, call, body).await,
+            Some(refusal) => request.reply.refuse(Detail::Application, refusal),
+            None => self.dispatcher.answer(request).await,
         };
-        Reply { _charge: share.map(|share| share.overdraw(frame.len())), frame }
+        Box::new(Reply { _charge: share.map(|share| share.overdraw(frame.len())), frame })
     }
 }

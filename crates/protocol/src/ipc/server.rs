@@ -55,9 +55,8 @@ impl<S: Send + Sync + 'static> Server<S> {
             match accepted {
                 Ok((stream, address)) => match self.find_room(connections.len(), address) {
                     Ok(room) => {
-                        let conversation = self.clone().converse(stream, address, room);
-                        connections
-                            .spawn(stop.child_token().run_until_cancelled_owned(conversation));
+                        let stop = stop.child_token();
+                        connections.spawn(self.clone().converse_until(stop, stream, address, room));
                     }
                     Err(refusal) => turn_away(stream, refusal),
                 },
@@ -85,8 +84,24 @@ impl<S: Send + Sync + 'static> Server<S> {
         self.shares.of(holder, self.limits.share)
     }
 
-    async fn converse(
+    /// Each node and master keeps one of these futures. One that was passed to another would be
+    /// stored twice.
+    async fn converse_until(
         self: Arc<Self>,
+        stop: CancellationToken,
+        stream: TcpStream,
+        address: SocketAddr,
+        room: Charge,
+    ) {
+        tokio::select! {
+            biased;
+            () = stop.cancelled() => {}
+            _ = self.converse(stream, address, room) => {}
+        }
+    }
+
+    async fn converse(
+        self: &Arc<Self>,
         stream: TcpStream,
         address: SocketAddr,
         room: Charge,

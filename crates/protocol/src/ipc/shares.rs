@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::future::poll_fn;
 use std::net::IpAddr;
-use std::pin::pin;
+use std::pin::Pin;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -115,8 +115,7 @@ impl Share {
     }
 
     /// Lets `work` use a thread only during one of this share's turns. Waiting takes no turn.
-    pub async fn in_turn<T>(&self, work: impl Future<Output = T>) -> T {
-        let mut work = pin!(work);
+    pub async fn in_turn<T>(&self, mut work: Pin<&mut impl Future<Output = T>>) -> T {
         loop {
             let turn = self.turns.acquire().await;
             let step = poll_fn(|context| Poll::Ready(work.as_mut().poll(context))).await;

@@ -169,3 +169,16 @@ async fn one_user_keeps_at_most_half_of_the_threads_busy() {
         assert_eq!(reply.unwrap(), ["0"]);
     }
 }
+
+#[tokio::test]
+async fn a_connection_keeps_little_memory() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let stream = TcpStream::connect(address).await.unwrap();
+    let door = Arc::new(Secret::new("s")).into();
+    let server = Arc::new(Server::new(Dispatcher::new(Arc::new(())), door, LIMITS));
+    let room = server.find_room(0, address).unwrap();
+    let bytes =
+        size_of_val(&server.converse_until(CancellationToken::new(), stream, address, room));
+    assert!(bytes <= 3 << 10, "{bytes}");
+}
