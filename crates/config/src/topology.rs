@@ -1,11 +1,13 @@
 //! Which rack a host is in, by Hadoop's two means.
 
+use std::collections::HashMap;
 use std::fs;
-use std::io::Read;
+use std::io::{self, Read};
 use std::net::{IpAddr, ToSocketAddrs};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -23,7 +25,20 @@ pub struct Topology {
     /// A program that is given an address and prints its rack. It is asked about hosts that the
     /// table lacks.
     pub script: Option<PathBuf>,
+    /// After a restart every node is looked up, so the table is read again only if it has changed.
+    #[serde(skip)]
+    last_read: Arc<Mutex<Option<Table>>>,
 }
+
+#[derive(Debug)]
+struct Table {
+    edition: Edition,
+    /// By name or address, with the number of the line, since the last that fits counts.
+    racks: HashMap<String, (usize, String)>,
+}
+
+/// A file's inode, length and time of change.
+type Edition = (u64, u64, i64, i64);
 
 impl Topology {
     pub fn is_set(&self) -> bool {
@@ -38,8 +53,11 @@ impl Topology {
         ensure!(!host.starts_with('-'), "{host:?} is not a host name");
         // Hadoop asks about addresses, so that is what existing scripts expect.
         let address = address_of(host).map_or(host.into(), |it| it.to_string());
-        let listed =
-            self.table.as_deref().map(|table| look_up(table, [host, &address])).transpose()?;
+        let look_up = |table: &Path| {
+            self.look_up(table, [host, &address])
+                .with_context(|| format!("cannot read the topology table {}", table.display()))
+        };
+        let listed = self.table.as_deref().map(look_up).transpose()?;
         match (listed.flatten(), &self.script) {
             (None, Some(script)) => ask(script, &address)
                 .with_context(|| {
@@ -49,6 +67,18 @@ impl Topology {
             (listed, _) => Ok(listed),
         }
     }
+
+    fn look_up(&self, file: &Path, names: [&str; 2]) -> io::Result<Option<String>> {
+        let mut last_read = self.last_read.lock().unwrap_or_else(PoisonError::into_inner);
+        let edition =
+            file.metadata().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()))?;
+        let table = match last_read.take().filter(|table| table.edition == edition) {
+            Some(table) => table,
+            None => Table { edition, racks: read_racks(&fs::read_to_string(file)?) },
+        };
+        let Table { racks, .. } = last_read.insert(table);
+        Ok(names.iter().filter_map(|name| racks.get(*name)).max().map(|(_, rack)| rack.clone()))
+    }
 }
 
 /// Blocks on DNS.
@@ -56,13 +86,10 @@ pub(crate) fn address_of(host: &str) -> Option<IpAddr> {
     (host, 0).to_socket_addrs().ok()?.map(|it| it.ip()).min_by_key(IpAddr::is_ipv6)
 }
 
-fn look_up(table: &Path, names: [&str; 2]) -> Result<Option<String>> {
-    let text = fs::read_to_string(table)
-        .with_context(|| format!("cannot read the topology table {}", table.display()))?;
-    let mut rows = text.trim_start_matches('\u{feff}').lines().rev().map(str::split_whitespace);
-    Ok(rows.find_map(|mut row| {
-        row.next().filter(|host| names.contains(host)).and(row.next().map(String::from))
-    }))
+fn read_racks(text: &str) -> HashMap<String, (usize, String)> {
+    let rows = text.trim_start_matches('\u{feff}').lines().map(str::split_whitespace).enumerate();
+    rows.filter_map(|(line, mut row)| Some((row.next()?.into(), (line, row.next()?.into()))))
+        .collect()
 }
 
 fn ask(script: &Path, address: &str) -> Result<String> {
