@@ -145,13 +145,13 @@ fn add_queue(status: &mut Status, queue: QueueInfo, inventory: &Inventory) {
 /// YARN's client protocol tells of no limits, ACLs or users, so those are left at their defaults.
 pub(super) fn live_queues(status: &Status, wanted: &QueuesWanted) -> LiveQueues {
     let live = |queue: &QueueReport| LiveQueue {
-        spec: Queue {
+        spec: Arc::new(Queue {
             leaf: queue.leaf,
             labels: queue.labels.clone(),
             default_label: queue.default_label.clone(),
             preemptable: queue.preemptable,
             ..Queue::new(&queue.path)
-        },
+        }),
         app_counts: None,
         steady_share: queue.guaranteed.clone(),
         lanes: [(

@@ -41,7 +41,7 @@ impl Scheduler {
     fn live_queue(&self, index: QueueIx, steady_share: Quantity) -> LiveQueue {
         let (queue, contenders) = (&self.tree.queues[index], self.contenders(index));
         LiveQueue {
-            spec: (*queue.spec).clone(),
+            spec: queue.spec.clone(),
             app_counts: queue.spec.app_counts(self.best_share(index)),
             steady_share: self.names.resource(steady_share),
             lanes: self.by_label(index, |at| {

@@ -105,7 +105,7 @@ impl Scheduler {
         if self.due {
             return Some(self.now);
         }
-        self.next_alarm().into_iter().chain(self.next_round()).min()
+        [self.next_alarm(), self.next_round(), self.next_settling()].into_iter().flatten().min()
     }
 
     /// Takes effect from the next decision. Apps are ranked anew as their queues come up.

@@ -22,7 +22,7 @@ pub struct LiveQueues {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LiveQueue {
     /// Without its children.
-    pub spec: Queue,
+    pub spec: Arc<Queue>,
     pub app_counts: Option<AppCounts>,
     /// Fair: its share if every queue were busy.
     pub steady_share: Resource,

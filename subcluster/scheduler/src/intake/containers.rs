@@ -16,9 +16,11 @@ impl Scheduler {
         self.hear(now);
         self.occupy(app, &container, -Change::container(container.size, container.is_master));
         let node = &self.cluster.nodes[container.node];
-        self.stale.limits |= !node.usable;
         // The grant that fills the space will name the node.
         prefetch_count(&node.id.host);
+        if !node.usable {
+            self.note_new_size(now);
+        }
         self.node_gained_space(container.node);
         self.preemptor.forget(id);
         self.alarms.note_relief();
@@ -57,7 +59,9 @@ impl Scheduler {
         self.apps[app].add_container(grant.id, container);
         self.occupy(app, &container, Change::container(container.size, container.is_master));
         self.cluster.excuse(node);
-        self.stale.limits |= !self.cluster.nodes[node].usable;
+        if !self.cluster.nodes[node].usable {
+            self.note_new_size(now);
+        }
 
         let current = self.apps[app].attempt.as_mut().filter(|it| it.id == grant.id.attempt);
         let Some(attempt) = current else { return Ok(()) };

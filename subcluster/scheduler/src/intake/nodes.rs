@@ -79,7 +79,7 @@ impl Scheduler {
         let Some(node) = self.cluster.find(id) else { return };
         if self.cluster.nodes[node].usable != usable {
             self.unreserve(node);
-            self.cluster.alter(node, |node| node.usable = usable);
+            self.cluster.set_usable(node, usable);
             self.node_gained_space(node);
             self.note_new_size(now);
         }
@@ -94,11 +94,6 @@ impl Scheduler {
         }
         self.cluster.remove(node);
         self.note_new_size(now);
-    }
-
-    fn note_new_size(&mut self, now: Time) {
-        self.hear(now);
-        self.stale.limits = true;
     }
 
     pub(crate) fn node_gained_space(&mut self, node: NodeIx) {

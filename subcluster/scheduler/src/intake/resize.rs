@@ -27,7 +27,9 @@ impl Scheduler {
         self.apps[app].add_container(id, new);
         self.occupy(app, &old, -Change::container(old.size, old.is_master));
         self.occupy(app, &new, Change::container(new.size, new.is_master));
-        self.stale.limits |= !self.cluster.nodes[new.node].usable;
+        if !self.cluster.nodes[new.node].usable {
+            self.note_new_size(now);
+        }
         self.node_gained_space(new.node);
         self.alarms.note_relief();
         Ok(Some(self.names.resource(new.size)))

@@ -1,19 +1,47 @@
 //! Guarantees and maxima, as amounts of the nodes that there are.
 
+use std::time::Duration;
+
+use creel_model::Time;
 use creel_queues::Entitlement;
 use rustc_hash::FxHashMap;
 
 use crate::Scheduler;
 use crate::state::{PartitionIx, Quantity, QueueIx};
 
+/// Settling walks every queue. Without a rest, a stream of nodes that join or fall silent would
+/// leave a large cluster no time for heartbeats, and so silence more nodes.
+const REST_PER_HUNDRED_QUEUES: Duration = Duration::from_millis(10);
+
 impl Scheduler {
+    /// The nodes now add up to another amount.
+    pub(crate) fn note_new_size(&mut self, now: Time) {
+        self.hear(now);
+        self.stale.size = true;
+        self.stale.limits |= !self.stale.rest.contains(&now);
+    }
+
+    pub(crate) fn next_settling(&self) -> Option<Time> {
+        self.stale.size.then_some(self.stale.rest.end)
+    }
+
+    #[inline]
     pub(crate) fn settle_limits(&mut self) {
-        if !std::mem::take(&mut self.stale.limits) {
-            return;
+        if self.stale.limits || (self.stale.size && !self.stale.rest.contains(&self.now)) {
+            self.renew_limits();
         }
+    }
+
+    fn renew_limits(&mut self) {
         let queues = self.tree.parents_first();
+        self.stale.limits = false;
+        if std::mem::take(&mut self.stale.size) {
+            let rest = REST_PER_HUNDRED_QUEUES * (queues.len() / 100) as u32;
+            self.stale.rest = self.now..self.now + rest;
+        }
         for partition in self.cluster.partition_indexes() {
             let record = &mut self.cluster.partitions[partition];
+            record.settled_total = record.total;
             let scale = self.cluster.calculator.scale(record.total);
             if std::mem::replace(&mut record.scale, scale) != scale {
                 self.advisor.outdate_keys();

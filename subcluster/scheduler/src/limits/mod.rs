@@ -7,7 +7,9 @@ mod global;
 mod users;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
+use creel_model::Time;
 pub(crate) use fair_share::{Claim, divide};
 pub(crate) use gate::{Gate, MasterBar, RunningBar};
 
@@ -18,6 +20,10 @@ use crate::state::QueueIx;
 pub(crate) struct Stale {
     /// The nodes or the queues changed.
     pub(crate) limits: bool,
+    /// The nodes add up to another amount. During `rest`, that alone leaves the limits as they are.
+    size: bool,
+    /// It starts when the limits have followed the nodes.
+    rest: Range<Time>,
     /// Parents with a child that became busy or idle.
     fair_shares: BTreeSet<QueueIx>,
 }

@@ -1,5 +1,7 @@
 //! Chooses a node: the closest that the request has waited for, then the policy's favourite.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::time::Duration;
 
 use creel_policy::scheduling::{AskRow, NODE_SHORTLIST, NodeRow};
@@ -14,6 +16,8 @@ use crate::{Locality, Scheduler};
 
 /// YARN counts missed offers, of which each node makes one in this time.
 const HEARTBEAT: Duration = Duration::from_secs(1);
+/// So many named nodes can be ranked in the time that it takes to look up one node's names.
+const NAMED_PER_STEP: usize = 8;
 
 type Shortlist = SmallVec<[NodeIx; NODE_SHORTLIST]>;
 
@@ -73,9 +77,9 @@ impl Search<'_> {
             }
             _ => return roomy.filter(accepted).take(count).collect(),
         };
-        // Go through the nodes with room or through the named ones, whichever are fewer.
-        let found: Shortlist =
-            roomy.by_ref().take(named_nodes).filter(accepted).take(count).collect();
+        // Go through the nodes with room or through the named ones, whichever is less work.
+        let steps = named_nodes.div_ceil(NAMED_PER_STEP);
+        let found: Shortlist = roomy.by_ref().take(steps).filter(accepted).take(count).collect();
         if found.len() == count || roomy.next().is_none() {
             return found;
         }
@@ -89,11 +93,12 @@ impl Search<'_> {
                 && node.is_open()
                 && cluster.calculator.fits(self.free, node.free())
         };
-        let mut named: Vec<_> =
-            names.keys().flat_map(lookup).copied().filter(has_room).filter(accepted).collect();
         let sign = if end == End::Emptiest { -1 } else { 1 };
-        named.sort_by_key(|node| sign * cluster.nodes[*node].free()[MEMORY] as i64);
-        named.into_iter().take(count).collect()
+        let ranked = |node: NodeIx| (sign * cluster.nodes[node].free()[MEMORY] as i64, node);
+        let named = names.keys().flat_map(lookup).copied().filter(has_room);
+        let mut named: BinaryHeap<_> = named.map(ranked).map(Reverse).collect();
+        let in_order = std::iter::from_fn(|| named.pop()).map(|Reverse((_, node))| node);
+        in_order.filter(accepted).take(count).collect()
     }
 }
 

@@ -81,6 +81,8 @@ pub(crate) struct Partition {
     /// Its idle nodes also serve unlabelled asks.
     pub(crate) shared: bool,
     pub(crate) total: Quantity,
+    /// The total that queues' limits were last worked out from.
+    pub(crate) settled_total: Quantity,
     pub(crate) scale: Scale,
     pub(crate) usable_nodes: usize,
     pub(crate) shapes: Shapes,
@@ -196,6 +198,17 @@ impl Cluster {
         self.delist(index);
         change(&mut self.nodes[index]);
         self.enlist(index);
+    }
+
+    pub(crate) fn set_usable(&mut self, index: NodeIx, usable: bool) {
+        let node = &mut self.nodes[index];
+        let partition = &mut self.partitions[node.partition];
+        partition.total -= node.contribution();
+        partition.usable_nodes -= usize::from(node.usable);
+        node.usable = usable;
+        partition.total += node.contribution();
+        partition.usable_nodes += usize::from(usable);
+        self.update(index, |_| ());
     }
 
     pub(crate) fn excuse(&mut self, index: NodeIx) {

@@ -1,6 +1,7 @@
 //! The live queues, and the users within them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use creel_model::Time;
 use creel_policy::scheduling::Interests;
@@ -57,7 +58,7 @@ pub(crate) struct Queue {
     /// The policy's session in which it was last described.
     pub(crate) described_in: u64,
     /// Its settings, without the children.
-    pub(crate) spec: Box<creel_queues::Queue>,
+    pub(crate) spec: Arc<creel_queues::Queue>,
 }
 
 /// A queue in one partition.
@@ -192,7 +193,7 @@ impl Tree {
             active_weight: 0.0,
             expires: None,
             described_in: 0,
-            spec: Box::new(spec),
+            spec: Arc::new(spec),
         });
         self.by_path.insert(path, queue);
         if let Some(parent) = parent {

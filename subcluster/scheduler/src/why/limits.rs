@@ -165,7 +165,7 @@ impl Case<'_> {
 
     pub(super) fn queue_maximum(&self) -> Option<Explanation> {
         let (scheduler, at) = (self.scheduler, self.request.partition);
-        let whole = scheduler.cluster.partitions[at].total;
+        let whole = scheduler.cluster.partitions[at].settled_total;
         let above = |queue: &Queue| {
             queue.parent.map_or(whole, |it| scheduler.tree.queues[it].lanes[at].ceiling)
         };

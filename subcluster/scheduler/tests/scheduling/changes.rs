@@ -187,3 +187,19 @@ fn apps_whose_ids_share_a_sequence_number_are_told_apart() {
     all.into_iter().for_each(|container| lab.release(container));
     assert_eq!(lab.queue("root").containers, 0);
 }
+
+#[test]
+fn among_many_queues_limits_follow_a_burst_of_nodes_after_a_rest() {
+    let queues: String = (0..200).map(|number| format!("root.q{number} = {{}}\n")).collect();
+    let mut lab = Lab::capacity(&queues).nodes(1, 8);
+    lab.wait(1);
+    let id = lab.run(app("u", "q0"), 99, gb(1));
+    lab.wait(1);
+    for _ in 0..3 {
+        lab = lab.nodes(1, 8);
+    }
+    assert_eq!((lab.queue("root").maximum.memory_mb, lab.held([id])), (16 * 1024, [16]));
+    assert_eq!(lab.why(id).reason, "cluster-full");
+    lab.wait_ms(20);
+    assert_eq!((lab.queue("root").maximum.memory_mb, lab.held([id])), (32 * 1024, [32]));
+}
