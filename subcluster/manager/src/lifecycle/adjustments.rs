@@ -40,7 +40,7 @@ impl Manager {
         actor: &Actor,
     ) -> Result<(), YarnError> {
         self.changeable_app(id.app())?;
-        if !self.containers.contains_key(&id) {
+        if !self.containers.contains(id) {
             return Err(ErrorKind::ContainerNotFound.because(format!("{id} is not running")));
         }
         tracing::info!(container = %id, ?command, by = ?actor.name(), "signalled");
@@ -49,7 +49,7 @@ impl Manager {
     }
 
     pub(super) fn queue_signal(&mut self, id: ContainerId, command: SignalCommand) {
-        if !self.containers.contains_key(&id) || self.signal_borrowed(id, command) {
+        if !self.containers.contains(id) || self.signal_borrowed(id, command) {
             return;
         }
         let signals = &mut self.adjustments.entry(id).or_default().signals;
@@ -67,7 +67,7 @@ impl Manager {
         let requests = self.live_attempt(id).map(|attempt| take(&mut attempt.updates));
         let (mut done, mut errors, mut waiting) = (Vec::new(), Vec::new(), BTreeMap::new());
         for (container, request) in requests.unwrap_or_default() {
-            let own = self.containers.get(&container).filter(|_| container.app() == id.app);
+            let own = self.containers.get(container).filter(|_| container.app() == id.app);
             let current_version = own.map(|container| container.version);
             match self.try_update(&request, current_version, now) {
                 Ok(None) => drop(waiting.insert(container, request)),
@@ -96,7 +96,7 @@ impl Manager {
         if self.is_borrowed(id) {
             return Err(BORROWED_ARE_FIXED);
         }
-        let held = &self.containers[&id].grant.size;
+        let held = &self.containers[id].grant.size;
         if size.as_ref().is_some_and(|size| size.named != held.named) {
             return Err(NAMED_ARE_FIXED);
         }
@@ -113,7 +113,7 @@ impl Manager {
     }
 
     fn book_size(&mut self, id: ContainerId, size: Resource, now: Time) {
-        let Some(container) = self.containers.get_mut(&id) else { return };
+        let Some(container) = self.containers.get_mut(id) else { return };
         container.version += 1;
         let (old, node) = (replace(&mut container.grant.size, size.clone()), &container.grant.node);
         if let (Some(app), Some(node)) = (self.apps.get_mut(&id.app()), self.nodes.get_mut(node)) {
@@ -130,7 +130,7 @@ impl Manager {
     /// A node that registers again may have missed the reply that resized a container.
     pub(super) fn note_versions(&mut self, held: &[RecoveredContainer]) {
         for RecoveredContainer { status, version, .. } in held {
-            if self.containers.get(&status.id).is_some_and(|known| known.version > *version) {
+            if self.containers.get(status.id).is_some_and(|known| known.version > *version) {
                 self.adjustments.entry(status.id).or_default().is_resized = true;
             }
         }

@@ -1,6 +1,5 @@
 //! An application's state, and how it is shown.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use creel_model::{
@@ -15,7 +14,6 @@ use crate::record::{AppRecord, AttemptRecord, Outcome, Spent};
 pub(super) struct App {
     pub record: AppRecord,
     pub phase: Phase,
-    pub containers: BTreeSet<ContainerId>,
     pub used: Resource,
     pub meters: Meters,
     /// `record.spent` is complete up to this time.
@@ -43,11 +41,10 @@ pub(super) enum Phase {
 }
 
 impl App {
-    pub fn new(record: AppRecord, phase: Phase, now: Time) -> Self {
-        Self {
+    pub fn new(record: AppRecord, phase: Phase, now: Time) -> Box<Self> {
+        Box::new(Self {
             record,
             phase,
-            containers: BTreeSet::new(),
             used: Resource::default(),
             meters: Meters::default(),
             charged_until: now,
@@ -55,7 +52,7 @@ impl App {
             durable: Durable::Nothing,
             announcing: false,
             tokens_used: now,
-        }
+        })
     }
 
     pub fn id(&self) -> AppId {
@@ -147,6 +144,7 @@ impl App {
         &self,
         outcome: Option<&Outcome>,
         wait: Option<&Explanation>,
+        held: usize,
         reserved: (u32, Resource),
     ) -> AppReport {
         let (record, submission) = (&self.record, self.submission());
@@ -185,16 +183,16 @@ impl App {
             tracking_link: last.and_then(|last| last.tracking_url.clone()),
             label: submission.label.clone(),
             master_label: master_label.or_else(|| submission.label.clone()),
-            usage: self.usage(reserved),
+            usage: self.usage(held, reserved),
             master_token: None,
             client_token: None,
         }
     }
 
-    fn usage(&self, (reserved_containers, reserved): (u32, Resource)) -> AppUsage {
+    fn usage(&self, held: usize, (reserved_containers, reserved): (u32, Resource)) -> AppUsage {
         let AppRecord { spent, preempted, .. } = self.record;
         AppUsage {
-            containers: self.containers.len() as u32,
+            containers: held as u32,
             used: self.used.clone(),
             pending: Resource::default(),
             preemptions: self.record.preemptions.clone(),
@@ -204,7 +202,7 @@ impl App {
             vcore_seconds: spent.vcore_millis / 1000,
             preempted_memory_mb_seconds: preempted.memory_mb_millis / 1000,
             preempted_vcore_seconds: preempted.vcore_millis / 1000,
-            ..self.measured_usage()
+            ..self.measured_usage(held)
         }
     }
 

@@ -173,7 +173,7 @@ impl Manager {
             );
         }
         let app = self.apps.get_mut(&id.app()).expect("a live attempt has an app");
-        let grant = &self.containers[&id].grant;
+        let grant = &self.containers[id].grant;
         let (node, size) = (grant.node.clone(), grant.size.clone());
         let node_http = self.nodes.get(&node).map(|node| node.http.clone()).unwrap_or_default();
         app.last_attempt().master =

@@ -174,7 +174,7 @@ impl Manager {
             self.counts.totals_of(&record.queue).apps_launched += 1;
             record.attempts.last().map(|attempt| attempt.started)
         } else {
-            self.containers.get(&id).and_then(|container| container.asked)
+            self.containers.get(id).and_then(|container| container.asked)
         };
         self.counts.waits.extend(asked.map(|asked| Wait { for_master, lasted: now - asked }));
     }

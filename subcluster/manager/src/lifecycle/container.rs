@@ -1,7 +1,5 @@
 //! A container, from its grant to its end.
 
-use std::ops::Bound::{Excluded, Unbounded};
-
 use creel_model::{
     AppId, AttemptId, Container, ContainerId, ContainerReport, ContainerState, ContainerStatus,
     ExitStatus, NodeId, NodeToken, Time, abridge,
@@ -72,7 +70,6 @@ impl Manager {
         if let Some(app) = self.apps.get_mut(&id.app()) {
             app.charge(now);
             app.used += size;
-            app.containers.insert(*id);
             container.asked = app.record.history.asked_for(&container.grant, container.created);
             if let Some(node) = self.nodes.get_mut(node).filter(|_| container.borrowed.is_none()) {
                 self.counts.totals_of(&app.record.queue).containers_allocated += 1;
@@ -82,12 +79,12 @@ impl Manager {
             }
         }
         self.publisher.usage_changed(id.app(), node);
-        self.containers.insert(*id, Box::new(container));
+        self.containers.insert(container);
     }
 
     /// Signs a grant for its master, and starts the clock on it. `None` if it has ended meanwhile.
     pub(super) fn hand_over(&mut self, id: ContainerId, now: Time) -> Option<Container> {
-        let container = self.containers.get_mut(&id)?;
+        let container = self.containers.get_mut(id)?;
         if let Some(borrowed) = &mut container.borrowed {
             let token = borrowed.token.take();
             container.stage = Stage::Running;
@@ -101,7 +98,7 @@ impl Manager {
 
     /// A container as it now is, with a token.
     pub(super) fn sign(&self, id: ContainerId, expires: Time) -> Option<Container> {
-        let container = self.containers.get(&id)?;
+        let container = self.containers.get(id)?;
         let Grant { node, size, priority, request_id, label, is_master, .. } =
             container.grant.clone();
         let app = self.apps.get(&id.app())?;
@@ -128,7 +125,7 @@ impl Manager {
     }
 
     pub(super) fn describe(&self, id: ContainerId) -> Option<Container> {
-        let LiveContainer { grant, version, borrowed, .. } = &**self.containers.get(&id)?;
+        let LiveContainer { grant, version, borrowed, .. } = self.containers.get(id)?;
         let Grant { node, size, priority, request_id, .. } = grant.clone();
         let node_http = match borrowed {
             Some(borrowed) => borrowed.node_http.clone(),
@@ -154,7 +151,7 @@ impl Manager {
     }
 
     pub(super) fn confirm_running(&mut self, id: ContainerId) {
-        let Some(container) = self.containers.get_mut(&id) else { return };
+        let Some(container) = self.containers.get_mut(id) else { return };
         if let Stage::HandedOver { start_by } =
             std::mem::replace(&mut container.stage, Stage::Running)
         {
@@ -174,7 +171,7 @@ impl Manager {
         cause: String,
         now: Time,
     ) {
-        let Some(container) = self.containers.get_mut(&id) else { return };
+        let Some(container) = self.containers.get_mut(id) else { return };
         if exit == ExitStatus::PREEMPTED
             && let Some(app) = self.apps.get_mut(&id.app())
         {
@@ -208,7 +205,7 @@ impl Manager {
 
     /// Frees a container and tells nobody.
     pub(super) fn untrack(&mut self, id: ContainerId, now: Time) -> Option<Box<LiveContainer>> {
-        let container = self.containers.remove(&id)?;
+        let container = self.containers.remove(id)?;
         self.adjustments.remove(&id);
         self.remember(&container, now);
         let Grant { node, size, .. } = &container.grant;
@@ -220,7 +217,6 @@ impl Manager {
         if let Some(app) = self.apps.get_mut(&id.app()) {
             app.charge(now);
             app.used -= size;
-            app.containers.remove(&id);
             app.close_meter(id);
             if let Some(node) = self.nodes.get_mut(node).filter(|_| container.borrowed.is_none()) {
                 self.counts.totals_of(&app.record.queue).containers_released += 1;
@@ -247,9 +243,9 @@ impl Manager {
     pub(super) fn restart_grant_clocks(&mut self, now: Time) {
         let start_by = now + self.settings.grant_expiry;
         for (_, id) in std::mem::take(&mut self.unstarted) {
-            self.containers
-                .entry(id)
-                .and_modify(|container| container.stage = Stage::HandedOver { start_by });
+            if let Some(container) = self.containers.get_mut(id) {
+                container.stage = Stage::HandedOver { start_by };
+            }
             self.unstarted.insert((start_by, id));
         }
     }
@@ -270,14 +266,13 @@ impl Manager {
         after: Option<ContainerId>,
         limit: usize,
     ) -> Vec<ContainerReport> {
-        let later = (after.map_or(Unbounded, Excluded), Unbounded);
-        let ids = self.apps.get(&app).into_iter().flat_map(|app| app.containers.range(later));
-        ids.filter_map(|id| self.container_report(*id)).take(limit).collect()
+        let later = self.containers.after(app, after);
+        later.filter_map(|held| self.container_report(held.grant.id)).take(limit).collect()
     }
 
     pub fn container_report(&self, id: ContainerId) -> Option<ContainerReport> {
         let Container { node, node_http, size, priority, .. } = self.describe(id)?;
-        let LiveContainer { stage, created, .. } = *self.containers[&id];
+        let LiveContainer { stage, created, .. } = self.containers[id];
         Some(ContainerReport {
             id,
             node,

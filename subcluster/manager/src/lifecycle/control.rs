@@ -116,7 +116,8 @@ impl Manager {
     }
 
     pub(super) fn resident(&self, id: AppId) -> Result<&App, YarnError> {
-        self.apps.get(&id).filter(|app| app.is_resident()).ok_or_else(|| app_not_found(id))
+        let app = self.apps.get(&id).filter(|app| app.is_resident());
+        Ok(app.ok_or_else(|| app_not_found(id))?)
     }
 
     pub(super) fn changeable_app(&mut self, id: AppId) -> Result<&mut App, YarnError> {

@@ -78,7 +78,8 @@ impl Manager {
 
     fn receipt(&self, id: AppId) -> Receipt {
         let app = &self.apps[&id];
-        Receipt::Taken(app.report(app.public_outcome(), None, Default::default()).into())
+        let held = self.containers.count_of(app.id());
+        Receipt::Taken(app.report(app.public_outcome(), None, held, Default::default()).into())
     }
 
     pub(super) fn active_apps_limit(&self) -> usize {

@@ -1,8 +1,8 @@
 //! How attempts and applications end.
 
 use creel_model::{
-    AppId, AppState, AttemptId, AttemptState, ContainerStatus, FinalStatus, LaunchContext, Time,
-    abridge,
+    AppId, AppState, AttemptId, AttemptState, ContainerId, ContainerStatus, FinalStatus,
+    LaunchContext, Time, abridge,
 };
 
 use super::Manager;
@@ -74,10 +74,10 @@ impl Manager {
 
         let may_keep =
             app.submission().keep_containers && app.record.outcome.is_none() && !app.record.moved;
-        let kept = |id: &_| {
-            may_keep && !app.is_master(*id) && self.containers[id].stage == ContainerStage::Running
+        let kept = |id: ContainerId| {
+            may_keep && !app.is_master(id) && self.containers[id].stage == ContainerStage::Running
         };
-        let doomed: Vec<_> = app.containers.iter().copied().filter(|id| !kept(id)).collect();
+        let doomed: Vec<_> = self.containers.ids_of(id).filter(|id| !kept(*id)).collect();
         for container in doomed {
             self.untrack(container, now);
         }
@@ -168,7 +168,7 @@ impl Manager {
     pub(super) fn expire_masters(&mut self, now: Time) {
         let expiry = self.settings.master_expiry;
         let apps = self.active.iter().map(|id| &self.apps[id]).filter(|app| app.is_resident());
-        let attempts = apps.filter_map(App::attempt);
+        let attempts = apps.filter_map(|app| app.attempt());
         let silent = attempts
             .filter(|attempt| attempt.stage.has_master() && now - attempt.last_heard >= expiry);
         for id in silent.map(|attempt| attempt.id).collect::<Vec<_>>() {

@@ -59,7 +59,7 @@ impl Manager {
     pub fn holdings_to_confirm(&self, epoch: u64) -> Option<Holdings> {
         (self.tenure.confirmed_epoch != Some(epoch)).then(|| {
             let active =
-                || self.active.iter().map(|id| &self.apps[id]).filter(|it| it.is_resident());
+                || self.active.iter().map(|id| &*self.apps[id]).filter(|it| it.is_resident());
             let finished = |app: &App| Some((app.id(), app.record.outcome.as_ref()?.at));
             Holdings {
                 subcluster: self.subcluster(),
@@ -89,7 +89,7 @@ impl Manager {
 
     fn resume_after_lapse(&mut self, now: Time) {
         for id in &self.active {
-            if let Some(attempt) = self.apps.get_mut(id).and_then(App::attempt_mut) {
+            if let Some(attempt) = self.apps.get_mut(id).and_then(|app| app.attempt_mut()) {
                 attempt.last_heard = now;
             }
         }
@@ -132,7 +132,12 @@ impl Manager {
         self.announcements.push(Announcement {
             subcluster,
             generation: app.generation(),
-            report: app.report(app.record.outcome.as_ref(), None, Default::default()),
+            report: app.report(
+                app.record.outcome.as_ref(),
+                None,
+                self.containers.count_of(app.id()),
+                Default::default(),
+            ),
             failures: app.record.failures.clone(),
         });
     }

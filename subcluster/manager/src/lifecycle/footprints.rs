@@ -10,7 +10,6 @@ use creel_model::{AppId, NodeId};
 use rustc_hash::FxHashMap;
 
 use super::Manager;
-use super::app::App;
 use super::number_set::NumberSet;
 use crate::record::MOST_LOG_NODES;
 
@@ -126,7 +125,7 @@ impl Manager {
     /// Its record has those that it used under earlier managers. If there are too many, its masters'
     /// are kept, since its pages and its driver's log are there.
     pub(super) fn own_log_nodes(&self, id: AppId) -> Arc<BTreeSet<String>> {
-        let Some(App { record, .. }) = self.apps.get(&id) else { return Arc::default() };
+        let Some(record) = self.apps.get(&id).map(|app| &app.record) else { return Arc::default() };
         let mut all = BTreeSet::clone(&record.log_nodes);
         let http = |node: &NodeId| Some(self.nodes.get(node)?.http.clone());
         all.extend(record.attempts.iter().filter_map(|it| http(&it.master.as_ref()?.node)));

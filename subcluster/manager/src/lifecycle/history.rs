@@ -124,7 +124,7 @@ impl Manager {
         let app = self.apps.get(&id)?;
         let (record, submission) = (&app.record, app.submission());
         let mut history = record.history.clone();
-        app.containers.iter().for_each(|id| history.note_end(&self.containers[id], now));
+        self.containers.of(id).for_each(|container| history.note_end(container, now));
         let mut grants = record.attempts.iter().filter_map(|it| Some(it.master.as_ref()?.granted));
         Some(AppHistory {
             id,

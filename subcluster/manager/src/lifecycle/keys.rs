@@ -127,12 +127,10 @@ impl Manager {
         attempt.edition = edition;
         let mut nodes = std::mem::take(&mut attempt.introduced);
         // After a restart, the manager knows only where the containers are.
-        let held = self.apps[&id.app]
-            .containers
-            .iter()
-            .filter(|held| !self.apps[&id.app].is_master(**held) && !self.is_borrowed(**held));
-        for node in held.map(|held| &self.containers[held].grant.node).collect::<Vec<_>>() {
-            nodes.insert(self.footprints.number_of(node));
+        let app = &self.apps[&id.app];
+        let tasks = self.containers.of(id.app).filter(|held| !app.is_master(held.grant.id));
+        for held in tasks.filter(|held| held.borrowed.is_none()) {
+            nodes.insert(self.footprints.number_of(&held.grant.node));
         }
         let known = nodes.iter().filter_map(|number| self.footprints.node_numbered(number));
         let tokens = known.map(|node| self.node_token(id, node.clone())).collect();

@@ -6,7 +6,6 @@ use creel_model::{
 };
 
 use super::Manager;
-use super::app::App;
 use super::attempt::{Attempt, Stage, Step};
 use crate::record::{LONGEST_HOST, LONGEST_URL, Outcome};
 
@@ -43,9 +42,9 @@ impl Manager {
     }
 
     fn welcome(&mut self, id: AttemptId) -> MasterWelcome {
-        let inherited = self.apps[&id.app].containers.iter().filter(|held| held.attempt != id);
+        let inherited = self.containers.ids_of(id.app).filter(|held| held.attempt != id);
         let inherited_containers: Vec<_> =
-            inherited.filter_map(|held| self.describe(*held)).collect();
+            inherited.filter_map(|held| self.describe(held)).collect();
         let node_tokens = self.introduce(id, &inherited_containers);
         let app = &self.apps[&id.app];
         MasterWelcome {
@@ -148,7 +147,7 @@ impl Manager {
     /// A huge batch job fails at its first ask. A long streaming job never holds many at once.
     fn check_app_size(&mut self, id: AttemptId, now: Time) -> Result<(), YarnError> {
         let (asked, app) = (self.wanted_by(id), &self.apps[&id.app]);
-        let held = app.containers.len() as u64;
+        let held = self.containers.count_of(id.app) as u64;
         let limit = self.limits.containers_per_app(&app.record.queue);
         let Some(cause) = limit.filter(|(limit, _)| held + asked > *limit).map(|(limit, setting)| {
             format!(
@@ -237,7 +236,7 @@ impl Manager {
         let (borrowed, own): (Vec<_>, _) =
             containers.iter().partition(|it| self.is_borrowed(it.id));
         let lent = self.borrowed_node_tokens(id.app, &borrowed);
-        let Some(attempt) = self.apps.get_mut(&id.app).and_then(App::attempt_mut) else {
+        let Some(attempt) = self.apps.get_mut(&id.app).and_then(|app| app.attempt_mut()) else {
             return Vec::new();
         };
         let mut is_new =

@@ -93,7 +93,7 @@ impl App {
     }
 
     /// The fields of its usage that come from measurements.
-    pub(super) fn measured_usage(&self) -> AppUsage {
+    pub(super) fn measured_usage(&self, held: usize) -> AppUsage {
         let Measured { granted, master, others, .. } = &self.record.measured;
         let everywhere = self.record.loans.values().map(|it| it.consumed).chain([self.consumed()]);
         let totals = everywhere.fold(Totals::default(), |sum, it| {
@@ -108,7 +108,7 @@ impl App {
             peak_millicores: peak.used.millicores,
             largest_container: peak.size.clone(),
             // A restart loses the grants made since the record was last saved.
-            granted_containers: (*granted).max(self.containers.len() as u64),
+            granted_containers: (*granted).max(held as u64),
             ..AppUsage::default()
         }
     }
@@ -124,7 +124,7 @@ impl Manager {
             self.publisher.node_changed(id);
         }
         for (container, consumed) in usage.consumed {
-            if let Some(live) = self.containers.get(&container).filter(|it| it.grant.node == *id)
+            if let Some(live) = self.containers.get(container).filter(|it| it.grant.node == *id)
                 && let Some(app) = self.apps.get_mut(&container.app())
             {
                 app.meter(container, &live.grant.size, consumed);

@@ -71,7 +71,7 @@ impl Manager {
 
     pub(super) fn retry_missing_files(&mut self, now: Time) {
         for id in &self.active {
-            let attempt = self.apps.get_mut(id).and_then(App::attempt_mut);
+            let attempt = self.apps.get_mut(id).and_then(|app| app.attempt_mut());
             if let Some(missing) = attempt.and_then(|attempt| attempt.missing_files.as_mut())
                 && missing.next_try.take_if(|due| *due <= now).is_some()
             {

@@ -21,6 +21,7 @@ mod holdings;
 mod keys;
 mod labels;
 mod leftovers;
+mod live_containers;
 mod master_calls;
 mod membership;
 mod metering;
@@ -53,20 +54,20 @@ use self::adjustments::Adjustments;
 use self::app::App;
 use self::census::Counts;
 pub(crate) use self::census::{Census, STAGES, STARTING, Wait};
-use self::container::LiveContainer;
 pub(crate) use self::control::Actor;
 use self::eviction::Evictions;
 use self::federation::Tenure;
 use self::footprints::Footprints;
 pub(crate) use self::history::History;
 pub(crate) use self::keys::KeyRing;
+use self::live_containers::LiveContainers;
 use self::membership::Membership;
 pub(crate) use self::membership::{AddedLabels, NodeTerms};
 pub(crate) use self::metering::Measured;
 use self::node::Node;
 pub(crate) use self::parts::StoredParts;
-pub(crate) use self::publishing::LIVE_QUEUES_DELAY;
 use self::publishing::Publisher;
+pub(crate) use self::publishing::shelf_life;
 use self::span::Spans;
 pub(crate) use self::span::{LoanCensus, LoanRecord, SpanCall};
 use crate::record::{AppRecord, Incarnation};
@@ -85,13 +86,14 @@ pub(crate) struct Manager {
     /// By this machine's clock, which `incarnation.started` may be ahead of.
     booted: Time,
     scheduler: Scheduler,
-    apps: FxHashMap<AppId, App>,
+    /// Records are boxed, since most of a table's slots may be empty.
+    apps: FxHashMap<AppId, Box<App>>,
     active: BTreeSet<AppId>,
     /// Oldest first.
     ended: VecDeque<AppId>,
     nodes: FxHashMap<NodeId, Node>,
     membership: Membership,
-    containers: FxHashMap<ContainerId, Box<LiveContainer>>,
+    containers: LiveContainers,
     footprints: Footprints,
     adjustments: Adjustments,
     /// Containers whose masters have been warned that they no longer fit their nodes.
@@ -153,7 +155,7 @@ impl Manager {
             active: BTreeSet::new(),
             ended: VecDeque::new(),
             nodes: FxHashMap::default(),
-            containers: FxHashMap::default(),
+            containers: LiveContainers::default(),
             footprints: Footprints::default(),
             adjustments: Adjustments::new(),
             excess: BTreeSet::new(),
@@ -243,7 +245,7 @@ impl Manager {
 
     fn write_for(&mut self, id: AppId) -> Write {
         let mut log_nodes = self.own_log_nodes(id);
-        let Some(App { record, .. }) = self.apps.get_mut(&id) else {
+        let Some(record) = self.apps.get_mut(&id).map(|app| &mut app.record) else {
             return Write::delete::<AppRecord>(&id.to_string());
         };
         // They are spelled out only for the store.

@@ -71,7 +71,7 @@ impl Manager {
     fn excess_on(&self, id: &NodeId) -> Vec<ContainerId> {
         let Some(node) = self.nodes.get(id) else { return Vec::new() };
         let (mut used, room) = (node.used.clone(), &node.spec.capacity);
-        let mut held: Vec<_> = node.containers.iter().map(|id| &self.containers[&id]).collect();
+        let mut held: Vec<_> = node.containers.iter().map(|id| &self.containers[id]).collect();
         held.sort_by_key(|it| (it.grant.is_master, Reverse((it.created, it.grant.id))));
         held.retain(|container| {
             let is_short = |name: &str| {

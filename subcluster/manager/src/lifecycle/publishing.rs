@@ -17,14 +17,14 @@ use crate::snapshot::{AppView, Snapshot};
 /// Changes of state show at once. Usage may be this stale on a small cluster.
 const USAGE_DELAY: Duration = Duration::from_millis(100);
 /// On a large one, totals wait this long for each queue, and the usage of single apps and nodes for
-/// each that has changed. Showing them then takes a bounded share of the core's time.
+/// each that has changed, up to a second.
 const DELAY_PER_ITEM: Duration = Duration::from_millis(1);
-const LONGEST_USAGE_DELAY: Duration = Duration::from_secs(1);
+const USUAL_DELAY: Duration = Duration::from_secs(1);
+/// On the largest, a second is too short: showing must not take the core's time from heartbeats.
+const LEAST_DELAY_PER_ITEM: Duration = Duration::from_micros(200);
 /// Usage is shown in slices between rounds, so that no call waits for all of it.
 const APPS_PER_SLICE: usize = 16;
 const NODES_PER_SLICE: usize = 64;
-/// Queues' limits take a walk over every queue.
-pub(crate) const LIVE_QUEUES_DELAY: Duration = Duration::from_secs(1);
 /// Time alone changes an app's charges and its reason for waiting, so apps take turns.
 const APPS_REFRESHED_PER_SWEEP: usize = 1000;
 
@@ -126,7 +126,13 @@ impl Publisher {
 }
 
 fn delay_for(items: usize) -> Duration {
-    (DELAY_PER_ITEM * items as u32).clamp(USAGE_DELAY, LONGEST_USAGE_DELAY)
+    let usual = (DELAY_PER_ITEM * items as u32).clamp(USAGE_DELAY, USUAL_DELAY);
+    usual.max(LEAST_DELAY_PER_ITEM * items as u32)
+}
+
+/// Queues' limits take a long walk over every queue, and this is how long one will do.
+pub(crate) fn shelf_life(live: &LiveQueues) -> Duration {
+    USUAL_DELAY.max(DELAY_PER_ITEM * live.queues.len() as u32)
 }
 
 impl Manager {
@@ -171,8 +177,9 @@ impl Manager {
             self.publisher.snapshot.show_node(id, report);
         }
         if changes.cluster && self.publisher.live_queues_due <= now {
-            self.publisher.live_queues_due = now + LIVE_QUEUES_DELAY;
-            self.publisher.snapshot.live_queues = Arc::new(self.scheduler.live_queues(false));
+            let live = self.scheduler.live_queues(false);
+            self.publisher.live_queues_due = now + shelf_life(&live);
+            self.publisher.snapshot.live_queues = Arc::new(live);
         }
         if changes.cluster {
             self.publisher.snapshot.census = Arc::new(self.census(now));
@@ -185,7 +192,7 @@ impl Manager {
     fn show_app(&mut self, id: AppId, now: Time) {
         let Some(app) = self.apps.get_mut(&id).filter(|app| app.is_resident()) else {
             let leaving = self.apps.get(&id).filter(|app| app.record.guest_of.is_none());
-            self.counts.note_app(id, leaving, None, now);
+            self.counts.note_app(id, leaving.map(Box::as_ref), None, now);
             return drop(self.publisher.snapshot.apps.remove(&id));
         };
         if app.durable == Durable::Nothing {
@@ -195,8 +202,8 @@ impl Manager {
         let app = &self.apps[&id];
         let wait = self.wait_of(app, now);
         self.counts.note_app(id, Some(app), wait.as_ref(), now);
-        let mut report =
-            app.report(app.public_outcome(), wait.as_ref(), self.scheduler.reserved(id));
+        let (held, reserved) = (self.containers.count_of(id), self.scheduler.reserved(id));
+        let mut report = app.report(app.public_outcome(), wait.as_ref(), held, reserved);
         report.usage.pending = self.scheduler.pending(id);
         let view = AppView {
             report,

@@ -93,7 +93,7 @@ impl Manager {
             }
         }
         for id in self.masters_to_recover.remove(node).unwrap_or_default() {
-            if !self.containers.contains_key(&id) {
+            if !self.containers.contains(id) {
                 let cause = format!("Its node {node} no longer holds it.");
                 self.report_end(ContainerStatus::complete(id, ExitStatus::ABORTED, cause), now);
             }
@@ -113,7 +113,7 @@ impl Manager {
         let belongs = id.attempt == attempt.id || is_kept;
         // One of this manager's own that it no longer counts has been reported as ended.
         let is_inherited = id.epoch() != self.incarnation.epoch(&self.settings);
-        belongs && is_inherited && !self.containers.contains_key(&id)
+        belongs && is_inherited && !self.containers.contains(id)
     }
 
     fn recover_container(&mut self, node: &NodeId, container: RecoveredContainer, now: Time) {

@@ -12,7 +12,7 @@ use creel_protocol::Dispatcher;
 use creel_queues::{LiveQueues, lineage};
 
 use super::Service;
-use crate::lifecycle::LIVE_QUEUES_DELAY;
+use crate::lifecycle::shelf_life;
 use crate::snapshot::Snapshot;
 
 pub(super) fn add(calls: Dispatcher<Service>) -> Dispatcher<Service> {
@@ -56,7 +56,7 @@ impl Service {
                 let mut last = self.queues_with_users.lock().await;
                 if last.0 <= now() {
                     let fresh = self.core.ask(|manager, _| manager.queues_with_users()).await?;
-                    *last = (now() + LIVE_QUEUES_DELAY, fresh.into());
+                    *last = (now() + shelf_life(&fresh), fresh.into());
                 }
                 Ok(last.1.clone())
             }

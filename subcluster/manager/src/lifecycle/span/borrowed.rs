@@ -180,7 +180,7 @@ impl Manager {
         id: ContainerId,
         command: SignalCommand,
     ) -> bool {
-        let borrowed = self.containers.get(&id).and_then(|it| it.borrowed.as_ref());
+        let borrowed = self.containers.get(id).and_then(|it| it.borrowed.as_ref());
         let loan = borrowed.and_then(|borrowed| self.spans.loan(id.app(), &borrowed.lender));
         let Some(loan) = loan else { return false };
         if !loan.signals.contains(&(id, command)) {
@@ -190,7 +190,7 @@ impl Manager {
     }
 
     pub(in crate::lifecycle) fn is_borrowed(&self, id: ContainerId) -> bool {
-        self.containers.get(&id).is_some_and(|container| container.borrowed.is_some())
+        self.containers.get(id).is_some_and(|container| container.borrowed.is_some())
     }
 
     /// Lenders' tokens: those for the nodes of `borrowed`, and any that have been renewed.

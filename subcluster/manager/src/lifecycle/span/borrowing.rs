@@ -69,7 +69,7 @@ impl Manager {
         let mut changes = loan.changes.clone();
         if !loan.is_in_step {
             let node = |id| Some(self.containers[id].grant.node.clone());
-            changes.extend(loan.held.iter().map(|id| (*id, node(id))));
+            changes.extend(loan.held.iter().map(|id| (*id, node(*id))));
         }
         let may_ask = loan.stage == Stage::Open && !app.record.loans.get(lender)?.written_off;
         let asks = if may_ask { loan.asks.clone() } else { Vec::new() };

@@ -134,8 +134,7 @@ impl Manager {
         id: AppId,
         at: impl Fn(Stage) -> bool,
     ) -> Vec<ContainerId> {
-        let containers = self.apps[&id].containers.iter().copied();
-        containers.filter(|id| at(self.containers[id].stage)).collect()
+        self.containers.of(id).filter(|it| at(it.stage)).map(|it| it.grant.id).collect()
     }
 
     /// How long each borrowed container that a node holds may run.

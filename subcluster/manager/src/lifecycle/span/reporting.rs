@@ -38,7 +38,7 @@ impl Manager {
         for app in self.spans.guests.keys().map(|id| &self.apps[id]) {
             let home = app.record.guest_of.clone().unwrap_or_default();
             let (containers, used) = census.lent.entry(home).or_default();
-            *containers += app.containers.len();
+            *containers += self.containers.count_of(app.id());
             *used += &app.used;
         }
         census

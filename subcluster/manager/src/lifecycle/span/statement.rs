@@ -161,7 +161,7 @@ impl Manager {
         let may_return = |node| self.awaits_earlier_nodes(now) && !self.nodes.contains_key(node);
         let missing = self.spans.guests[&id].held.iter();
         let missing =
-            missing.filter(|(it, node)| !self.containers.contains_key(it) && !may_return(*node));
+            missing.filter(|&(it, node)| !self.containers.contains(*it) && !may_return(node));
         let end = |(id, node): (&ContainerId, &NodeId)| {
             let cause = format!("Its node {node} no longer holds it.");
             ContainerStatus::complete(*id, ExitStatus::ABORTED, cause)
@@ -190,8 +190,8 @@ impl Manager {
         let (Some(attempt), Some(guest)) = (app.last_attempt_id(), guest) else { return Ok(()) };
         // The home has yet to count these down.
         let mut unseen = BTreeMap::<_, u32>::new();
-        for container in app.containers.iter().filter(|it| !guest.held.contains_key(it)) {
-            let grant = &self.containers[container].grant;
+        let grants = self.containers.of(id).map(|container| &container.grant);
+        for grant in grants.filter(|grant| !guest.held.contains_key(&grant.id)) {
             *unseen.entry((grant.priority, grant.request_id)).or_default() += 1;
         }
         for ask in asks.iter_mut().filter(|ask| ask.location == Location::Any) {
@@ -217,8 +217,8 @@ impl Manager {
 
     fn statement(&mut self, id: AppId, now: Time) -> Statement {
         let held = &self.spans.guests[&id].held;
-        let unseen = self.apps[&id].containers.iter().filter(|it| !held.contains_key(it));
-        let unseen = Vec::from_iter(unseen.copied());
+        let unseen = self.containers.ids_of(id).filter(|it| !held.contains_key(it));
+        let unseen = Vec::from_iter(unseen);
         let lent = unseen.into_iter().filter_map(|it| self.describe_lent(it, now)).collect();
         let headroom = self.scheduler.headroom(id);
         let Some(app) = self.apps.get_mut(&id) else { return Statement::default() };
@@ -237,7 +237,7 @@ impl Manager {
     }
 
     fn describe_lent(&mut self, id: ContainerId, now: Time) -> Option<Lent> {
-        let container = match self.containers.get(&id)?.stage {
+        let container = match self.containers.get(id)?.stage {
             Stage::Granted => self.hand_over(id, now),
             Stage::HandedOver { start_by } => self.sign(id, start_by),
             Stage::Running => self.describe(id),

@@ -47,7 +47,7 @@ fn a_verdict_stands_when_the_master_then_exits() {
         (rig.report().state, rig.report().final_status),
         (AppState::Finished, FinalStatus::Succeeded)
     );
-    assert!(rig.manager.containers.is_empty());
+    assert_eq!(rig.manager.containers.len(), 0);
 }
 
 #[test]

@@ -121,7 +121,7 @@ fn a_restart_relearns_containers_and_exits_from_the_nodes() {
     assert_eq!(rig.allocate(attempt, 1, 0).unwrap_err().kind, ErrorKind::Unavailable);
     assert_eq!(rig.heartbeat().action, NodeAction::Resync);
     rig.register_node(Resource::new(8192, 8));
-    assert!(rig.manager.apps[&master.app()].containers.iter().eq([&master, &granted[0].id]));
+    assert!(rig.manager.containers.ids_of(master.app()).eq([master, granted[0].id]));
     assert_eq!(rig.allocate(attempt, 1, 0).unwrap_err().kind, ErrorKind::MasterNotRegistered);
 
     rig.register_master(attempt);
@@ -141,14 +141,18 @@ fn a_master_that_vanished_during_a_restart_is_replaced_without_blame() {
 }
 
 #[test]
-fn in_a_flood_totals_show_as_soon_as_ever_and_each_apps_usage_within_two_seconds() {
-    let mut rig = Rig::new("");
-    let (attempt, _) = rig.running_app(|_| ());
-    (2..5000).for_each(|sequence| rig.manager.publisher.app_changed(app(sequence)));
-    rig.allocate(attempt, 0, 2).unwrap();
-    assert_eq!((rig.seen.status.used.vcores, rig.report().usage.containers), (3, 1));
-    (0..2).for_each(|_| rig.wait(Duration::from_millis(900)));
-    assert_eq!(rig.report().usage.containers, 3);
+fn in_a_flood_totals_show_as_soon_as_ever_and_each_apps_usage_a_second_later_for_each_5000() {
+    for seconds in [1, 2] {
+        let mut rig = Rig::new("");
+        let (attempt, _) = rig.running_app(|_| ());
+        (2..5000 * seconds).for_each(|sequence| rig.manager.publisher.app_changed(app(sequence)));
+        rig.allocate(attempt, 0, 2).unwrap();
+        assert_eq!(rig.seen.status.used.vcores, 3);
+        (1..seconds).for_each(|_| rig.wait(Duration::from_millis(900)));
+        assert_eq!(rig.report().usage.containers, 1);
+        (0..=seconds).for_each(|_| rig.wait(Duration::from_millis(900)));
+        assert_eq!(rig.report().usage.containers, 3);
+    }
 }
 
 #[test]
@@ -177,6 +181,6 @@ fn an_app_that_returns_keeps_no_container_from_its_earlier_stay() {
     rig.held.extend([old, new].map(|id| (id, ContainerStatus::running(id))));
     rig.restart();
     rig.register_node(NODE_SIZE);
-    assert_eq!(Vec::from_iter(rig.manager.containers.keys()), [&new]);
+    assert_eq!(Vec::from_iter(rig.manager.containers.ids_of(app(1))), [new]);
     assert_eq!(rig.heartbeat().containers_to_stop, [old]);
 }

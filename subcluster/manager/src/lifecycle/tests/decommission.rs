@@ -123,7 +123,7 @@ fn a_list_that_was_never_refreshed_kills_no_work_at_a_restart_and_admits_no_idle
     rig.restart();
     assert_eq!(rig.register_unwanted(HOUR), NodeAction::Normal);
     assert_eq!(rig.node_report().state, NodeState::Decommissioning);
-    assert!(rig.manager.containers.contains_key(&task));
+    assert!(rig.manager.containers.contains(task));
 
     let mut rig = Rig::new("");
     rig.restart();

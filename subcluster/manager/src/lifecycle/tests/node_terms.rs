@@ -54,7 +54,7 @@ fn a_size_outlasts_restarts_until_the_node_offers_another() {
     rig.register_node(NODE_SIZE);
     rig.wait(MINUTE);
     assert_eq!(rig.node_report().capacity, Resource::default());
-    assert!(rig.manager.containers.contains_key(&master));
+    assert!(rig.manager.containers.contains(master));
 
     rig.register_node(SMALL);
     rig.register_node(NODE_SIZE);
@@ -111,7 +111,7 @@ fn a_relabelled_node_keeps_its_containers_and_serves_its_new_label_after_a_resta
     assert_eq!(rig.seen.status.node_labels, [("gpu".into(), true)].into());
     rig.register_node(NODE_SIZE);
     assert_eq!(rig.node_report().label.as_deref(), Some("gpu"));
-    assert!(rig.manager.containers.contains_key(&master));
+    assert!(rig.manager.containers.contains(master));
 
     rig.register_master(attempt);
     rig.remove_label("gpu").unwrap();

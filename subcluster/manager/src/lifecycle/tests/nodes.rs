@@ -1,4 +1,5 @@
 use super::*;
+use crate::record::MOST_LOG_NODES;
 
 #[test]
 fn a_silent_node_gets_nothing_until_it_speaks() {
@@ -50,7 +51,7 @@ fn a_node_that_returns_with_another_size_keeps_its_containers() {
     let (_, master) = rig.running_app(|_| ());
     rig.register_node(Resource::new(4096, 4));
     assert_eq!(rig.seen.status.capacity, Resource::new(4096, 4));
-    assert!(rig.manager.containers.contains_key(&master));
+    assert!(rig.manager.containers.contains(master));
     assert_eq!(rig.register_node(Resource::new(1, 1)).action, NodeAction::Shutdown);
 }
 
@@ -67,4 +68,19 @@ fn an_unreachable_node_is_not_the_apps_fault() {
     );
     rig.settle();
     assert_eq!((rig.report().state, rig.launches.len()), (AppState::Accepted, 0));
+}
+
+#[test]
+fn past_the_limit_on_nodes_with_logs_the_masters_node_is_still_among_them() {
+    let mut rig = Rig::new("");
+    rig.running_app(|_| ());
+    for number in 0..MOST_LOG_NODES + 10 {
+        let node = NodeId { host: format!("a{number}").into(), port: 1 };
+        let (containers, apps) = (Vec::new(), vec![app(1)]);
+        let registration = NodeRegistration { node, containers, apps, ..rig.registration() };
+        rig.manager.register_node(registration, rig.now);
+    }
+    rig.manager.footprints.unlink(app(1), &node());
+    let nodes = rig.manager.log_nodes(app(1));
+    assert_eq!((nodes.len(), nodes.contains("n1:2")), (MOST_LOG_NODES, true));
 }
