@@ -9,48 +9,44 @@ const MOST_AT_ONCE: usize = 1024;
 /// While it says that it is full. They find out whether that is still so.
 const MOST_AT_ONCE_WHILE_FULL: usize = 32;
 
+/// Room for so many submissions.
+pub(crate) struct Turns<const MOST: usize>(Semaphore);
+
 /// For all subclusters, from the moment that a submission arrives.
-pub(crate) struct Lobby(Semaphore);
+pub(crate) type Lobby = Turns<MOST_IN_ALL>;
 
-impl Default for Lobby {
+impl<const MOST: usize> Default for Turns<MOST> {
     fn default() -> Self {
-        Self(Semaphore::new(MOST_IN_ALL))
+        Self(Semaphore::new(MOST))
     }
 }
 
-impl Lobby {
-    pub fn enter(&self) -> Result<SemaphorePermit<'_>, YarnError> {
-        self.0.try_acquire().map_err(|_| overloaded(MOST_IN_ALL))
+impl<const MOST: usize> Turns<MOST> {
+    pub fn take(&self) -> Result<SemaphorePermit<'_>, YarnError> {
+        self.0.try_acquire().map_err(|_| {
+            ErrorKind::Unavailable
+                .because(format!("overloaded: {MOST} submissions are under way; try again shortly"))
+        })
     }
 }
 
-fn overloaded(limit: usize) -> YarnError {
-    ErrorKind::Unavailable
-        .because(format!("overloaded: {limit} submissions are under way; try again shortly"))
-}
-
+/// For one subcluster.
+#[derive(Default)]
 pub(crate) struct Intake {
-    turns: Semaphore,
-    turns_while_full: Semaphore,
-}
-
-impl Default for Intake {
-    fn default() -> Self {
-        Self {
-            turns: Semaphore::new(MOST_AT_ONCE),
-            turns_while_full: Semaphore::new(MOST_AT_ONCE_WHILE_FULL),
-        }
-    }
+    usual: Turns<MOST_AT_ONCE>,
+    while_full: Turns<MOST_AT_ONCE_WHILE_FULL>,
 }
 
 impl Intake {
+    pub fn check_room(&self) -> Result<(), YarnError> {
+        self.usual.take().map(drop)
+    }
+
     /// `full` is why the subcluster last said that it takes no new apps.
     pub fn take_turn(&self, full: Option<&str>) -> Result<SemaphorePermit<'_>, YarnError> {
         match full {
-            Some(why) => {
-                self.turns_while_full.try_acquire().map_err(|_| ErrorKind::Refused.because(why))
-            }
-            None => self.turns.try_acquire().map_err(|_| overloaded(MOST_AT_ONCE)),
+            Some(why) => self.while_full.take().map_err(|_| ErrorKind::Refused.because(why)),
+            None => self.usual.take(),
         }
     }
 }
@@ -67,14 +63,6 @@ mod tests {
         assert_eq!(intake.take_turn(None).unwrap_err().kind, ErrorKind::Unavailable);
         turns.pop();
         assert!(intake.take_turn(None).is_ok());
-    }
-
-    #[test]
-    fn the_lobby_holds_only_so_many() {
-        let lobby = Lobby::default();
-        let inside = Vec::from_iter(std::iter::from_fn(|| lobby.enter().ok()));
-        assert_eq!(inside.len(), MOST_IN_ALL);
-        assert_eq!(lobby.enter().unwrap_err().kind, ErrorKind::Unavailable);
     }
 
     #[test]

@@ -19,6 +19,9 @@ use crate::home::{Home, Kept, Stage, Start};
 use crate::member::Member;
 use crate::mirror::{replacing, unavailable};
 
+pub(crate) const NONE_ALLOWED: &str =
+    "the routing policy allows none of the subclusters that are answering";
+
 impl Router {
     pub(crate) fn new_app(&self) -> Result<NewApp, YarnError> {
         self.check_any_present()?;
@@ -36,7 +39,9 @@ impl Router {
         from: Option<IpAddr>,
         submission: Submission,
     ) -> Result<(), YarnError> {
-        let _place = self.lobby.enter()?;
+        let _place = self.lobby.take()?;
+        // Or it would wait for a read and the plugins, only to be refused then.
+        self.members.values().map(|it| it.intake.check_room()).reduce(Result::or).transpose()?;
         if self.accept_repeat(user, submission.id).await? {
             return Ok(());
         }
@@ -246,8 +251,7 @@ fn first_turn<'a>(
 /// Says a reason once if every subcluster gave it.
 pub(crate) fn combine(refusals: Refusals) -> YarnError {
     let Some((_, first)) = refusals.first() else {
-        return ErrorKind::Refused
-            .because("the routing policy allows none of the subclusters that are answering");
+        return ErrorKind::Refused.because(NONE_ALLOWED);
     };
     if refusals.iter().all(|(_, refusal)| refusal == first) {
         return first.clone();
@@ -272,5 +276,23 @@ fn standing(member: &Member, queue: &str) -> Subcluster {
         running_apps: status.running_apps,
         pending_apps: status.pending_apps + member.sent_since_contact(),
         queue: find_queue(&status.queues, queue).map(Into::into),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use creel_protocol::Secret;
+
+    use super::*;
+
+    #[test]
+    fn a_flood_spills_over_to_the_next_subcluster_and_is_then_refused() {
+        let member = |name| Member::new(name, &Default::default(), &Secret::new("s"), None);
+        let [east, west] = ["east", "west"].map(member);
+        let turns = Vec::from_iter(std::iter::from_fn(|| first_turn(&[&east, &west]).ok()));
+        let (first, spilled) = turns.split_at(turns.len() / 2);
+        assert!(!first.is_empty() && first.iter().all(|(refusals, _)| refusals.is_empty()));
+        assert!(spilled.iter().all(|(refusals, _)| matches!(refusals[..], [("east", _)])));
+        assert_eq!(first_turn(&[&east, &west]).unwrap_err().kind, ErrorKind::Unavailable);
     }
 }

@@ -16,6 +16,7 @@ use redb::{
     Database, DatabaseError, ReadOnlyTable, ReadableDatabase, ReadableTable, ReadableTableMetadata,
     TableDefinition,
 };
+use tokio::sync::Semaphore;
 
 use crate::backup::Records;
 use crate::batch::Batch;
@@ -40,11 +41,14 @@ const BUSY: usize = 4;
 const GATHERING: Duration = Duration::from_millis(4);
 /// Daemons keep their live state in memory, so the file is seldom read.
 const CACHE_BYTES: usize = 4 << 20;
+/// Each takes a thread, whose memory outlasts it. A flood of submissions would make hundreds.
+const READS_AT_ONCE: usize = 4;
 
 pub struct Embedded {
     file: Arc<File>,
     watches: Arc<Watches>,
     posts: Posts,
+    readers: Arc<Semaphore>,
     queue: Queue,
     // After `queue`, which must drop first to let the thread end.
     _writer: JoinOnDrop,
@@ -62,21 +66,27 @@ impl Embedded {
             move || write_batches(&file, waiting, &watches)
         });
         let _writer = JoinOnDrop(Some(writer));
-        Ok(Self { file, watches, posts: Posts::default(), queue, _writer })
+        let readers = Arc::new(Semaphore::new(READS_AT_ONCE));
+        Ok(Self { file, watches, posts: Posts::default(), readers, queue, _writer })
     }
 
     fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(ReadOnlyTable<&str, Row>) -> redb::Result<T> + Send + 'static,
     ) -> BoxFuture<'static, Result<T>> {
-        let file = self.file.clone();
-        let reading = tokio::task::spawn_blocking(move || {
+        let (file, turn) = (self.file.clone(), self.readers.clone().acquire_owned());
+        let read = move || {
             file.with(|database| {
                 let transaction = database.begin_read().map_err(backend)?;
                 read(transaction.open_table(RECORDS).map_err(backend)?).map_err(backend)
             })
+        };
+        // A task of its own, or a caller that stopped polling would keep its turn.
+        let reading = tokio::spawn(async {
+            let turn = turn.await;
+            tokio::task::spawn_blocking(move || (read(), turn).0).await
         });
-        async { reading.await.map_err(backend)? }.boxed()
+        async { reading.await.flatten().map_err(backend)? }.boxed()
     }
 
     pub(crate) async fn everything(&self) -> Result<Records> {

@@ -7,6 +7,7 @@ use creel_releases::Passed;
 
 use crate::Router;
 use crate::member::Member;
+use crate::placement::NONE_ALLOWED;
 
 impl Router {
     /// The submission as the gate leaves it, and the subclusters that may take it, best first.
@@ -52,8 +53,7 @@ impl Router {
         if candidates.is_empty() {
             let id = delivery.submission.id;
             return Err(ErrorKind::Refused.because(format!(
-                "the routing policy allows none of the subclusters that are answering; \
-                 `creel plugin explain {id}` shows what it was told"
+                "{NONE_ALLOWED}; `creel plugin explain {id}` shows what it was told"
             )));
         }
         Ok((delivery, candidates))

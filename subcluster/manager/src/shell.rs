@@ -160,7 +160,8 @@ pub(crate) struct Shell {
 }
 
 impl Shell {
-    /// Also gives the work of its errands, which must run beside it and end with it.
+    /// Also gives the work of its errands, which must run beside it, so that a stream of events
+    /// cannot starve them, and end with it.
     pub fn new(
         mut manager: Manager,
         store: Arc<dyn Store>,
@@ -253,10 +254,10 @@ impl Shell {
 
         for launch in launches {
             let launching = launcher::launch(launch, self.handle());
-            self.send(self.meters.launches.during(launching));
+            self.send(self.meters.launches.during(launching.boxed()));
         }
         for (announcement, uplink) in announcements.into_iter().zip(self.uplink.iter().cycle()) {
-            let announcing = uplink.clone().announce(announcement, self.handle.clone());
+            let announcing = uplink.clone().announce(announcement.into(), self.handle.clone());
             self.send(self.meters.announcements.during(announcing));
         }
         for (call, uplink) in span_calls.into_iter().zip(self.uplink.iter().cycle()) {

@@ -5,12 +5,13 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use creel_api::federation::{Announce, Announcement, ConfirmApps, RenewLease};
+use creel_api::federation::{Announce, Announcement, ConfirmApps, RenewLease, Verdict};
 use creel_api::span::{Borrow, FindLenders};
 use creel_config::ManagerSettings;
 use creel_model::{YarnError, check_version};
 use creel_protocol::calls::GetGroupsForUser;
 use creel_protocol::{Client, Identity, Method, Secret};
+use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
 use crate::lifecycle::SpanCall;
@@ -24,11 +25,14 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const SURVEY_TIMEOUT: Duration = Duration::from_secs(3);
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const LONGEST_RETRY: Duration = Duration::from_secs(1);
+/// Each is a write for a router. The rest wait here, where they take less memory and delay nobody.
+const ANNOUNCEMENTS_AT_ONCE: usize = 512;
 
 pub(crate) struct Uplink {
     routers: Vec<Client>,
     /// Counts up past each router that fails.
     turn: AtomicUsize,
+    announcing: Semaphore,
 }
 
 impl Uplink {
@@ -36,7 +40,8 @@ impl Uplink {
     pub fn new(settings: &ManagerSettings, secret: &Secret) -> Option<Self> {
         let connect = |address: &str| Client::new(address, Identity::Token(secret.daemon_token()));
         let routers: Vec<_> = settings.routers.iter().map(|address| connect(address)).collect();
-        (!routers.is_empty()).then(|| Self { routers, turn: AtomicUsize::new(0) })
+        let (turn, announcing) = (AtomicUsize::new(0), Semaphore::new(ANNOUNCEMENTS_AT_ONCE));
+        (!routers.is_empty()).then_some(Self { routers, turn, announcing })
     }
 
     pub async fn keep_lease(self: Arc<Self>, core: Handle) {
@@ -77,16 +82,21 @@ impl Uplink {
     }
 
     /// Tries until a router answers.
-    pub async fn announce(self: Arc<Self>, announcement: Announcement, core: Handle) {
+    pub async fn announce(self: Arc<Self>, announcement: Box<Announcement>, core: Handle) {
         let mut pause = FIRST_RETRY;
         let verdict = loop {
-            match self.call::<Announce>(announcement.clone(), TIMEOUT).await {
+            match self.try_to_announce(&announcement).await {
                 Ok(verdict) => break verdict,
                 Err(_) => sleep(pause).await,
             }
             pause = LONGEST_RETRY.min(pause * 2);
         };
         let _ = core.ask(move |manager, now| manager.announced(&announcement, verdict, now)).await;
+    }
+
+    async fn try_to_announce(&self, announcement: &Announcement) -> Result<Verdict, YarnError> {
+        let _turn = self.announcing.acquire().await;
+        Box::pin(async { self.call::<Announce>(announcement.clone(), TIMEOUT).await }).await
     }
 
     pub async fn groups(&self, user: String) -> Result<Vec<String>, YarnError> {
