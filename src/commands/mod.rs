@@ -27,7 +27,7 @@ mod why;
 
 use anyhow::Result;
 
-use crate::role;
+use crate::role::{self, Role};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -122,9 +122,9 @@ impl Command {
             Self::Debug(args) => block_on(args.run()),
             Self::Init(args) => args.run(),
             Self::Doctor(args) => args.run(),
-            Self::Router(args) => args.run(creel_router::run),
-            Self::Manager(args) => args.run(creel_manager::run),
-            Self::Node(args) => args.run(creel_node::run),
+            Self::Router(args) => args.run(Role::Router),
+            Self::Manager(args) => args.run(Role::Manager),
+            Self::Node(args) => args.run(Role::Node),
             Self::Check(args) => args.run(),
             Self::Import(args) => args.run(),
             Self::Simulate(args) => args.run(),

@@ -31,6 +31,14 @@ fn a_busy_port() {
 }
 
 #[test]
+fn another_roles_settings() {
+    let sandbox = Sandbox::new();
+    sandbox.write("creel.toml", "[node]\nvcores = 4");
+    let printed = sandbox.creel(&["router", "--config", "creel.toml"]).run().failure();
+    assert_mentions!(printed, "are a node's, so this router runs on defaults", "check `--config`");
+}
+
+#[test]
 fn an_unknown_queue() {
     let federation = Federation::with_config("[queues.root.etl]\n[queues.root.adhoc]\n");
     let message = federation.creel(&["run", "--queue", "elt", "--", "true"]).run().failure();

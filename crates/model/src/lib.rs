@@ -48,5 +48,5 @@ pub use tracker::{
 };
 pub use update::{SignalCommand, UpdateError, UpdateKind, UpdateRequest, UpdatedContainer};
 pub use usage::{Consumption, NodeUsage, Utilisation};
-pub use version::{VERSION, check_version};
+pub use version::{VERSION, are_neighbours, check_version};
 pub use web::{link_with_tls, web_url};

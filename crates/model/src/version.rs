@@ -12,6 +12,11 @@ pub fn check_version(peer: &str, version: &str) -> Result<(), YarnError> {
     check(VERSION, peer, if version.is_empty() { FIRST } else { version })
 }
 
+/// Whether daemons of these two releases work together.
+pub fn are_neighbours(one: &str, other: &str) -> bool {
+    check(one, "", other).is_ok()
+}
+
 fn check(ours: &str, peer: &str, theirs: &str) -> Result<(), YarnError> {
     let fault = match (series(ours), series(theirs)) {
         (Some(ours), Some(theirs)) if is_next(ours.min(theirs), ours.max(theirs)) => return Ok(()),

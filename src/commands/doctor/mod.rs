@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 
 use self::finding::{Finding, Level};
 use crate::output::print_json;
+use crate::role::Role;
 use crate::target::Target;
 
 #[derive(clap::Args)]
@@ -20,7 +21,7 @@ pub struct Args {
     config: Option<PathBuf>,
     /// The role, if the settings have tables for several or for none
     #[arg(long, requires = "config")]
-    role: Option<host::Role>,
+    role: Option<Role>,
     /// Also log in with the keytab, at the KDC that krb5.conf names, to see if its keys are current
     #[arg(long, requires = "config")]
     kdc: bool,

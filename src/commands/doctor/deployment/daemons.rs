@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use creel_api::monitoring::{Diagnosis, Examined, TargetGroup};
 use creel_api::views::{Node, Subcluster};
-use creel_model::{NodeState, Time, check_version};
+use creel_model::{NodeState, Time, are_neighbours};
 use creel_releases::api::Place;
 
 use super::{Greeting, Timed};
@@ -134,8 +134,12 @@ pub(super) fn versions(
 /// `examples` has one daemon of each version.
 fn agreement(examples: &BTreeMap<&str, String>) -> Vec<Verdict> {
     let fix = "`creel versions` lists them, and docs/upgrading.md gives the order";
-    let distant = examples.iter().filter_map(|(version, name)| check_version(name, version).err());
-    let mut verdicts: Vec<_> = distant.map(|it| failure(it.message, fix)).collect();
+    let pairs = examples.iter().flat_map(|one| examples.iter().map(move |other| (one, other)));
+    let distant = pairs.filter(|((one, _), (other, _))| one < other && !are_neighbours(one, other));
+    let refusal = |((one, here), (other, there))| {
+        failure(format!("{one} on {here} cannot work with {other} on {there}"), fix)
+    };
+    let mut verdicts: Vec<_> = distant.map(refusal).collect();
     let each: Vec<_> =
         examples.iter().map(|(version, name)| format!("{version} on {name}")).collect();
     match examples.keys().collect::<Vec<_>>()[..] {
@@ -177,6 +181,9 @@ mod tests {
         assert_eq!(judge(VERSION), [Level::Ok]);
         assert_eq!(judge(concat!(env!("CARGO_PKG_VERSION"), "-rc.1")), [Level::Warning]);
         assert_eq!(judge("99.9.0"), [Level::Failure, Level::Warning]);
+
+        let three = ["7.1.0", "7.2.0", "7.3.0"].map(|version| (version, "a".into()));
+        assert_eq!(levels(agreement(&three.into())), [Level::Failure, Level::Warning]);
     }
 
     #[test]

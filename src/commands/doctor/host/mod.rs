@@ -8,12 +8,10 @@ mod peers;
 mod secrets;
 mod security;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use clap::ValueEnum;
 use creel_config::Config;
 use creel_daemon::DataDir;
 use futures_util::future::join_all;
@@ -23,26 +21,10 @@ use tokio::task::spawn_blocking;
 
 use super::finding::{Finding, Verdict, failure, findings, in_time, ok, or_ok, warning};
 use crate::commands::check::validate;
+use crate::role::Role;
 
 /// Above the connections that one RPC port and one HTTP port admit.
 const ENOUGH_OPEN_FILES: u64 = 65_536;
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Role {
-    Router,
-    Manager,
-    Node,
-}
-
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Router => "router",
-            Self::Manager => "manager",
-            Self::Node => "node",
-        })
-    }
-}
 
 struct Host {
     config: Config,
@@ -101,11 +83,8 @@ fn wait<T>(work: impl Future<Output = T>) -> T {
 impl Host {
     fn load(file: &Path, role: Option<Role>, may_ask_kdc: bool) -> Result<Self> {
         let config = Config::load(file)?;
-        let written: toml::Table = config.redacted.parse()?;
-        let roles =
-            Role::value_variants().iter().filter(|it| written.contains_key(&it.to_string()));
-        match (role, &roles.collect::<Vec<_>>()[..]) {
-            (Some(role), _) | (None, &[&role]) => Ok(Self { config, role, may_ask_kdc }),
+        match (role, &Role::named_in(&config)?[..]) {
+            (Some(role), _) | (None, &[role]) => Ok(Self { config, role, may_ask_kdc }),
             _ => bail!(
                 "{} is not for just one role; add --role with router, manager or node",
                 file.display()
