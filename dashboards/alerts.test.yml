@@ -631,6 +631,44 @@ tests:
   - expr: count_over_time(ALERTS{alertname="CreelBreakerOpen", alertstate="firing"}[12m])
     eval_time: 12m
     exp_samples: []
+- name: 'CreelSubmissionsRefused: a routing policy allows no subcluster'
+  interval: 1m
+  input_series:
+  - series: creel_rpc_duration_seconds_count{job="creel", role="router", instance="r1:8088", method="submitApplication"}
+    values: 0+3x15
+  - series: creel_rpc_errors_total{job="creel", role="router", instance="r1:8088", method="submitApplication"}
+    values: 0+3x15
+  alert_rule_test:
+  - alertname: CreelSubmissionsRefused
+    eval_time: 15m
+    exp_alerts:
+    - exp_labels:
+        severity: warning
+      exp_annotations:
+        summary: Routers refuse nearly every submission.
+        runbook_url: docs/runbook.md#creelsubmissionsrefused
+- name: 'CreelSubmissionsRefused: one in three names a wrong queue'
+  interval: 1m
+  input_series:
+  - series: creel_rpc_duration_seconds_count{job="creel", role="router", instance="r1:8088", method="submitApplication"}
+    values: 0+3x15
+  - series: creel_rpc_errors_total{job="creel", role="router", instance="r1:8088", method="submitApplication"}
+    values: 0+1x15
+  promql_expr_test:
+  - expr: count_over_time(ALERTS{alertname="CreelSubmissionsRefused", alertstate="firing"}[15m])
+    eval_time: 15m
+    exp_samples: []
+- name: 'CreelSubmissionsRefused: someone tries twice at night'
+  interval: 1m
+  input_series:
+  - series: creel_rpc_duration_seconds_count{job="creel", role="router", instance="r1:8088", method="submitApplication"}
+    values: 0 2x15
+  - series: creel_rpc_errors_total{job="creel", role="router", instance="r1:8088", method="submitApplication"}
+    values: 0 2x15
+  promql_expr_test:
+  - expr: count_over_time(ALERTS{alertname="CreelSubmissionsRefused", alertstate="firing"}[15m])
+    eval_time: 15m
+    exp_samples: []
 - name: 'CreelEventBacklog: the scheduler falls behind'
   interval: 1m
   input_series:

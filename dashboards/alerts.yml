@@ -174,6 +174,14 @@ groups:
     annotations:
       summary: Subcluster {{ $labels.subcluster }} refuses new apps, at limits.{{ $labels.limit }}.
       runbook_url: docs/runbook.md#creelbreakeropen
+  - alert: CreelSubmissionsRefused
+    expr: sum(increase(creel_rpc_errors_total{role="router", method="submitApplication"}[10m])) / (sum(increase(creel_rpc_duration_seconds_count{role="router", method="submitApplication"}[10m])) + 1) > 0.8
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: Routers refuse nearly every submission.
+      runbook_url: docs/runbook.md#creelsubmissionsrefused
 - name: creel-internals
   rules:
   - alert: CreelEventBacklog

@@ -30,6 +30,10 @@ def in_state(state: str) -> str:
     return f'max by (subcluster) (creel_subcluster_state{{state="{state}"}})'
 
 
+def submissions(series: str) -> str:
+    return f'sum(increase(creel_rpc_{series}{{role="router", method="submitApplication"}}[10m]))'
+
+
 def rise_of(counter: str, window: str) -> str:
     """For a count that is stored, and so carries on from one daemon to the next."""
     return (
@@ -228,6 +232,15 @@ APPS = [
         "> 0.5",
         "1m",
         "Subcluster {subcluster} refuses new apps, at limits.{limit}.",
+    ),
+    Alert(
+        "CreelSubmissionsRefused",
+        "warning",
+        # With one more on the bottom, it takes at least five refusals.
+        f"{submissions('errors_total')} / ({submissions('duration_seconds_count')} + 1)",
+        "> 0.8",
+        "5m",
+        "Routers refuse nearly every submission.",
     ),
 ]
 

@@ -60,6 +60,13 @@ def commits(within_100ms: int) -> dict[str, str]:
     }
 
 
+def submissions(made: str, refused: str) -> dict[str, str]:
+    return {
+        of(ROUTER, "creel_rpc_duration_seconds_count", method="submitApplication"): made,
+        of(ROUTER, "creel_rpc_errors_total", method="submitApplication"): refused,
+    }
+
+
 def nodes(**counts: int) -> dict[str, str]:
     return {of(MANAGER, "creel_nodes", state=state): f"{n}x10" for state, n in counts.items()}
 
@@ -208,6 +215,12 @@ SCENES = {
               "Subcluster east refuses new apps, at limits.active-apps.",
               EAST | {"limit": "active-apps"}),
         Scene("it opens for a moment", 12, {BREAKER: "0x5 1 0x6"}),
+    ],
+    "CreelSubmissionsRefused": [
+        Scene("a routing policy allows no subcluster", 15, submissions("0+3x15", "0+3x15"),
+              "Routers refuse nearly every submission."),
+        Scene("one in three names a wrong queue", 15, submissions("0+3x15", "0+1x15")),
+        Scene("someone tries twice at night", 15, submissions("0 2x15", "0 2x15")),
     ],
     "CreelEventBacklog": [
         Scene("the scheduler falls behind", 5, {EVENT_AGE: "0 30x5"},

@@ -664,6 +664,37 @@ groups:
     labels:
       severity: critical
     uid: CreelBreakerOpen
+  - condition: B
+    data:
+    - datasourceUid: creel-prometheus
+      model:
+        expr: sum(increase(creel_rpc_errors_total{role="router", method="submitApplication"}[10m])) / (sum(increase(creel_rpc_duration_seconds_count{role="router", method="submitApplication"}[10m])) + 1) > 0.8
+        instant: true
+        range: false
+        refId: A
+      refId: A
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: __expr__
+      model:
+        expression: is_number($A) || is_inf($A)
+        type: math
+        datasource:
+          type: __expr__
+          uid: __expr__
+        refId: B
+      refId: B
+    execErrState: Error
+    for: 5m
+    noDataState: OK
+    title: CreelSubmissionsRefused
+    annotations:
+      summary: Routers refuse nearly every submission.
+      runbook_url: docs/runbook.md#creelsubmissionsrefused
+    labels:
+      severity: warning
+    uid: CreelSubmissionsRefused
 - name: creel-internals
   folder: Creel
   interval: 30s
