@@ -54,7 +54,7 @@ use creel_protocol::{Secret, serve};
 use creel_releases::Loader;
 use creel_rest::word_refusal;
 use creel_store::{Record, Store};
-use futures_util::future::{join_all, join3, ready};
+use futures_util::future::{LocalBoxFuture, join_all, join3, ready};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
@@ -186,7 +186,13 @@ impl Router {
 }
 
 /// Serves until `stop`.
-pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
+///
+/// Boxed, so that it is compiled here, for speed, and not in the program, which is compiled for size.
+pub fn run(config: Config, stop: CancellationToken) -> LocalBoxFuture<'static, Result<()>> {
+    Box::pin(serve_until(config, stop))
+}
+
+async fn serve_until(config: Config, stop: CancellationToken) -> Result<()> {
     creel_daemon::allow_many_open_files()?;
     check_members(&config)?;
     let keyring = Keyring::of_router(&config).await?;

@@ -29,7 +29,9 @@ fn installed_from_git_it_runs_the_sample_on_both_subclusters() {
     let mut install = Command::new(env!("CARGO"));
     install.args(["install", "--debug", "--locked", "--git", &snapshot(&sandbox)]);
     install.args(["--features", "tokio/test-util"]);
-    install.arg("--root").arg(sandbox.path("installed")).arg("--target-dir").arg(target);
+    install.env("CARGO_BUILD_BUILD_DIR", target).arg("--root").arg(sandbox.path("installed"));
+    // Or its program would replace the one that other tests run.
+    install.arg("--target-dir").arg(sandbox.path("target"));
     // The build may outlast the harness's patience.
     let built = install.output().unwrap();
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));

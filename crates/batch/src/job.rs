@@ -40,23 +40,6 @@ pub struct Job {
 }
 
 impl Job {
-    /// One task of 1 GiB and one vcore, in the default queue.
-    pub fn new(command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
-        Self {
-            command: command.into_iter().map(Into::into).collect(),
-            tasks: 1,
-            size: Resource::new(1024, 1),
-            name: None,
-            queue: "default".into(),
-            priority: None,
-            tags: BTreeSet::new(),
-            label: None,
-            subcluster: None,
-            gang: false,
-            files: Vec::new(),
-        }
-    }
-
     pub(crate) fn submission(
         &self,
         id: AppId,

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use creel_policy::scheduling::SchedulingPolicy;
 use creel_policy::{AdmissionPolicy, GroupMappingPolicy, RoutingPolicy};
 use wasmtime::component::{HasSelf, InstancePre, Linker};
-use wasmtime::{Config, Engine};
+use wasmtime::{Config, Engine, OptLevel, RegallocAlgorithm};
 
 use crate::bindings::imports::RouterImports;
 use crate::capabilities::{Granted, PluginMetrics};
@@ -59,6 +59,11 @@ impl Host {
     }
 
     fn engine(config: &mut Config) -> Result<Engine, LoadError> {
+        // An unoptimised compiler would spend most of a daemon's start on optimising.
+        if cfg!(debug_assertions) {
+            config.cranelift_opt_level(OptLevel::None);
+            config.cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);
+        }
         Engine::new(config.max_wasm_stack(MAX_STACK_BYTES)).map_err(runtime_error)
     }
 

@@ -34,6 +34,7 @@ use creel_queues::QueueConfig;
 use creel_releases::{Loader, Scheduling};
 use creel_scheduler::Scheduler;
 use creel_store::{Leadership, Store, subcluster_namespace};
+use futures_util::future::LocalBoxFuture;
 use tokio_util::sync::CancellationToken;
 
 pub use crate::formats::formats;
@@ -45,7 +46,13 @@ use crate::service::Service;
 use crate::shell::Shell;
 
 /// Serves until `stop`, as the active manager or as a standby.
-pub async fn run(config: Config, stop: CancellationToken) -> Result<()> {
+///
+/// Boxed, so that it is compiled here, for speed, and not in the program, which is compiled for size.
+pub fn run(config: Config, stop: CancellationToken) -> LocalBoxFuture<'static, Result<()>> {
+    Box::pin(serve_until(config, stop))
+}
+
+async fn serve_until(config: Config, stop: CancellationToken) -> Result<()> {
     creel_daemon::allow_many_open_files()?;
     let settings = &config.manager;
     let (mut queues, mut lists) = (files::load_queues(&config)?, files::load_hosts(&config)?);
