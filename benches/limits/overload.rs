@@ -8,7 +8,8 @@ use crate::offer::Pace;
 use crate::rig::{Rig, percentiles};
 use crate::submissions::{NODES, capacity};
 
-const LENGTH: Duration = Duration::from_secs(30);
+/// Long enough to reach the limits on active and ended apps, and then show that memory levels off.
+const LENGTH: Duration = Duration::from_secs(120);
 const SAMPLES: u32 = 15;
 /// Far shorter than the default, or no node could expire in the time.
 const SETTINGS: &str = "manager.node-expiry = '5s'";
