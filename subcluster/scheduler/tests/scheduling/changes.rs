@@ -196,7 +196,8 @@ fn among_many_queues_limits_follow_a_burst_of_nodes_after_a_rest() {
     let id = lab.run(app("u", "q0"), 99, gb(1));
     lab.wait(1);
     for _ in 0..3 {
-        lab = lab.nodes(1, 8);
+        lab.add_node(gb(8));
+        lab.settle();
     }
     assert_eq!((lab.queue("root").maximum.memory_mb, lab.held([id])), (16 * 1024, [16]));
     assert_eq!(lab.why(id).reason, "cluster-full");

@@ -1,6 +1,7 @@
 //! Runs the target that `CREEL_FUZZ` names under libFuzzer. `tests/fuzz/run` builds and starts it.
 
 #![no_main]
+#![allow(unsafe_code, reason = "an allocator")]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::LazyLock;
