@@ -1,7 +1,6 @@
 //! The two ResourceManagers, as real processes.
 
 use std::fs::{self, File};
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -9,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
-use tokio::net::TcpStream;
+use tokio::net::{TcpSocket, TcpStream};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::{sleep, timeout};
 
@@ -134,8 +133,8 @@ pub struct Creel {
 
 impl Creel {
     pub async fn start(folder: &Path) -> Result<Self> {
-        let free = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [rpc, tracker, http] = free.map(|port| port.local_addr().unwrap().to_string());
+        let ports = [reserve_port()?, reserve_port()?, reserve_port()?];
+        let [rpc, tracker, http] = ports.each_ref().map(|it| it.local_addr().unwrap().to_string());
         let (config, log) = (folder.join("creel.toml"), folder.join("creel.log"));
         let manager = format!(
             "[manager]\nrpc = {rpc:?}\ntracker = {tracker:?}\nhttp = {http:?}\nrest-submission = true\nstock-nodes = true"
@@ -156,6 +155,14 @@ impl Creel {
         let addresses = Addresses { clients: rpc.clone(), masters: rpc, nodes: tracker, web: http };
         Ok(Self { addresses, _process: process })
     }
+}
+
+/// While it is held, the port is given to nobody else, but a daemon that names it can listen there.
+fn reserve_port() -> Result<TcpSocket> {
+    let socket = TcpSocket::new_v4()?;
+    socket.set_reuseaddr(true)?;
+    socket.bind("127.0.0.1:0".parse()?)?;
+    Ok(socket)
 }
 
 impl Manager for Creel {

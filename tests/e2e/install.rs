@@ -32,6 +32,12 @@ fn installed_from_git_it_runs_the_sample_on_both_subclusters() {
     install.env("CARGO_BUILD_BUILD_DIR", target).arg("--root").arg(sandbox.path("installed"));
     // Or its program would replace the one that other tests run.
     install.arg("--target-dir").arg(sandbox.path("target"));
+    // Build scripts watch what Cargo tells a test of its package, and would all run again.
+    for (name, _) in std::env::vars() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|told| name.starts_with(told)) {
+            install.env_remove(name);
+        }
+    }
     // The build may outlast the harness's patience.
     let built = install.output().unwrap();
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
