@@ -2,13 +2,18 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::ValueEnum;
 use creel_config::Config;
+use tokio::runtime::Builder;
 
 /// Set for the roles that `creel up` starts, which then end if it is killed.
 pub const STARTED_BY_UP: &str = "CREEL_STARTED_BY_UP";
+/// Threads for blocking work take turns, so with a longer life a trickle of work would keep all that
+/// any burst has made, at nearly a mebibyte each.
+const SPARE_THREAD_LIFE: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Role {
@@ -72,7 +77,10 @@ impl Args {
                 "these settings are a {other}'s, so this {role} runs on defaults; check `--config`"
             );
         }
-        let runtime = tokio::runtime::Runtime::new()?;
+        let runtime = Builder::new_multi_thread()
+            .enable_all()
+            .thread_keep_alive(SPARE_THREAD_LIFE)
+            .build()?;
         let outcome = runtime.block_on(role.serve(config));
         // A slow disk or plugin must not hold up the exit.
         runtime.shutdown_background();

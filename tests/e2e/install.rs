@@ -24,7 +24,7 @@ fn snapshot(sandbox: &Sandbox) -> String {
 #[test]
 fn installed_from_git_it_runs_the_sample_on_both_subclusters() {
     let (sandbox, _turn) = (Sandbox::new(), heavy_turn());
-    // The checkout's own folder, profile and features, so that dependencies are built once.
+    // The checkout's own folder, profile and features, so that only the program is built again.
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
     let mut install = Command::new(env!("CARGO"));
     install.args(["install", "--debug", "--locked", "--git", &snapshot(&sandbox)]);
