@@ -32,7 +32,7 @@ pub use object_server::ObjectServer;
 pub use ports::reserve;
 pub use processes::{
     cgroup_text, cgroups_of, is_alive, is_frozen, is_named, parent_of, peak_mib, private_mib,
-    resident_mib, signal,
+    signal,
 };
 pub use relay::Relay;
 pub use resources::{resource_at, resource_of};

@@ -60,10 +60,6 @@ pub fn parent_of(pid: u32) -> u32 {
     status(pid, "PPid").expect("a live process").parse().unwrap()
 }
 
-pub fn resident_mib(pid: u32) -> u64 {
-    status(pid, "VmRSS").expect("a live process").parse::<u64>().unwrap() / 1024
-}
-
 pub fn peak_mib(pid: u32) -> u64 {
     status(pid, "VmHWM").expect("a live process").parse::<u64>().unwrap() / 1024
 }

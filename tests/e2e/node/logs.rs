@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{APP, Node, OTHER_APP, command};
-use crate::harness::{get, metric, resident_mib, wait_until};
+use crate::harness::{get, metric, private_mib, wait_until};
 
 #[test]
 fn logs_are_listed_and_served_as_plain_text() {
@@ -91,5 +91,7 @@ fn metrics_count_containers_and_the_node_stays_small() {
     }
     let backlog = r#"creel_event_backlog{queue="node"}"#;
     wait_until("an empty backlog", || metric(&node.http, backlog) == 0.0);
-    assert!(resident_mib(node.daemon.pid()) < 60);
+    // This unoptimised program's own pages add 45 to 55 MiB, by how the page cache holds them.
+    let mib = private_mib(node.daemon.pid());
+    assert!(mib < 12, "{mib} MiB");
 }
