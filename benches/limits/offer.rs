@@ -71,7 +71,7 @@ impl Rig {
     /// Each app's master registers, finishes and exits. It ends once each call has its answer.
     pub fn offer(&self, pace: Pace, length: Duration) -> JoinHandle<Tally> {
         let (users, site) = (Vec::from_iter((0..USERS).map(|it| self.user(it))), self.site.clone());
-        self.runtime.spawn(async move {
+        self.clients.spawn(async move {
             let (tally, calls) = (Arc::<Mutex<Tally>>::default(), TaskTracker::new());
             let (began, earlier, mut offered) = (Instant::now(), site.finished.load(Relaxed), 0);
             while began.elapsed() < length {
@@ -101,14 +101,16 @@ impl Rig {
     }
 
     pub fn outcome_of(&self, offer: JoinHandle<Tally>) -> Tally {
-        self.runtime.block_on(offer).unwrap()
+        let tally = self.clients.block_on(offer).unwrap();
+        self.refusals.update(|so_far| so_far + tally.refused.len());
+        tally
     }
 
     /// Submits apps that never finish.
     pub fn submit_all(&self, apps: usize) {
         let user = &self.user(0);
         let one = async |_| _ = submit(user, None, launch_context()).await.unwrap();
-        self.runtime.block_on(stream::iter(0..apps).for_each_concurrent(CALLS_AT_ONCE, one));
+        self.clients.block_on(stream::iter(0..apps).for_each_concurrent(CALLS_AT_ONCE, one));
     }
 
     /// The same, and waits until each has its containers.

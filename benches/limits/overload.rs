@@ -1,5 +1,6 @@
 //! Twice as many submissions as can be run, from clients that never slow down.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -39,9 +40,10 @@ pub fn run(rate: Option<usize>, divisor: usize) {
     }
     tally.causes.iter().for_each(|(cause, count)| println!("    {count}: {cause}"));
     println!("  MiB of the router: {router:?}\n  MiB of the manager: {manager:?}");
+    println!("  slowest heartbeat: {} ms", rig.site.slowest_heartbeat_ms.load(Relaxed));
 
     assert!(rig.drain() - before >= accepted, "accepted apps were lost");
-    let registrations = rig.site.registrations.load(std::sync::atomic::Ordering::Relaxed);
+    let registrations = rig.site.registrations.load(Relaxed);
     assert_eq!((registrations, rig.of_east("nodes")), (nodes, nodes), "nodes expired");
     let is_unclean = |cause: &&String| UNCLEAN.iter().any(|words| cause.contains(words));
     assert_eq!(tally.causes.keys().find(is_unclean), None);

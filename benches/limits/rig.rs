@@ -1,20 +1,25 @@
 //! A federation whose subcluster `east` has simulated nodes, and ways to watch it.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
 use creel_api::up_file::Role;
 use creel_ensemble::Ensemble;
 use procfs::process::{Process, Stat, all_processes};
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 
 use crate::harness::{Federation, Sandbox, metric, wait_until};
-use crate::simulated::Site;
+use crate::simulated::{Site, own_thread};
 
 pub struct Rig {
     pub site: Arc<Site>,
-    /// It has one thread, to leave the daemons as much of the machine as it can.
+    /// For the masters, and the ports on which nodes start them.
     pub runtime: Runtime,
+    /// Apart, or the time to an answer would include the masters' backlog.
+    pub clients: Runtime,
+    /// Of all the offers so far.
+    pub refusals: Cell<usize>,
     pub federation: Federation,
 }
 
@@ -31,9 +36,9 @@ impl Rig {
         let hosts = zookeeper.map(|ensemble| format!("--zookeeper={}", ensemble.hosts().join(",")));
         let options = Vec::from_iter(["--config=creel.toml"].into_iter().chain(hosts.as_deref()));
         let federation = Federation::start_in(sandbox, &options);
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let (runtime, clients) = (own_thread(), own_thread());
         let site = runtime.block_on(Site::start(&federation, "east", nodes, workers));
-        let rig = Self { site, runtime, federation };
+        let rig = Self { site, runtime, clients, refusals: Cell::new(0), federation };
         wait_until("the nodes to join", || rig.of_east("nodes") == nodes);
         rig
     }
@@ -68,9 +73,10 @@ impl Rig {
             |how: &str| self.at_manager(&format!("creel_queue_apps_{how}_total{{queue=\"root\"}}"));
         assert_eq!(ended("failed") + ended("killed"), 0, "apps have failed");
         // A slow submission may be refused after the reconciler has delivered it, and is withdrawn.
-        match ended("submitted") - ended("completed") {
-            0 => {}
-            withdrawn => println!("  the manager took {withdrawn} that were then withdrawn"),
+        let withdrawn = ended("submitted") - ended("completed");
+        assert!(withdrawn <= self.refusals.get(), "{withdrawn} apps were taken and never ended");
+        if withdrawn > 0 {
+            println!("  the manager took {withdrawn} that were then withdrawn");
         }
         ended("completed")
     }

@@ -1,10 +1,10 @@
 //! Nodes that hold containers on paper, and report them as real ones do.
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::{Duration, Instant};
 
 use creel_config::Config;
 use creel_daemon::now;
@@ -19,17 +19,22 @@ use creel_protocol::{
     serve,
 };
 use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::master;
+use super::{master, own_thread};
 use crate::harness::Federation;
 
 /// Containers that fit on a node.
 const SLOTS: u64 = 220;
 /// A Creel node tries each of its managers this often.
 const RETRY: Duration = Duration::from_millis(500);
+
+/// Behind thousands of masters' tasks, a node would fall silent through no fault of its manager.
+static HEARTBEATS: LazyLock<Runtime> = LazyLock::new(own_thread);
 
 /// One subcluster's nodes.
 #[derive(Default)]
@@ -43,6 +48,8 @@ pub struct Site {
     /// Containers whose end a master has heard of.
     pub completions: AtomicUsize,
     pub registrations: AtomicUsize,
+    /// From sending one to reading its answer.
+    pub slowest_heartbeat_ms: AtomicU64,
     /// Containers that a manager ordered stopped.
     pub stopped: AtomicUsize,
     /// Makes one master ask for another container, and ask after it often.
@@ -116,7 +123,7 @@ impl Site {
     fn add_node(self: &Arc<Self>, id: NodeId, trackers: &[String], identity: Identity) {
         let (first, others) = (trackers[0].clone(), trackers[1..].to_vec());
         let site = self.clone();
-        tokio::spawn(self.stop.clone().run_until_cancelled_owned(async move {
+        let beating = HEARTBEATS.spawn(self.stop.clone().run_until_cancelled_owned(async move {
             sleep(RETRY.mul_f64(2.0 * rand::random::<f64>())).await;
             loop {
                 let managers = Client::any_of(first.clone(), others.clone(), identity.clone());
@@ -126,6 +133,8 @@ impl Site {
                 }
             }
         }));
+        // So that it ends with the caller's runtime.
+        tokio::spawn(AbortOnDropHandle::new(beating));
     }
 
     pub fn containers(&self) -> usize {
@@ -228,7 +237,9 @@ impl Site {
             node_key_id,
             keep_alive: Vec::new(),
         };
+        let sent = Instant::now();
         let reply = managers.call::<NodeHeartbeat>(heartbeat).await?;
+        self.slowest_heartbeat_ms.fetch_max(sent.elapsed().as_millis() as u64, Relaxed);
         if reply.action != NodeAction::Normal {
             return Ok(None);
         }
