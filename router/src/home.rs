@@ -104,10 +104,10 @@ impl Record for Kept {
 }
 
 impl Home {
-    pub fn new(subcluster: &str, delivery: &Delivery) -> Self {
+    pub fn new(subcluster: &str, delivery: &Delivery, now: Time) -> Self {
         Self {
             subcluster: subcluster.into(),
-            since: delivery.submitted,
+            since: now,
             past: Past::default(),
             stage: Stage::Delivering,
             start: Start::NotYet,

@@ -77,7 +77,7 @@ impl Router {
         self.custodian.adopt(&delivery.submission).await?;
 
         first.note_sent();
-        let home = Home { submitted_from, ..Home::new(&first.name, &delivery) };
+        let home = Home { submitted_from, ..Home::new(&first.name, &delivery, now()) };
         let home = replacing(None, &name, &home)?;
         let delivery = Arc::new(delivery);
         let kept = Write::put(&name, &Kept(delivery.clone())).map_err(unavailable)?;

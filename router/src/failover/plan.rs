@@ -109,17 +109,20 @@ mod tests {
     const HOUR: u64 = 3_600_000;
     const LOST: Presence = Presence::Lost { since: Time(0) };
 
-    fn home(start: Start, tags: &[&str]) -> Home {
+    fn delivery(tags: &[&str]) -> Delivery {
         let mut submission = Submission::new(AppId { cluster_timestamp: 1, sequence: 1 });
         submission.tags = tags.iter().map(|tag| tag.to_string()).collect();
-        let delivery = Delivery {
+        Delivery {
             submission,
             user: "u".into(),
             groups: Vec::new(),
             submitted: Time(0),
             past: Default::default(),
-        };
-        Home { stage: Stage::Delivered, start, ..Home::new("east", &delivery) }
+        }
+    }
+
+    fn home(start: Start, tags: &[&str]) -> Home {
+        Home { stage: Stage::Delivered, start, ..Home::new("east", &delivery(tags), Time(0)) }
     }
 
     fn at(presence: Presence, now: u64) -> Situation {
@@ -134,6 +137,13 @@ mod tests {
 
     fn errand(home: &Home, situation: Situation) -> Option<Errand> {
         home.errand(situation, &Failover::default())
+    }
+
+    #[test]
+    fn a_wait_for_plugins_does_not_use_up_the_time_that_a_router_has_to_deliver() {
+        let placed = Home::new("east", &delivery(&[]), Time(5_000));
+        assert_eq!(errand(&placed, at(Presence::Answering, 6_999)), None);
+        assert_eq!(errand(&placed, at(Presence::Answering, 7_000)), Some(Errand::Deliver));
     }
 
     #[test]

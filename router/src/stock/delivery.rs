@@ -169,7 +169,10 @@ mod tests {
             submitted: Time(1),
             past: Default::default(),
         };
-        let report = AppReport { state: AppState::Accepted, ..Home::new("old", &delivery).report };
+        let report = AppReport {
+            state: AppState::Accepted,
+            ..Home::new("old", &delivery, delivery.submitted).report
+        };
         let settings =
             SubclusterSettings { managers: vec!["old:1".parse().unwrap()], ..Default::default() };
         let stock = Stock::new(&settings, None);
