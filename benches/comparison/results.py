@@ -35,18 +35,25 @@ class Results:
     def __init__(self) -> None:
         # By workload and figure, and then by system.
         self.rounds: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(dict)
+        # Figures and systems of which some round only gave a least value.
+        self.floors: set[tuple[str, str]] = set()
         self.notes: list[str] = []
 
     def add(self, workload: str, system: str, **figures: float) -> None:
         for name, value in figures.items():
             self.rounds[workload, name].setdefault(system, []).append(value)
 
+    def add_floor(self, system: str, name: str, value: float) -> None:
+        self.add("", system, **{name: value})
+        self.floors.add((name, system))
+
     def medians(self) -> dict[str, dict[str, float]]:
         """The figures of a second workload have its name in front."""
         medians: dict[str, dict[str, float]] = {system: {} for system in SYSTEMS}
         for (workload, name), by_system in self.rounds.items():
             for system, values in by_system.items():
-                medians[system][f"{workload}_{name}".lstrip("_")] = round(median(values), 3)
+                key = f"{workload}_{name}".lstrip("_") + "_over" * ((name, system) in self.floors)
+                medians[system][key] = round(median(values), 3)
         return medians
 
     def __str__(self) -> str:
@@ -55,10 +62,12 @@ class Results:
         for (workload, name), by_system in self.rounds.items():
             figure = FIGURES[name]
             title = f"{workload.replace('_', ' ').capitalize()}: " * bool(workload) + figure.title
-            spreads = [spread(by_system.get(system, [])) for system in SYSTEMS]
-            if figure.target and len(by_system) == len(SYSTEMS):
+            over = {system: "over " * ((name, system) in self.floors) for system in SYSTEMS}
+            spreads = [over[system] + spread(by_system.get(system, [])) for system in SYSTEMS]
+            if figure.target and len(by_system) == len(SYSTEMS) and not over["creel"]:
                 medians = [median(by_system[system]) for system in SYSTEMS]
-                rows.append([title, *spreads, *verdict(figure, figure.target, *medians)])
+                times, outcome = verdict(figure, figure.target, *medians)
+                rows.append([title, *spreads, over["hadoop"] + times, outcome])
                 chart += [title, *bars(medians)]
             else:
                 rows.append([title, *spreads, "", ""])

@@ -10,8 +10,11 @@ import workloads
 from daemons import Failed
 from hadoop import SCHEDULERS
 from results import Results
-from trials import Contender, Report, Trials
+from trials import Contender, Report, StillRestarting, Trials
 from workloads import Workload
+
+# Less than the driver's own patience, which would end the trial with no figure.
+LONGEST_RESTART_SECONDS = 100
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,23 @@ class Study:
             self.results.add("", who.system, launch_ms=report["launch"]["median_ms"])
 
     def restart(self) -> None:
-        restart = self.plan.restart
-        for who in self.in_turn():
-            with self.failure_noted(who, restart):
-                report = self.trials.restart(who, restart, 2 * self.plan.limit_seconds)
-                seconds = report["restart"]["first_grant_seconds"]
-                self.results.add("", who.system, restart_seconds=seconds)
+        """A system that gives no time in one round sits out the rest."""
+        still_in = self.contenders
+        for _ in range(self.plan.rounds):
+            still_in = [who for who in still_in if self.time_restart(who)]
+
+    def time_restart(self, who: Contender) -> bool:
+        workload, limit = self.plan.restart, 2 * self.plan.limit_seconds
+        with self.failure_noted(who, workload):
+            try:
+                report = self.trials.restart(who, workload, limit, LONGEST_RESTART_SECONDS)
+            except StillRestarting:
+                self.results.add_floor(who.system, "restart_seconds", LONGEST_RESTART_SECONDS)
+                return False
+            seconds = report["restart"]["first_grant_seconds"]
+            self.results.add("", who.system, restart_seconds=seconds)
+            return True
+        return False
 
     def ten_sites(self) -> None:
         """One round. Creel also runs a tenth of it, to show how its costs grow."""
@@ -140,7 +154,7 @@ PARTS: dict[str, Callable[[Study], None]] = {
     "restart": Study.restart,
     "ten-sites": Study.ten_sites,
 }
-FULL = Plan(tuple(PARTS), 3, 15, 30, 300, tuple(SCHEDULERS), (768, 1024, 1536, 2048))
+FULL = Plan(tuple(PARTS), 3, 15, 30, 420, tuple(SCHEDULERS), (768, 1024, 1536, 2048))
 # With the scheduler and the heap that the full plan finds.
 QUICK = Plan(("site",), 1, 10, 20, 260, ("capacity",), (768,))
 TINY = workloads.TRIAL

@@ -2,13 +2,14 @@
 
 import json
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,10 @@ from daemons import HOST, Failed, System, running, zookeeper
 from workloads import LAUNCH, Workload
 
 Report = dict[str, Any]
+
+
+class StillRestarting(Failed):
+    """It had made no grant when the wait for one ended."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Contender:
 @dataclass
 class Trials:
     scratch: Path
+    began: float = field(default_factory=time.monotonic)
 
     def grants(
         self, who: Contender, workload: Workload, options: list[str], limit: float
@@ -42,10 +48,13 @@ class Trials:
             watch = f"--watch={','.join(system.process_ids())}"
             return drive(system, ["grants", *site(system, workload), watch, *options], limit)
 
-    def restart(self, who: Contender, workload: Workload, limit: float) -> Report:
+    def restart(self, who: Contender, workload: Workload, limit: float, wait: float) -> Report:
+        """`limit` is for filling the cluster, and `wait` for the first grant after the kill."""
         with self.started(who, workload) as system:
             kill = f"--with=kill -KILL {' '.join(system.process_ids())}"
-            return drive(system, ["restart", *site(system, workload), kill], limit, restarts=True)
+            # Before it reports, the driver watches two rounds of calls for lost containers.
+            watch = 2 * max(workload.poll_ms, workload.heartbeat_ms) / 1000
+            return drive(system, ["restart", *site(system, workload), kill], limit, wait + watch)
 
     def launch(self, who: Contender, options: list[str], limit: float) -> Report:
         with self.started(who, LAUNCH) as system:
@@ -53,7 +62,8 @@ class Trials:
 
     @contextmanager
     def started(self, who: Contender, workload: Workload) -> Iterator[System]:
-        print(f"{workload.name}: {who}", file=sys.stderr)
+        minutes, seconds = divmod(int(time.monotonic() - self.began), 60)
+        print(f"[{minutes}:{seconds:02}] {workload.name}: {who}", file=sys.stderr)
         folder = Path(tempfile.mkdtemp(prefix=who.system, dir=self.scratch))
         # Its own, so that no run pays for what another has stored.
         store = zookeeper(folder)
@@ -71,10 +81,10 @@ def site(system: System, workload: Workload) -> list[str]:
     return [f"--tracker={HOST}:{system.tracker}", *workload.arguments()]
 
 
-def drive(system: System, arguments: list[str], limit: float, restarts: bool = False) -> Report:
+def drive(system: System, arguments: list[str], limit: float, after_kill: float = 0) -> Report:
     """Returns as soon as there is a report, since the servers are about to be thrown away."""
     command = [creel.PROGRAM, "bench", *arguments, *system.arguments(), "--json"]
-    deadline = time.monotonic() + limit
+    deadline, overrun = time.monotonic() + limit, Failed(f"it did not finish in {limit:.0f} s")
     with (
         tempfile.NamedTemporaryFile() as output,
         subprocess.Popen(command, stdout=output) as driver,
@@ -88,17 +98,19 @@ def drive(system: System, arguments: list[str], limit: float, restarts: bool = F
                 if has_ended:
                     raise Failed("the driver failed")
                 if time.monotonic() > deadline:
-                    raise Failed(f"it did not finish in {limit:.0f} s")
-                mind(system, restarts)
+                    raise overrun
+                if mind(system, restarts=after_kill > 0):
+                    deadline, overrun = time.monotonic() + after_kill, StillRestarting()
                 time.sleep(0.02)
         finally:
             driver.kill()
 
 
-def mind(system: System, restarts: bool) -> None:
-    for daemon in system.daemons:
-        status = daemon.process.poll()
-        if restarts and status is not None and status < 0:
-            daemon.start()
-        elif status is not None:
+def mind(system: System, restarts: bool) -> bool:
+    """Fails if a daemon has ended, unless it `restarts` after a kill. Tells whether one did."""
+    ended = [daemon for daemon in system.daemons if daemon.process.poll() is not None]
+    for daemon in ended:
+        if not restarts or daemon.process.returncode != -signal.SIGKILL:
             raise Failed(f"{daemon.log.stem} ended:\n{daemon.last_words()}")
+        daemon.start()
+    return bool(ended)
