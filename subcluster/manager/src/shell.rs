@@ -254,7 +254,7 @@ impl Shell {
 
         for launch in launches {
             let launching = launcher::launch(launch, self.handle());
-            self.send(self.meters.launches.during(launching.boxed()));
+            self.send(self.meters.launches.during(launching));
         }
         for (announcement, uplink) in announcements.into_iter().zip(self.uplink.iter().cycle()) {
             let announcing = uplink.clone().announce(announcement.into(), self.handle.clone());

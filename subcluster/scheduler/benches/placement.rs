@@ -13,6 +13,10 @@ use creel_policy::scheduling::SchedulingPolicy;
 use creel_scheduler::{AppSpec, Decision, NodeSpec, Scheduler};
 use nix::time::{ClockId, clock_gettime};
 
+/// The daemons' own.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const NODES: u32 = 10_000;
 const APPS: u32 = 10_000;
 /// Three levels of ten.

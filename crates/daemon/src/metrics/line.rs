@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use creel_model::Time;
+use futures_util::FutureExt;
 
 use crate::{Metrics, lock, now};
 
@@ -48,10 +49,8 @@ impl Line {
     /// Counts `work` from now until it ends, or is dropped.
     pub fn during<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
         let place = self.join();
-        async move {
-            let _place = place;
-            work.await
-        }
+        // An `async` block would keep room for `work` twice.
+        work.inspect(|_| drop(place))
     }
 }
 
@@ -65,6 +64,17 @@ impl Drop for PlaceInLine {
 mod tests {
     use super::*;
     use crate::simulate_time;
+
+    #[test]
+    fn work_is_counted_until_it_ends_and_is_stored_once() {
+        let (line, ballast) = (Line::default(), [0_u8; 1024]);
+        let waiting = || lock(&line.0).since.len();
+        let mut work = std::pin::pin!(line.during(async move { ballast.into_iter().count() }));
+        assert!(size_of_val(&*work) < 2 * ballast.len());
+        assert_eq!(waiting(), 1);
+        assert_eq!(work.as_mut().now_or_never(), Some(ballast.len()));
+        assert_eq!(waiting(), 0);
+    }
 
     #[test]
     fn the_age_is_that_of_the_oldest_that_still_waits() {

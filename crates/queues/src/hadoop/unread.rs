@@ -35,7 +35,7 @@ const REASONS: [(&str, &str); 19] = [
     ("reservable-nodes", "Creel decides how many nodes to reserve"),
     ("reservation-threshold", "Creel decides which asks reserve a node"),
     ("reserv", NO_PLANS),
-    ("intra-queue-preemption", "Creel does not preempt within a queue"),
+    ("intra-queue-preemption", "Creel's capacity scheduler preempts only between queues"),
     (
         "workflow-priority-mappings",
         "Creel does not map workflows to priorities; use an admission plugin",

@@ -78,8 +78,7 @@ impl Manager {
 
     fn receipt(&self, id: AppId) -> Receipt {
         let app = &self.apps[&id];
-        let held = self.containers.count_of(app.id());
-        Receipt::Taken(app.report(app.public_outcome(), None, held, Default::default()).into())
+        Receipt::Taken(self.report_for_routers(app, app.public_outcome()).into())
     }
 
     pub(super) fn active_apps_limit(&self) -> usize {

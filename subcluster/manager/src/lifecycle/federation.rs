@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use creel_api::federation::{Announcement, Holdings, Lease, Renewal, Verdict};
-use creel_model::{AppId, Explanation, Time};
+use creel_model::{AppId, AppReport, Explanation, Time};
 
 use super::Manager;
 use super::app::App;
 use super::attempt::{Stage, Step};
+use crate::record::Outcome;
 
 /// A manager's clock may run slower than a router's by one part in this.
 const DRIFT: u32 = 100;
@@ -126,20 +127,20 @@ impl Manager {
     }
 
     fn announce(&mut self, id: AppId) {
-        let subcluster = self.subcluster();
         let Some(app) = self.apps.get_mut(&id) else { return };
         app.announcing = true;
+        let app = &self.apps[&id];
         self.announcements.push(Announcement {
-            subcluster,
+            subcluster: self.subcluster(),
             generation: app.generation(),
-            report: app.report(
-                app.record.outcome.as_ref(),
-                None,
-                self.containers.count_of(app.id()),
-                Default::default(),
-            ),
+            report: self.report_for_routers(app, app.record.outcome.as_ref()),
             failures: app.record.failures.clone(),
         });
+    }
+
+    /// They store it, so it leaves out what passes quickly: the app's wait and its reservations.
+    pub(super) fn report_for_routers(&self, app: &App, outcome: Option<&Outcome>) -> AppReport {
+        app.report(outcome, None, self.containers.count_of(app.id()), Default::default())
     }
 
     pub fn announced(

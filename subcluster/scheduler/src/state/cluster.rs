@@ -93,6 +93,16 @@ pub(crate) struct Partition {
 }
 
 impl Partition {
+    fn count_in(&mut self, node: &Node) {
+        self.total += node.contribution();
+        self.usable_nodes += usize::from(node.usable);
+    }
+
+    fn count_out(&mut self, node: &Node) {
+        self.total -= node.contribution();
+        self.usable_nodes -= usize::from(node.usable);
+    }
+
     pub(crate) fn has_open_node(&self) -> bool {
         !self.free_space.is_empty()
     }
@@ -203,11 +213,9 @@ impl Cluster {
     pub(crate) fn set_usable(&mut self, index: NodeIx, usable: bool) {
         let node = &mut self.nodes[index];
         let partition = &mut self.partitions[node.partition];
-        partition.total -= node.contribution();
-        partition.usable_nodes -= usize::from(node.usable);
+        partition.count_out(node);
         node.usable = usable;
-        partition.total += node.contribution();
-        partition.usable_nodes += usize::from(usable);
+        partition.count_in(node);
         self.update(index, |_| ());
     }
 
@@ -223,9 +231,9 @@ impl Cluster {
         if node.usable {
             change(node);
         } else {
-            partition.total -= node.contribution();
+            partition.count_out(node);
             change(node);
-            partition.total += node.contribution();
+            partition.count_in(node);
         }
 
         let (free, calculator) = (node.free(), &self.calculator);
@@ -246,8 +254,7 @@ impl Cluster {
         self.largest = self.largest.max_each(node.capacity);
         let partition = &mut self.partitions[node.partition];
         partition.models.entry(node.capacity.whole()).or_default().push(index);
-        partition.total += node.contribution();
-        partition.usable_nodes += usize::from(node.usable);
+        partition.count_in(node);
         self.update(index, |_| ());
     }
 
@@ -266,8 +273,7 @@ impl Cluster {
             }
         }
         let partition = &mut self.partitions[node.partition];
-        partition.total -= node.contribution();
-        partition.usable_nodes -= usize::from(node.usable);
+        partition.count_out(node);
         partition.free_space.update(&mut node.space, None);
         if emptied(partition.models.get_mut(&node.capacity.whole())) {
             partition.models.remove(&node.capacity.whole());
