@@ -42,6 +42,7 @@ impl Router {
         let _place = self.lobby.take()?;
         // Or it would wait for a read and the plugins, only to be refused then.
         self.members.values().map(|it| it.intake.check_room()).reduce(Result::or).transpose()?;
+        self.plugins.gate.check_keeps_up()?;
         if self.accept_repeat(user, submission.id).await? {
             return Ok(());
         }

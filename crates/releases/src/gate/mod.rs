@@ -5,6 +5,7 @@ mod cache;
 mod groups;
 mod routing;
 mod runner;
+mod turns;
 
 use std::sync::{Arc, Mutex};
 
@@ -70,6 +71,15 @@ impl Gate {
         self.group_mapping.follow(deployed, &self.loader, shelf).await?;
         self.admission.follow(deployed, &self.loader, shelf).await?;
         self.routing.follow(deployed, &self.loader, shelf).await
+    }
+
+    /// Refuses a newcomer that would wait long for a plugin that every submission meets. A slow
+    /// group mapping holds up only the users who are not in its cache.
+    pub fn check_keeps_up(&self) -> Result<(), YarnError> {
+        let (chain, routing) = (self.admission.seats(), self.routing.seats());
+        chain.iter().flat_map(|link| &link.live).try_for_each(|link| link.check_keeps_up())?;
+        let mut routing = routing.iter().flat_map(|seat| &seat.live).chain([&self.default_routing]);
+        routing.try_for_each(|runner| runner.check_keeps_up())
     }
 
     /// Finds the user's groups, and runs the admission chain. Both fail closed.

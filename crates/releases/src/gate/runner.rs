@@ -1,22 +1,20 @@
 //! Puts questions to a plugin that may wait on files or services.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use creel_daemon::lock;
+use creel_model::{ErrorKind, YarnError};
 use creel_plugin_host::{LoadError, Plugin};
 use creel_policy::{
     AdmissionPolicy, AdmissionRequest, Fault, FaultKind, GroupMappingPolicy, GroupRequest,
     RoutingPolicy, RoutingRequest, Verdict,
 };
 use serde::Serialize;
-use tokio::sync::Semaphore;
 
+use super::turns::{LONGEST_WAIT, Turns};
 use crate::loaded::Loaded;
-use crate::{Stage, off_thread};
+use crate::{Release, Stage, off_thread};
 
-/// How long a question waits behind others.
-const LONGEST_QUEUEING: Duration = Duration::from_secs(10);
 /// Groups for one user. Active Directory allows about a quarter as many.
 const MOST_GROUPS: usize = 4096;
 
@@ -76,13 +74,12 @@ impl Question for GroupRequest {
 pub(super) struct Runner<Q: Question> {
     pub loaded: Arc<Loaded>,
     idle: Arc<Mutex<Vec<Q::Policy>>>,
-    turns: Arc<Semaphore>,
+    turns: Turns,
 }
 
 impl<Q: Question> From<Loaded> for Runner<Q> {
     fn from(loaded: Loaded) -> Self {
-        let turns = Arc::new(Semaphore::new(Q::INSTANCES));
-        Self { loaded: Arc::new(loaded), idle: Arc::default(), turns }
+        Self { loaded: Arc::new(loaded), idle: Arc::default(), turns: Turns::new(Q::INSTANCES) }
     }
 }
 
@@ -101,11 +98,10 @@ impl<Q: Question> Runner<Q> {
         let (meters, release) = (&self.loaded.meters, &self.loaded.release);
         let is_shadow = release.stage == Stage::Shadow;
         let line = if is_shadow { &meters.shadow_questions } else { &meters.questions };
-        let turn = line.during(self.turns.clone().acquire_owned());
-        let turn = tokio::time::timeout(LONGEST_QUEUEING, turn).await;
+        let turn = line.during(self.turns.take()).await;
         let durations = meters.durations.with_label_values(&[release.kind.as_str()]);
         let turn =
-            turn.map_err(|_| self.overloaded()).inspect_err(|f| self.loaded.note_fault(f))?;
+            turn.ok_or_else(|| self.overloaded()).inspect_err(|f| self.loaded.note_fault(f))?;
         let (loaded, idle, question) = (self.loaded.clone(), self.idle.clone(), question.clone());
         // All of this happens even if the caller has left.
         off_thread(move || {
@@ -123,13 +119,24 @@ impl<Q: Question> Runner<Q> {
         .await
     }
 
+    pub fn check_keeps_up(&self) -> Result<(), YarnError> {
+        if !self.turns.is_overloaded() {
+            return Ok(());
+        }
+        let Release { kind, name, .. } = &*self.loaded.release;
+        Err(ErrorKind::Unavailable.because(format!(
+            "overloaded: submissions come faster than they pass the {kind} plugin {name:?}; try \
+             again shortly"
+        )))
+    }
+
     fn overloaded(&self) -> Fault {
         let release = &self.loaded.release;
         FaultKind::SourceDown.because(format!(
             "the {} plugin {:?} is overloaded: the call waited {} s for its turn",
             release.kind,
             release.name,
-            LONGEST_QUEUEING.as_secs()
+            LONGEST_WAIT.as_secs()
         ))
     }
 }

@@ -75,6 +75,7 @@ impl Service {
         if self.core.snapshot().app(submission.id).is_ok_and(|app| app.report.user == user) {
             return Ok(());
         }
+        gate.check_keeps_up()?;
         let Passed { groups, submission } = gate.pass(&user, submission, None).await?;
         if let Some(custodian) = &self.custodian {
             custodian.adopt(&submission).await?;
