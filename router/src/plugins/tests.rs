@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use creel_config::Config;
 use creel_daemon::{Metrics, now};
-use creel_model::{AppId, Submission};
+use creel_model::{AppId, ErrorKind, Submission};
 use creel_plugin_host::Component;
 use creel_releases::{Canary, Kind, Loader, Release, Scope, Stage};
 use creel_store::{Memory, Store};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 
 use super::Plugins;
 use super::plan::{Author, removal};
@@ -79,4 +81,31 @@ async fn a_canary_s_denials_add_up_and_either_router_can_explain_them() {
     }
     until(async || routers.iter().all(|router| links(router) == 0)).await;
     until(async || routers[1].gate_steps(app(1)).await.unwrap().len() == 2).await;
+}
+
+#[tokio::test]
+async fn newcomers_are_told_to_retry_while_a_plugin_is_far_behind() {
+    let [router, _] = routers().await;
+    require_tag(&router, "tags".into(), Stage::Live).await;
+    until(async || links(&router) == 1).await;
+    router.gate.groups("ada").await.unwrap();
+
+    let app = |sequence| Submission::new(AppId { cluster_timestamp: 1, sequence });
+    let mut flood =
+        Vec::from_iter((0..2000).map(|it| router.gate.pass("ada", app(it), None).boxed()));
+    // Each joins the line, which then stands still.
+    flood.retain_mut(|passing| tokio::task::unconstrained(passing).now_or_never().is_none());
+    tokio::time::pause();
+    tokio::time::advance(Duration::from_secs(1)).await;
+    tokio::time::resume();
+
+    let mut flood = FuturesUnordered::from_iter(flood);
+    while router.gate.check_keeps_up().is_ok() {
+        assert!(flood.next().await.is_some(), "nobody was told to retry");
+    }
+    let refusal = router.gate.check_keeps_up().unwrap_err();
+    assert_eq!(refusal.kind, ErrorKind::Unavailable);
+    assert!(refusal.message.contains("admission plugin \"tags\""), "{refusal}");
+    drop(flood);
+    assert_eq!(router.gate.check_keeps_up(), Ok(()));
 }
