@@ -101,9 +101,7 @@ impl Rig {
     }
 
     pub fn outcome_of(&self, offer: JoinHandle<Tally>) -> Tally {
-        let tally = self.clients.block_on(offer).unwrap();
-        self.refusals.update(|so_far| so_far + tally.refused.len());
-        tally
+        self.clients.block_on(offer).unwrap()
     }
 
     /// Submits apps that never finish.

@@ -1,6 +1,5 @@
 //! A federation whose subcluster `east` has simulated nodes, and ways to watch it.
 
-use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,8 +17,6 @@ pub struct Rig {
     pub runtime: Runtime,
     /// Apart, or the time to an answer would include the masters' backlog.
     pub clients: Runtime,
-    /// Of all the offers so far.
-    pub refusals: Cell<usize>,
     pub federation: Federation,
 }
 
@@ -38,7 +35,7 @@ impl Rig {
         let federation = Federation::start_in(sandbox, &options);
         let (runtime, clients) = (own_thread(), own_thread());
         let site = runtime.block_on(Site::start(&federation, "east", nodes, workers));
-        let rig = Self { site, runtime, clients, refusals: Cell::new(0), federation };
+        let rig = Self { site, runtime, clients, federation };
         wait_until("the nodes to join", || rig.of_east("nodes") == nodes);
         rig
     }
@@ -71,13 +68,10 @@ impl Rig {
         });
         let ended =
             |how: &str| self.at_manager(&format!("creel_queue_apps_{how}_total{{queue=\"root\"}}"));
+        wait_until("the manager to count every app", || {
+            ended("completed") + ended("failed") + ended("killed") == ended("submitted")
+        });
         assert_eq!(ended("failed") + ended("killed"), 0, "apps have failed");
-        // A slow submission may be refused after the reconciler has delivered it, and is withdrawn.
-        let withdrawn = ended("submitted") - ended("completed");
-        assert!(withdrawn <= self.refusals.get(), "{withdrawn} apps were taken and never ended");
-        if withdrawn > 0 {
-            println!("  the manager took {withdrawn} that were then withdrawn");
-        }
         ended("completed")
     }
 
