@@ -4,14 +4,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use creel_policy::scheduling::SchedulingPolicy;
 use creel_policy::{AdmissionPolicy, GroupMappingPolicy, RoutingPolicy};
 use wasmtime::component::{HasSelf, InstancePre, Linker};
-use wasmtime::{Config, Engine, OptLevel, RegallocAlgorithm};
+use wasmtime::{Config, Engine, Module, OptLevel, RegallocAlgorithm};
 
 use crate::bindings::imports::RouterImports;
 use crate::capabilities::{Granted, PluginMetrics};
 use crate::limits::MAX_STACK_BYTES;
 use crate::sandbox::{Sandbox, State};
 use crate::ticker::Ticker;
-use crate::{Component, Kind, LoadError, PluginConfig, kinds};
+use crate::{Component, Kind, LoadError, PluginConfig, direct, kinds};
 
 /// Compiles and runs plugins. A process needs one; clones share it.
 #[derive(Clone)]
@@ -24,7 +24,7 @@ pub(crate) struct Runtime {
     linker: Linker<State>,
     metrics: PluginMetrics,
     /// By digest. Only bundled components are kept, which bounds it.
-    compiled: Mutex<HashMap<String, InstancePre<State>>>,
+    compiled: Mutex<HashMap<String, Code>>,
 }
 
 /// A compiled component that has accepted its configuration. Clones share it.
@@ -35,9 +35,15 @@ pub(crate) struct Loaded {
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) name: String,
     pub(crate) kind: Kind,
-    pub(crate) code: InstancePre<State>,
+    pub(crate) code: Code,
     pub(crate) settings_json: String,
     pub(crate) granted: Arc<Granted>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Code {
+    Component(InstancePre<State>),
+    Direct(wasmtime::InstancePre<State>),
 }
 
 fn runtime_error(error: impl std::fmt::Display) -> LoadError {
@@ -90,23 +96,33 @@ impl Host {
         config: &PluginConfig,
     ) -> Result<Plugin, LoadError> {
         let granted = Granted::new(name, component, &config.capabilities, &self.0.metrics)?;
+        let granted = Arc::new(granted);
         let settings_json = serde_json::to_string(&config.settings)
             .map_err(|error| LoadError::Settings(error.to_string()))?;
-        let plugin = Plugin(Arc::new(Loaded {
-            runtime: self.0.clone(),
-            name: name.into(),
-            kind: component.kind(),
-            code: self.compile(component)?,
-            settings_json,
-            granted: Arc::new(granted),
-        }));
-        match plugin.kind() {
-            Kind::Scheduling => drop(plugin.scheduling()?),
-            Kind::Routing => drop(plugin.routing()?),
-            Kind::Admission => drop(plugin.admission()?),
-            Kind::GroupMapping => drop(plugin.group_mapping()?),
+        let start = |code| {
+            let plugin = Plugin(Arc::new(Loaded {
+                runtime: self.0.clone(),
+                name: name.into(),
+                kind: component.kind(),
+                code,
+                settings_json: settings_json.clone(),
+                granted: granted.clone(),
+            }));
+            match plugin.kind() {
+                Kind::Scheduling => drop(plugin.scheduling()?),
+                Kind::Routing => drop(plugin.routing()?),
+                Kind::Admission => drop(plugin.admission()?),
+                Kind::GroupMapping => drop(plugin.group_mapping()?),
+            }
+            Ok(plugin)
+        };
+        if component.is_bundled() {
+            return start(self.compile_bundled(component)?);
         }
-        Ok(plugin)
+        // Only the component has types to check against the WIT, so it is always tried first.
+        let whole = start(self.compile_component(component)?)?;
+        // A module may import what only its component provides, such as an adapter's functions.
+        self.compile_module(component).map_or(Ok(whole), start)
     }
 
     /// A bundled scheduling policy, with no settings or capabilities.
@@ -114,19 +130,29 @@ impl Host {
         self.load(name, &Component::bundled(name)?, &PluginConfig::default())?.scheduling()
     }
 
-    fn compile(&self, component: &Component) -> Result<InstancePre<State>, LoadError> {
+    fn compile_bundled(&self, component: &Component) -> Result<Code, LoadError> {
         let kept = || self.0.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(code) = kept().get(component.digest()) {
             return Ok(code.clone());
         }
+        let code =
+            self.compile_module(component).map_or_else(|| self.compile_component(component), Ok)?;
+        kept().insert(component.digest().into(), code.clone());
+        Ok(code)
+    }
+
+    fn compile_component(&self, component: &Component) -> Result<Code, LoadError> {
         let compiled =
             wasmtime::component::Component::from_binary(&self.0.engine, component.bytes())
                 .map_err(|error| LoadError::NotAComponent(format!("{error:#}")))?;
-        let code = self.0.linker.instantiate_pre(&compiled).map_err(LoadError::mismatch)?;
-        if component.is_bundled() {
-            kept().insert(component.digest().into(), code.clone());
-        }
-        Ok(code)
+        self.0.linker.instantiate_pre(&compiled).map(Code::Component).map_err(LoadError::mismatch)
+    }
+
+    /// `None` unless the component has a module that can be called directly.
+    fn compile_module(&self, component: &Component) -> Option<Code> {
+        let compiled = Module::from_binary(&self.0.engine, direct::module_in(component)?).ok()?;
+        let linker = direct::linker(&self.0.engine, component.imports()).ok()?;
+        linker.instantiate_pre(&compiled).map(Code::Direct).ok()
     }
 }
 
@@ -151,5 +177,21 @@ impl Plugin {
 
     pub fn group_mapping(&self) -> Result<Box<dyn GroupMappingPolicy>, LoadError> {
         Ok(Box::new(kinds::GroupMapping::new(self.0.clone())?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scheduling_policy_from_the_sdk_is_called_directly() {
+        let (host, bundled) = (Host::with_fuel().unwrap(), Component::bundled("fifo").unwrap());
+        // An empty custom section makes it a stranger's.
+        let deployed = Component::new([bundled.bytes(), &[0, 1, 0]].concat()).unwrap();
+        for component in [bundled, deployed] {
+            let plugin = host.load("tested", &component, &PluginConfig::default()).unwrap();
+            assert!(matches!(plugin.0.code, Code::Direct(_)));
+        }
     }
 }

@@ -8,6 +8,7 @@ mod bindings;
 mod bundled;
 mod capabilities;
 mod component;
+mod direct;
 mod error;
 mod host;
 mod kinds;

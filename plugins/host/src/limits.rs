@@ -53,6 +53,10 @@ pub(crate) const WAITING_TIME: Duration = Duration::from_secs(5);
 /// How much fuel stands for a millisecond. A unit is about one instruction.
 pub(crate) const FUEL_PER_MILLISECOND: u64 = 2_000_000;
 
+pub(crate) fn reply_too_large() -> String {
+    format!("sent more than {} MiB", MAX_REPLY_BYTES >> 20)
+}
+
 /// Computing time for one call.
 pub(crate) fn call_time(kind: Kind) -> Duration {
     Duration::from_millis(match kind {

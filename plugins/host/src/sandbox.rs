@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use creel_model::abridge;
 use creel_policy::{Fault, FaultKind};
-use wasmtime::component::Instance;
+use wasmtime::component::{Instance, InstancePre};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
 use crate::bindings::{abort, application};
 use crate::capabilities::Granted;
 use crate::component::VERSION;
-use crate::host::Loaded;
+use crate::direct::Configure;
+use crate::host::{Code, Loaded};
 use crate::limits::{
     FUEL_PER_MILLISECOND, Growth, MAX_MESSAGE_BYTES, MAX_REPLY_BYTES, START_TIME, WAITING_TIME,
-    call_time,
+    call_time, reply_too_large,
 };
 use crate::ticker::{TICK, Ticker};
 use crate::{Kind, LoadError};
@@ -33,6 +34,10 @@ pub(crate) trait World: Sized {
     const KIND: Kind;
 
     fn bind(store: &mut Store<State>, instance: &Instance) -> wasmtime::Result<Self>;
+
+    fn bind_direct(_: &mut Store<State>, _: &wasmtime::Instance) -> wasmtime::Result<Self> {
+        wasmtime::bail!("a {} plugin is called only as a component", Self::KIND)
+    }
 }
 
 pub(crate) struct Sandbox<W> {
@@ -62,6 +67,7 @@ impl<W: World> Sandbox<W> {
 
     /// Runs `call` within the bounds. Any error, which may be a [`Fault`] that `call` found in the
     /// reply, ends the instance: a trap poisons a store, and a refused reply leaks in the guest.
+    #[inline]
     pub(crate) fn call<T>(
         &mut self,
         call: impl FnOnce(&W, &mut Store<State>) -> wasmtime::Result<T>,
@@ -78,23 +84,46 @@ impl<W: World> Sandbox<W> {
 
 fn start<W: World>(plugin: &Loaded) -> Result<(Store<State>, W), LoadError> {
     let mut store = new_store(plugin);
-    let instance = plugin
-        .bounded(&mut store, START_TIME, |store| plugin.code.instantiate(store))
-        .map_err(LoadError::Start)?;
-    let exports = W::bind(&mut store, &instance).map_err(LoadError::mismatch)?;
-    let settings = format!("creel:plugin/settings@{VERSION}");
-    let configure = instance
-        .get_export_index(&mut store, None, &settings)
-        .and_then(|settings| instance.get_export_index(&mut store, Some(&settings), "configure"))
-        .ok_or_else(|| LoadError::Mismatch(format!("it does not export {settings}")))?;
-    let configure = instance
-        .get_typed_func::<(&str,), (Result<(), String>,)>(&mut store, configure)
-        .map_err(LoadError::mismatch)?;
-    let (answer,) = plugin
-        .bounded(&mut store, START_TIME, |store| configure.call(store, (&plugin.settings_json,)))
-        .map_err(LoadError::Start)?;
+    let (exports, answer) = match &plugin.code {
+        Code::Component(code) => start_component(plugin, code, &mut store)?,
+        Code::Direct(code) => start_direct(plugin, code, &mut store)?,
+    };
     answer.map_err(|reason| LoadError::Settings(abridge(reason, MAX_MESSAGE_BYTES)))?;
     Ok((store, exports))
+}
+
+/// An instance's exports, and what it said to its settings.
+type Started<W> = Result<(W, Result<(), String>), LoadError>;
+
+fn start_component<W: World>(
+    plugin: &Loaded,
+    code: &InstancePre<State>,
+    store: &mut Store<State>,
+) -> Started<W> {
+    let instance = plugin.starting(store, |store| code.instantiate(store))?;
+    let exports = W::bind(store, &instance).map_err(LoadError::mismatch)?;
+    let settings = format!("creel:plugin/settings@{VERSION}");
+    let configure = instance
+        .get_export_index(&mut *store, None, &settings)
+        .and_then(|settings| instance.get_export_index(&mut *store, Some(&settings), "configure"))
+        .ok_or_else(|| LoadError::Mismatch(format!("it does not export {settings}")))?;
+    let configure = instance
+        .get_typed_func::<(&str,), (Result<(), String>,)>(&mut *store, configure)
+        .map_err(LoadError::mismatch)?;
+    let (answer,) =
+        plugin.starting(store, |store| configure.call(store, (&plugin.settings_json,)))?;
+    Ok((exports, answer))
+}
+
+fn start_direct<W: World>(
+    plugin: &Loaded,
+    code: &wasmtime::InstancePre<State>,
+    store: &mut Store<State>,
+) -> Started<W> {
+    let instance = plugin.starting(store, |store| code.instantiate(store))?;
+    let exports = W::bind_direct(store, &instance).map_err(LoadError::mismatch)?;
+    let configure = Configure::bind(store, &instance).map_err(LoadError::mismatch)?;
+    Ok((exports, plugin.starting(store, |store| configure.call(store, &plugin.settings_json))?))
 }
 
 fn new_store(plugin: &Loaded) -> Store<State> {
@@ -118,6 +147,15 @@ fn new_store(plugin: &Loaded) -> Store<State> {
 }
 
 impl Loaded {
+    fn starting<T>(
+        &self,
+        store: &mut Store<State>,
+        call: impl FnOnce(&mut Store<State>) -> wasmtime::Result<T>,
+    ) -> Result<T, LoadError> {
+        self.bounded(store, START_TIME, call).map_err(LoadError::Start)
+    }
+
+    #[inline]
     fn bounded<T>(
         &self,
         store: &mut Store<State>,
@@ -155,7 +193,7 @@ impl Loaded {
             Some(_) => (FaultKind::Trap, format!("crashed: {cause}")),
             // Wasmtime's type for this error is private.
             None if cause.contains("too much data") => {
-                (FaultKind::ReplyTooLarge, format!("sent more than {} MiB", MAX_REPLY_BYTES >> 20))
+                (FaultKind::ReplyTooLarge, reply_too_large())
             }
             None => (FaultKind::InvalidReply, format!("broke the component's rules: {cause}")),
         };

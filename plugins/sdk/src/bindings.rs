@@ -7,7 +7,7 @@ pub mod imports {
 /// Each exported interface is generated once, as a world of its own, because the four worlds
 /// share one. A component's world is the union of those that it is linked with.
 macro_rules! exports {
-    ($module:ident, $macro:tt, $world:tt $(, $shared_types:tt)?) => {
+    ($module:ident, $macro:tt, $world:tt $(, with $shared_types:tt)? $(, skip $own:tt)?) => {
         pub mod $module {
             wit_bindgen::generate!({
                 path: "wit",
@@ -16,6 +16,7 @@ macro_rules! exports {
                 pub_export_macro: true,
                 export_macro_name: $macro,
                 with: { $($shared_types: crate::bindings::imports::creel::plugin::application)? },
+                skip: [$($own)?],
             });
         }
     };
@@ -29,19 +30,20 @@ exports!(
 exports!(
     scheduling,
     "scheduling_exports",
-    "package creel:sdk; world scheduling-exports { export creel:plugin/scheduling@1.0.0; }"
+    "package creel:sdk; world scheduling-exports { export creel:plugin/scheduling@1.0.0; }",
+    skip "keys"
 );
 exports!(
     routing,
     "routing_exports",
     "package creel:sdk; world routing-exports { export creel:plugin/routing@1.0.0; }",
-    "creel:plugin/application@1.0.0"
+    with "creel:plugin/application@1.0.0"
 );
 exports!(
     admission,
     "admission_exports",
     "package creel:sdk; world admission-exports { export creel:plugin/admission@1.0.0; }",
-    "creel:plugin/application@1.0.0"
+    with "creel:plugin/application@1.0.0"
 );
 exports!(
     group_mapping,
@@ -74,6 +76,21 @@ macro_rules! export_world {
 macro_rules! export_scheduling {
     ($policy:ty) => {
         $crate::export_world!(scheduling, scheduling_exports, $policy);
+
+        #[cfg(target_family = "wasm")]
+        const _: () = {
+            #[unsafe(export_name = "creel:plugin/scheduling@1.0.0#keys")]
+            unsafe extern "C" fn keys(now: f64, rows: *mut f64, len: usize) -> *const [usize; 2] {
+                // SAFETY: by the canonical ABI, the list is from this module's allocator, and is given up.
+                let rows = unsafe { ::std::vec::Vec::from_raw_parts(rows, len, len) };
+                $crate::Instance::<$policy>::lend_keys(now, &rows)
+            }
+
+            /// Lets the host call this module without the component around it, which is quicker.
+            #[unsafe(link_section = "creel-direct")]
+            #[used]
+            static MARK: [u8; 1] = [1];
+        };
     };
 }
 

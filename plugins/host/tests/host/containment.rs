@@ -10,7 +10,7 @@ use creel_policy::{
     AdmissionRequest, App, Fault, FaultKind, GroupRequest, RoutingRequest, Subcluster,
 };
 
-use crate::guests::fixture;
+use crate::guests::{fixture, unmarked};
 use crate::load;
 
 /// The cue on which each faulty plugin behaves.
@@ -31,23 +31,31 @@ fn root(cue: &str) -> [QueueFacts; 1] {
 static SCHEDULING: LazyLock<Plugin> =
     LazyLock::new(|| load(&fixture("faulty_scheduling"), "").unwrap());
 
-fn scheduling(ask: fn(&mut dyn SchedulingPolicy) -> Result<(), Fault>) -> Call {
-    let mut policy = SCHEDULING.scheduling().unwrap();
+fn scheduling(plugin: &Plugin, ask: fn(&mut dyn SchedulingPolicy) -> Result<(), Fault>) -> Call {
+    let mut policy = plugin.scheduling().unwrap();
     Box::new(move |cue| policy.describe_queues(&root(cue)).and_then(|()| ask(&mut *policy)))
 }
 
 fn keys() -> Call {
-    scheduling(|policy| policy.keys(0.0, &[Row::default()], &mut vec![]))
+    scheduling(&SCHEDULING, |policy| policy.keys(0.0, &[Row::default()], &mut vec![]))
+}
+
+fn keys_of_a_component() -> Call {
+    static PLUGIN: LazyLock<Plugin> =
+        LazyLock::new(|| load(&unmarked(&fixture("faulty_scheduling")), "").unwrap());
+    scheduling(&PLUGIN, |policy| policy.keys(0.0, &[Row::default()], &mut vec![]))
 }
 
 fn nodes() -> Call {
-    scheduling(|policy| {
+    scheduling(&SCHEDULING, |policy| {
         policy.score_nodes(0.0, &AskRow::default(), &[NodeRow::default()], &mut vec![])
     })
 }
 
 fn victims() -> Call {
-    scheduling(|policy| policy.score_victims(0.0, 0, &[VictimRow::default()], &mut vec![]))
+    scheduling(&SCHEDULING, |policy| {
+        policy.score_victims(0.0, 0, &[VictimRow::default()], &mut vec![])
+    })
 }
 
 fn routing() -> Call {
@@ -94,7 +102,8 @@ fn check(mut call: Call, cue: &str, kind: FaultKind, message: &str) {
 macro_rules! for_each_kind {
     ($($fault:ident: $cue:literal => $kind:ident, $message:literal;)+) => {$(
         mod $fault {
-            for_each_kind!(@ $cue, $kind, $message: keys nodes victims routing admission group_mapping);
+            for_each_kind!(@ $cue, $kind, $message:
+                keys keys_of_a_component nodes victims routing admission group_mapping);
         }
     )+};
     (@ $cue:literal, $kind:ident, $message:literal: $($call:ident)+) => {$(
@@ -119,8 +128,17 @@ for_each_kind! {
 /// No other kind answers with floating-point numbers.
 #[test]
 fn nan_is_a_fault_in_every_scheduling_answer() {
-    for call in [keys(), nodes(), victims()] {
+    for call in [keys(), keys_of_a_component(), nodes(), victims()] {
         check(call, "nan", FaultKind::InvalidReply, "NaN");
+    }
+}
+
+#[test]
+fn an_address_outside_the_memory_is_a_fault() {
+    for cue in ["wild-reply", "wild-room"] {
+        for call in [keys(), keys_of_a_component(), nodes(), victims()] {
+            check(call, cue, FaultKind::InvalidReply, "broke the component's rules");
+        }
     }
 }
 

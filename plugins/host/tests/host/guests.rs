@@ -32,6 +32,23 @@ pub fn fixture(name: &str) -> Component {
     Component::new(fs::read(BUILT.join(name).with_extension("wasm")).unwrap()).unwrap()
 }
 
+/// `component` with each `old` in its bytes turned into `new`, which is as long.
+pub fn edited(component: &Component, old: &str, new: &str) -> Component {
+    let mut bytes = component.bytes().to_vec();
+    for (place, _) in
+        component.bytes().windows(old.len()).enumerate().filter(|(_, it)| *it == old.as_bytes())
+    {
+        bytes[place..][..old.len()].copy_from_slice(new.as_bytes());
+    }
+    assert!(bytes != component.bytes(), "there is no {old}");
+    Component::new(bytes).unwrap()
+}
+
+/// The same scheduling plugin, to be called through the component layer.
+pub fn unmarked(component: &Component) -> Component {
+    edited(component, "creel-direct", "creel-ignore")
+}
+
 /// The custom section that `plugins/rebuild` ends each component with.
 fn sources(component: &Component) -> &str {
     let section = str::from_utf8(component.bytes().last_chunk::<77>().unwrap()).unwrap();

@@ -2,6 +2,7 @@
 
 mod capabilities;
 mod containment;
+mod direct;
 mod guests;
 mod http;
 mod ldap;

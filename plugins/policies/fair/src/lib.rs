@@ -10,11 +10,10 @@ pub struct Fair;
 
 impl Scheduling for Fair {
     fn key(&mut self, cluster: &Cluster, row: &Row) -> Key {
-        match cluster.root().ordering {
-            Ordering::Fair | Ordering::Drf => cluster.configured_key(row),
-            _ if row.is_app => key_by(Ordering::Fair, cluster.queue(row.parent), row),
-            _ => cluster.configured_key(row),
-        }
+        let parent = cluster.queue(row.parent);
+        let as_written =
+            !row.is_app || matches!(cluster.root().ordering, Ordering::Fair | Ordering::Drf);
+        key_by(if as_written { parent.ordering } else { Ordering::Fair }, parent, row)
     }
 }
 

@@ -1,28 +1,55 @@
 //! Turns the host's calls, each with many rows, into calls of a policy, each with one.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use super::{
-    AppFacts, AskRow, Cluster, NodeFacts, NodeRow, QueueFacts, Row, Scheduling, VictimRow,
+    AppFacts, AskRow, Cluster, Key, NodeFacts, NodeRow, QueueFacts, Row, Scheduling, VictimRow,
 };
 use crate::Instance;
 use crate::bindings::scheduling::exports::creel::plugin::scheduling::{Guest, Interests};
 
 thread_local! {
     static CLUSTER: RefCell<Cluster> = RefCell::default();
+    static KEYS: RefCell<Vec<Key>> = const { RefCell::new(Vec::new()) };
+    /// The address and the length of `KEYS`, as a list of numbers.
+    static REPLY: Cell<[usize; 2]> = const { Cell::new([0; 2]) };
 }
 
 impl<P: Scheduling> Instance<P> {
+    /// The export `keys`, which every placement calls. Generated code would allocate each reply,
+    /// and need another call to free it. This one stands until the next.
+    pub fn lend_keys(now: f64, rows: &[f64]) -> *const [usize; 2] {
+        KEYS.with_borrow_mut(|keys| {
+            keys.clear();
+            Self::answer_each(now, rows, keys, |policy, cluster, row| {
+                policy.key(cluster, &Row::read(row))
+            });
+            REPLY.set([keys.as_ptr().expose_provenance(), keys.as_flattened().len()]);
+        });
+        REPLY.with(Cell::as_ptr)
+    }
+
+    fn score_each<const WIDTH: usize>(
+        now: f64,
+        rows: &[f64],
+        score: impl Fn(&mut P, &Cluster, &[f64; WIDTH]) -> f64,
+    ) -> Vec<f64> {
+        let mut scores = Vec::new();
+        Self::answer_each(now, rows, &mut scores, score);
+        scores
+    }
+
     fn answer_each<const WIDTH: usize, T>(
         now: f64,
         rows: &[f64],
+        answers: &mut Vec<T>,
         answer: impl Fn(&mut P, &Cluster, &[f64; WIDTH]) -> T,
-    ) -> Vec<T> {
+    ) {
         CLUSTER.with_borrow_mut(|cluster| {
             cluster.now = now;
-            let (rows, _) = rows.as_chunks();
-            Self::with(|policy| rows.iter().map(|row| answer(policy, cluster, row)).collect())
-        })
+            let rows = rows.as_chunks().0.iter();
+            Self::with(|policy| answers.extend(rows.map(|row| answer(policy, cluster, row))));
+        });
     }
 }
 
@@ -53,20 +80,15 @@ impl<P: Scheduling> Guest for Instance<P> {
         learn(nodes, Cluster::add_node);
     }
 
-    fn keys(now: f64, rows: Vec<f64>) -> Vec<f64> {
-        Self::answer_each(now, &rows, |policy, cluster, row| policy.key(cluster, &Row::read(row)))
-            .into_flattened()
-    }
-
     fn score_nodes(now: f64, ask: Vec<f64>, nodes: Vec<f64>) -> Vec<f64> {
         let ask = AskRow::read(ask.first_chunk().expect("the host sends a whole ask"));
-        Self::answer_each(now, &nodes, |policy, cluster, node| {
+        Self::score_each(now, &nodes, |policy, cluster, node| {
             policy.score_node(cluster, &ask, &NodeRow::read(node))
         })
     }
 
     fn score_victims(now: f64, queue: u32, victims: Vec<f64>) -> Vec<f64> {
-        Self::answer_each(now, &victims, |policy, cluster, victim| {
+        Self::score_each(now, &victims, |policy, cluster, victim| {
             policy.score_victim(cluster, queue, &VictimRow::read(victim))
         })
     }

@@ -4,14 +4,14 @@ use super::{Key, Ordering, QueueFacts, Row};
 
 /// The key that puts `row` where one of YARN's orders would, among the children of `parent`.
 pub fn key_by(ordering: Ordering, parent: &QueueFacts, row: &Row) -> Key {
-    let weight = match row.is_app && parent.size_based_weight {
+    let weight = || match row.is_app && parent.size_based_weight {
         true => row.weight * (1.0 + row.demand_mb).log2(),
         false => row.weight,
     };
     match ordering {
         Ordering::Fifo => [-f64::from(row.priority), 0.0, 0.0],
-        Ordering::Fair => fair(row, weight),
-        Ordering::Drf => dominant_resource_fair(row, weight),
+        Ordering::Fair => fair(row, weight()),
+        Ordering::Drf => dominant_resource_fair(row, weight()),
         Ordering::Utilization => utilization(row, 0),
         Ordering::PriorityUtilization => utilization(row, row.priority),
     }

@@ -1,3 +1,6 @@
+mod direct;
+mod exports;
+
 use std::time::Duration;
 
 use creel_policy::Fault;
@@ -6,35 +9,24 @@ use creel_policy::scheduling::{
     SchedulingPolicy, VictimRow,
 };
 use wasmtime::Store;
-use wasmtime::component::Instance;
 
+use self::exports::{Exports, Question};
 use super::invalid_reply;
-use crate::bindings::scheduling::SchedulingPlugin;
+use crate::LoadError;
 use crate::bindings::scheduling::exports::creel::plugin::scheduling as wit;
 use crate::limits::{MAX_ROWS, MIN_REKEY_PERIOD};
-use crate::sandbox::{Sandbox, State, World};
-use crate::{Kind, LoadError};
+use crate::sandbox::{Sandbox, State};
 
 pub(crate) struct Scheduling {
-    sandbox: Sandbox<SchedulingPlugin>,
+    sandbox: Sandbox<Exports>,
     interests: Interests,
     /// Kept between calls to spare each placement an allocation.
-    columns: Vec<f64>,
-}
-
-impl World for SchedulingPlugin {
-    const KIND: Kind = Kind::Scheduling;
-
-    fn bind(store: &mut Store<State>, instance: &Instance) -> wasmtime::Result<Self> {
-        Self::new(store, instance)
-    }
+    answers: Vec<f64>,
 }
 
 impl Scheduling {
-    pub(crate) fn new(mut sandbox: Sandbox<SchedulingPlugin>) -> Result<Self, LoadError> {
-        let wanted = sandbox
-            .call(|plugin, store| plugin.creel_plugin_scheduling().call_get_interests(store))
-            .map_err(LoadError::Start)?;
+    pub(crate) fn new(mut sandbox: Sandbox<Exports>) -> Result<Self, LoadError> {
+        let wanted = sandbox.call(Exports::interests).map_err(LoadError::Start)?;
         let interests = Interests {
             reads_apps: wanted.reads_apps,
             scores_nodes: wanted.scores_nodes,
@@ -43,41 +35,40 @@ impl Scheduling {
                 .rekey_every_ms
                 .map(|ms| Duration::from_millis(ms).max(MIN_REKEY_PERIOD)),
         };
-        Ok(Self { sandbox, interests, columns: Vec::new() })
+        Ok(Self { sandbox, interests, answers: Vec::new() })
     }
 
     fn describe<'a, Facts, Told: From<&'a Facts>>(
         &mut self,
         facts: &'a [Facts],
-        tell: impl Fn(&wit::Guest, &mut Store<State>, &[Told]) -> wasmtime::Result<()>,
+        tell: impl Fn(&Exports, &mut Store<State>, &[Told]) -> wasmtime::Result<()>,
     ) -> Result<(), Fault> {
         facts.chunks(MAX_ROWS).try_for_each(|facts| {
             let told: Vec<Told> = facts.iter().map(Told::from).collect();
-            self.sandbox.call(|plugin, store| tell(plugin.creel_plugin_scheduling(), store, &told))
+            self.sandbox.call(|plugin, store| tell(plugin, store, &told))
         })
     }
 
     /// Flattens `rows`, asks about them, and hands `take` the `PER_ROW` numbers for each.
     fn ask<R, const WIDTH: usize, const PER_ROW: usize>(
         &mut self,
+        question: Question,
         rows: &[R],
         columns: impl Fn(&R) -> [f64; WIDTH],
-        call: impl Fn(&wit::Guest, &mut Store<State>, &[f64]) -> wasmtime::Result<Vec<f64>>,
         mut take: impl FnMut(&[[f64; PER_ROW]]),
     ) -> Result<(), Fault> {
         rows.chunks(MAX_ROWS).try_for_each(|rows| {
-            self.columns.clear();
-            rows.iter().for_each(|row| self.columns.extend_from_slice(&columns(row)));
             self.sandbox.call(|plugin, store| {
-                let answers = call(plugin.creel_plugin_scheduling(), store, &self.columns)?;
-                check(&answers, rows.len() * PER_ROW)?;
-                take(answers.as_chunks().0);
+                plugin.ask(store, question, rows.iter().map(&columns), &mut self.answers)?;
+                check(&self.answers, rows.len() * PER_ROW)?;
+                take(self.answers.as_chunks().0);
                 Ok(())
             })
         })
     }
 }
 
+#[inline]
 fn check(answers: &[f64], expected: usize) -> wasmtime::Result<()> {
     if answers.len() != expected {
         return Err(invalid_reply(format!(
@@ -85,7 +76,8 @@ fn check(answers: &[f64], expected: usize) -> wasmtime::Result<()> {
             answers.len()
         )));
     }
-    if answers.iter().any(|answer| answer.is_nan()) {
+    // Looking at every number is quicker than a branch for each.
+    if answers.iter().fold(false, |any, answer| any | answer.is_nan()) {
         return Err(invalid_reply("answered with NaN"));
     }
     Ok(())
@@ -95,7 +87,7 @@ impl SchedulingPolicy for Scheduling {
     /// Only this call replaces an instance after a fault, since a new one knows no ids.
     fn describe_queues(&mut self, queues: &[QueueFacts]) -> Result<(), Fault> {
         self.sandbox.revive();
-        self.describe(queues, |guest, store, queues| guest.call_describe_queues(store, queues))
+        self.describe(queues, Exports::describe_queues)
     }
 
     fn interests(&self, _queue: u32) -> Interests {
@@ -103,20 +95,15 @@ impl SchedulingPolicy for Scheduling {
     }
 
     fn describe_apps(&mut self, apps: &[AppFacts]) -> Result<(), Fault> {
-        self.describe(apps, |guest, store, apps| guest.call_describe_apps(store, apps))
+        self.describe(apps, Exports::describe_apps)
     }
 
     fn describe_nodes(&mut self, nodes: &[NodeFacts]) -> Result<(), Fault> {
-        self.describe(nodes, |guest, store, nodes| guest.call_describe_nodes(store, nodes))
+        self.describe(nodes, Exports::describe_nodes)
     }
 
     fn keys(&mut self, now: f64, rows: &[Row], out: &mut Vec<Key>) -> Result<(), Fault> {
-        self.ask(
-            rows,
-            Row::columns,
-            |guest, store, rows| guest.call_keys(store, now, rows),
-            |keys| out.extend_from_slice(keys),
-        )
+        self.ask(Question::Keys { now }, rows, Row::columns, |keys| out.extend_from_slice(keys))
     }
 
     fn score_nodes(
@@ -126,12 +113,9 @@ impl SchedulingPolicy for Scheduling {
         nodes: &[NodeRow],
         out: &mut Vec<f64>,
     ) -> Result<(), Fault> {
-        self.ask(
-            nodes,
-            NodeRow::columns,
-            |guest, store, nodes| guest.call_score_nodes(store, now, &ask.columns(), nodes),
-            |scores: &[[f64; 1]]| out.extend_from_slice(scores.as_flattened()),
-        )
+        self.ask(Question::Nodes { now, ask }, nodes, NodeRow::columns, |scores: &[[f64; 1]]| {
+            out.extend_from_slice(scores.as_flattened())
+        })
     }
 
     fn score_victims(
@@ -142,9 +126,9 @@ impl SchedulingPolicy for Scheduling {
         out: &mut Vec<f64>,
     ) -> Result<(), Fault> {
         self.ask(
+            Question::Victims { now, queue },
             victims,
             VictimRow::columns,
-            |guest, store, victims| guest.call_score_victims(store, now, queue, victims),
             |scores: &[[f64; 1]]| out.extend_from_slice(scores.as_flattened()),
         )
     }
