@@ -58,7 +58,8 @@ fn app_id(sequence: u32) -> AppId {
 struct Churn {
     scheduler: Scheduler,
     now: Time,
-    running: Vec<ContainerId>,
+    /// The sequence numbers of an app and its container. Whole ids would crowd the cache.
+    running: Vec<(u32, u32)>,
     /// By app.
     wanted: Vec<u32>,
     decisions: Vec<Decision>,
@@ -131,7 +132,7 @@ impl Churn {
             for decision in self.decisions.drain(..) {
                 let Decision::Grant(grant) = decision else { panic!("preemption is off") };
                 self.wanted[grant.id.app().sequence as usize] -= 1;
-                self.running.push(grant.id);
+                self.running.push((grant.id.app().sequence, grant.id.sequence() as u32));
                 self.placements += 1;
             }
         }
@@ -140,7 +141,9 @@ impl Churn {
     /// The next container to end.
     fn choose(&mut self) -> ContainerId {
         self.random = self.random.wrapping_mul(6364136223846793005).wrapping_add(1);
-        self.running.swap_remove((self.random >> 32) as usize % self.running.len())
+        let place = (self.random >> 32) as u32 % self.running.len() as u32;
+        let (app, sequence) = self.running.swap_remove(place as usize);
+        app_id(app).attempt(1).container(0, sequence.into())
     }
 
     fn replace(&mut self, container: ContainerId) {
@@ -154,16 +157,11 @@ impl Churn {
         let (spent, ()) = cpu_time(|| {
             while self.placements < before + placements {
                 self.now = self.now + Duration::from_millis(1);
+                let ended = [(); ENDS_PER_SCHEDULE].map(|()| self.choose());
                 if self.announces {
-                    let ended = [(); ENDS_PER_SCHEDULE].map(|()| self.choose());
                     self.scheduler.expect_releases(ended.into_iter());
-                    ended.into_iter().for_each(|container| self.replace(container));
-                } else {
-                    for _ in 0..ENDS_PER_SCHEDULE {
-                        let container = self.choose();
-                        self.replace(container);
-                    }
                 }
+                ended.into_iter().for_each(|container| self.replace(container));
                 self.schedule();
             }
         });

@@ -41,6 +41,10 @@ impl Scheduler {
                     users.map(|user| self.user_used(user, at)).sum::<Quantity>()
                 };
                 if queue.limits_users {
+                    let scale = &self.cluster.partitions[at].scale;
+                    for user in queue.users.values().map(|it| &self.tree.users[*it].lanes[at]) {
+                        check(path, user.share, scale.dominant(user.used))?;
+                    }
                     check(path, (lane.usage.used, lane.active_used), (users(false), users(true)))?;
                 }
             }

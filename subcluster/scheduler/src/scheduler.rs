@@ -133,6 +133,7 @@ impl Scheduler {
         self.directory.find(id, &self.apps).map(|app| &self.apps[app])
     }
 
+    #[inline]
     pub(crate) fn find_app(&self, id: AppId) -> Result<AppIx, YarnError> {
         let unknown = || ErrorKind::AppNotFound.because(format!("{id} is not being scheduled"));
         self.directory.find(id, &self.apps).ok_or_else(unknown)

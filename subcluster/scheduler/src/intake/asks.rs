@@ -63,10 +63,12 @@ impl Scheduler {
         }
         self.settle_limits();
         let terms = self.terms(app);
-        let rows = asks.iter().map(|ask| self.vet(ask, &terms));
-        let rows: SmallVec<[_; 4]> = rows.collect::<Result<_, _>>()?;
+        let mut rows = SmallVec::<[_; 4]>::new();
+        for ask in asks {
+            rows.push(self.vet(ask, &terms)?);
+        }
 
-        for (ask, row) in asks.iter().zip(rows) {
+        for (ask, &row) in asks.iter().zip(&rows) {
             let key = RequestKey::Task { priority: ask.priority, id: ask.request_id };
             self.edit_request(app, key, |request| apply(request, ask, row));
             self.notice_ignored_vcores(ask);
@@ -82,6 +84,7 @@ impl Scheduler {
             && self.now < app.profile.admitted + REGISTRATION_GRACE
     }
 
+    #[inline(always)]
     pub(super) fn terms(&self, index: AppIx) -> Terms<'_> {
         let app = &self.apps[index];
         let (queue, spec) = (&self.tree.queues[app.queue], &app.profile.spec);
@@ -109,15 +112,16 @@ impl Scheduler {
     fn check_growth(&self, app: AppIx, asks: &[Ask], shunned: &[String]) -> Result<(), YarnError> {
         let app = &self.apps[app];
         let key = |ask: &Ask| RequestKey::Task { priority: ask.priority, id: ask.request_id };
-        let additions =
-            || asks.iter().filter(|ask| ask.count > 0).map(|it| app.requests.find(key(it)));
-        let new = additions().filter(Option::is_none).count();
-        if app.requests.len() + new > MAX_REQUESTS {
+        let additions = || asks.iter().filter(|ask| ask.count > 0);
+        let known = |ask: &Ask| app.requests.find(key(ask));
+        let exceeds = |new| app.requests.len() + new > MAX_REQUESTS;
+        if exceeds(asks.len()) && exceeds(additions().filter(|it| known(it).is_none()).count()) {
             return Err(invalid(format!(
                 "an app has at most {MAX_REQUESTS} requests outstanding; let some share an id"
             )));
         }
-        if additions().flatten().any(|request| request.place_count() >= MAX_PLACES)
+        let placed = additions().filter(|ask| ask.location != Location::Any);
+        if placed.filter_map(known).any(|request| request.place_count() >= MAX_PLACES)
             || app.blacklist.len() + shunned.len() > MAX_PLACES
         {
             return Err(invalid(format!(
@@ -131,6 +135,7 @@ impl Scheduler {
     }
 
     /// The partition and the container size of a row that may be granted.
+    #[inline(always)]
     pub(super) fn vet(&self, ask: &Ask, terms: &Terms) -> Result<Row, YarnError> {
         if ask.count == 0 {
             return Ok(None);
@@ -227,6 +232,7 @@ impl Scheduler {
         }
     }
 
+    #[inline(always)]
     fn update_blacklist(&mut self, app: AppIx, additions: &[String], removals: &[String]) {
         if additions.is_empty() && removals.is_empty() {
             return;
@@ -284,6 +290,7 @@ impl Scheduler {
 /// Where and how large the containers of a row for `*` are; `None` for any other row.
 pub(super) type Row = Option<(PartitionIx, Quantity)>;
 
+#[inline(always)]
 pub(super) fn apply(request: &mut Request, ask: &Ask, row: Row) {
     if ask.location != Location::Any {
         return request.set_place(ask);

@@ -1,33 +1,60 @@
 //! Keeps every total up to date as usage changes.
 
 use crate::Scheduler;
-use crate::state::{AppIx, Change, PartitionIx, Quantity, Stage, Usage, Wants};
+use crate::state::{
+    AppIx, Change, PLAIN, PartitionIx, Quantity, QueueIx, RESOURCES, Stage, Usage, UserIx, Wants,
+};
 
 impl Scheduler {
     /// Enters a change in what `app` holds or wants.
-    pub(crate) fn book(&mut self, index: AppIx, at: PartitionIx, change: &Change) {
+    #[inline]
+    pub(crate) fn book(&mut self, app: AppIx, at: PartitionIx, change: &Change) {
+        match (at, change.size.has_named()) {
+            (PartitionIx::UNLABELLED, false) => self.book_plain(app, change),
+            _ => self.book_any(app, at, change),
+        }
+    }
+
+    /// Nearly every change is of this kind, so it has code of its own.
+    fn book_plain(&mut self, app: AppIx, change: &Change) {
+        self.book_resources::<PLAIN>(app, PartitionIx::UNLABELLED, change);
+    }
+
+    fn book_any(&mut self, app: AppIx, at: PartitionIx, change: &Change) {
+        self.book_resources::<RESOURCES>(app, at, change);
+    }
+
+    /// `change` has none but the first `COUNT` resources.
+    #[inline(always)]
+    fn book_resources<const COUNT: usize>(
+        &mut self,
+        index: AppIx,
+        at: PartitionIx,
+        change: &Change,
+    ) {
         let (app, moves) = (&mut self.apps[index], !change.is_redemption());
-        let lane = &mut app.lanes[at];
-        lane.usage += change;
+        let (leaf, user, lane) = (app.queue, app.user, &mut app.lanes[at]);
+        lane.usage.enter::<COUNT>(change);
         lane.standing.outdate_key_if(moves);
         let wakes = moves || lane.waits_for != Wants::EITHER;
         if wakes {
             self.outdated.wake(index, lane, at);
         }
-        self.tree.climb(app.queue, |index, queue| {
-            let lane = &mut queue.lanes[at];
-            lane.usage += change;
-            lane.standing.outdate_key_if(moves);
-            if wakes {
-                self.outdated.stir(index, queue, at);
-            }
-        });
+        let may_have_turned = change.wanted != 0 && app.asking != (lane.usage.wanted > 0);
         self.preemptor.gangs_changed |= app.is_gang && change.wanted != 0;
         self.preemptor.changed = true;
+        self.tree.climb(leaf, |index, queue| {
+            let lane = &mut queue.lanes[at];
+            lane.usage.enter::<COUNT>(change);
+            if wakes {
+                lane.standing.outdate_key_if(moves);
+                self.outdated.stir(index, lane, at);
+            }
+        });
         if let Some(used) = change.used() {
-            self.book_user(index, at, used);
+            self.book_user::<COUNT>(leaf, user, at, used);
         }
-        if change.wanted != 0 {
+        if may_have_turned {
             self.note_asking(index);
         }
         if wakes {
@@ -43,22 +70,30 @@ impl Scheduler {
             lane.standing.keyed_in = 0;
         });
         self.apps[app].lanes[at].standing.keyed_in = 0;
-        self.book_user(app, at, usage.used);
+        self.book_user::<RESOURCES>(self.apps[app].queue, self.apps[app].user, at, usage.used);
     }
 
-    fn book_user(&mut self, app: AppIx, partition: PartitionIx, change: Quantity) {
-        let (leaf, user) = (self.apps[app].queue, self.apps[app].user);
+    #[inline(always)]
+    fn book_user<const COUNT: usize>(
+        &mut self,
+        leaf: QueueIx,
+        user: UserIx,
+        partition: PartitionIx,
+        change: Quantity,
+    ) {
         let (queue, record) = (&mut self.tree.queues[leaf], &mut self.tree.users[user]);
-        let used = &mut record.lanes[partition].used;
-        let before = std::mem::replace(used, *used + change);
+        let own = &mut record.lanes[partition];
+        own.used.add_first::<COUNT>(change);
         if queue.limits_users {
-            let (lane, scale) =
-                (&mut queue.lanes[partition], &self.cluster.partitions[partition].scale);
-            lane.user_shares += scale.dominant(before + change) - scale.dominant(before);
+            let lane = &mut queue.lanes[partition];
+            let share = self.cluster.partitions[partition].scale.dominant(own.used);
+            lane.user_shares += share - std::mem::replace(&mut own.share, share);
             if record.asking > 0 {
-                lane.active_used += change;
+                lane.active_used.add_first::<COUNT>(change);
             }
-            self.lift_user_limit(leaf, user, partition);
+            if own.limited.is_some() {
+                self.lift_user_limit(leaf, user, partition);
+            }
         }
     }
 
@@ -115,7 +150,7 @@ impl Scheduler {
         self.set_stage(app, Stage::Idle);
         for partition in self.apps[app].lanes.partitions() {
             self.book_whole(app, partition, &-self.apps[app].usage(partition));
-            self.enter_app(app, partition);
+            self.enter_app(app, partition, None);
             self.lift_user_limit(leaf, user, partition);
         }
         self.tree.climb(leaf, |_, queue| queue.app_count -= 1);

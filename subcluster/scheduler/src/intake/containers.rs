@@ -10,6 +10,7 @@ impl Scheduler {
     /// Frees a container's space. An unknown id is ignored.
     pub fn release(&mut self, id: ContainerId, now: Time) {
         let Some(app) = self.directory.find(id.app(), &self.apps) else { return };
+        self.apps[app].prefetch_container(id);
         self.prefetch_app(app);
         let Some(container) = self.apps[app].take_container(id) else { return };
         self.cluster.nodes.prefetch(container.node);
@@ -31,7 +32,9 @@ impl Scheduler {
     pub fn expect_releases(&self, ids: impl Iterator<Item = ContainerId> + Clone) {
         let ids = ids.take(FETCHED_AHEAD);
         ids.clone().for_each(|id| self.apps.prefetch(self.directory.guess(id.app())));
-        let held = ids.filter_map(|id| self.app(id.app())?.container(id));
+        let owned = ids.filter_map(|id| Some((self.app(id.app())?, id)));
+        owned.clone().for_each(|(app, id)| app.prefetch_container(id));
+        let held = owned.filter_map(|(app, id)| app.container(id));
         held.for_each(|container| self.cluster.nodes.prefetch(container.node));
     }
 

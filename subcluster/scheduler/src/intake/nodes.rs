@@ -1,7 +1,9 @@
 use creel_model::{ContainerId, ErrorKind, NodeId, Time, YarnError, abridge};
 use creel_queues::Setting;
 
-use crate::state::{AppIx, Change, Container, Node, NodeIx, Partition, PartitionIx, Quantity};
+use crate::state::{
+    AppIx, Change, Container, Node, NodeIx, Partition, PartitionIx, Quantity, Shapes,
+};
 use crate::{NodeSpec, Scheduler};
 
 /// Labels that a scheduler keeps track of, over its lifetime.
@@ -133,7 +135,7 @@ impl Scheduler {
             )));
         }
         let mut partition = Partition::default();
-        partition.label = label.into();
+        (partition.label, partition.shapes) = (label.into(), Shapes::new(&self.cluster.calculator));
         self.stale.limits = true;
         Ok(self.cluster.partitions.insert(partition))
     }

@@ -5,7 +5,7 @@ use creel_queues::{CreationStyle, Dialect, QueueConfig, SchedulerKind, Setting};
 
 use crate::Scheduler;
 use crate::placement::{Alarm, Outdated};
-use crate::state::{Calculator, Queue, QueueIx, Tree};
+use crate::state::{Calculator, Queue, QueueIx, Shapes, Tree};
 
 impl Scheduler {
     pub fn config(&self) -> &QueueConfig {
@@ -59,7 +59,7 @@ impl Scheduler {
         for partition in self.cluster.partition_indexes() {
             let partition = &mut self.cluster.partitions[partition];
             partition.shared = self.config.shared_labels.contains(&partition.label);
-            partition.shapes = Default::default();
+            partition.shapes = Shapes::new(&self.cluster.calculator);
         }
         self.gate.forget_queues();
         self.stale = Default::default();

@@ -98,9 +98,14 @@ impl Scheduler {
         }
         let weight_factor = self.part_of(index, partition).map_or(1.0, |part| part.weight_factor);
         let queue = &mut self.tree.queues[index];
-        let users = queue.users.values().filter_map(|it| self.tree.users[*it].lanes.get(partition));
         let lane = &mut queue.lanes[partition];
-        lane.user_shares = users.map(|user| record.scale.dominant(user.used)).sum();
+        lane.user_shares = 0.0;
+        for user in queue.users.values() {
+            if let Some(user) = self.tree.users[*user].lanes.get_mut(partition) {
+                user.share = record.scale.dominant(user.used);
+                lane.user_shares += user.share;
+            }
+        }
         (lane.guaranteed, lane.ceiling) = (self.names.quantity(&due.guaranteed), ceiling);
         lane.weight = queue.spec.weight * weight_factor;
         (lane.due, lane.standing.keyed_in) = (due, 0);

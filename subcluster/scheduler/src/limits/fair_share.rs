@@ -81,6 +81,7 @@ impl Scheduler {
     }
 
     /// Compares as the order of `leaf` does: by dominant share, or by memory alone.
+    #[inline(always)]
     pub(crate) fn is_below(
         &self,
         leaf: QueueIx,

@@ -1,7 +1,16 @@
 //! The capacity scheduler's limit on one user's part of a queue.
 
 use crate::Scheduler;
-use crate::state::{PartitionIx, Quantity, QueueIx, UserIx, UserTerms, ordered};
+use crate::state::{PartitionIx, Quantity, QueueIx, User, UserIx, UserTerms, ordered};
+
+impl UserTerms {
+    /// Settles most cases without working the limit out.
+    fn assure(&self, user: &User, at: PartitionIx) -> bool {
+        /// Far more than rounding can take off a limit.
+        const MARGIN: f64 = 0.999;
+        user.weight >= 1.0 && user.lanes[at].share < self.assured * MARGIN
+    }
+}
 
 impl Scheduler {
     pub(crate) fn user_cap(&self, leaf: QueueIx, partition: PartitionIx) -> Quantity {
@@ -53,27 +62,23 @@ impl Scheduler {
     }
 
     /// A user exactly at the limit still gets one more container, of any size.
+    #[inline(always)]
     pub(crate) fn is_over_limit(&self, leaf: QueueIx, user: UserIx, at: PartitionIx) -> bool {
-        let scale = &self.cluster.partitions[at].scale;
-        self.tree.queues[leaf].limits_users
-            && !self.is_well_within_limit(leaf, user, at)
-            && scale.compare(self.user_used(user, at), self.user_limit(leaf, user, at)).is_gt()
+        let queue = &self.tree.queues[leaf];
+        queue.limits_users
+            && !queue.lanes[at].user_terms.assure(&self.tree.users[user], at)
+            && self.exceeds_limit(leaf, user, at)
     }
 
-    /// Settles most cases without working the limit out.
-    fn is_well_within_limit(&self, leaf: QueueIx, user: UserIx, at: PartitionIx) -> bool {
-        /// Far more than rounding can take off a limit.
-        const MARGIN: f64 = 0.999;
-        let (user, terms) = (&self.tree.users[user], &self.tree.queues[leaf].lanes[at].user_terms);
-        let share = self.cluster.partitions[at].scale.dominant(user.lanes[at].used);
-        user.weight >= 1.0 && share < terms.assured * MARGIN
+    fn exceeds_limit(&self, leaf: QueueIx, user: UserIx, at: PartitionIx) -> bool {
+        let scale = &self.cluster.partitions[at].scale;
+        scale.compare(self.user_used(user, at), self.user_limit(leaf, user, at)).is_gt()
     }
 
     /// Takes all of the user's apps out of line.
     pub(crate) fn impose_user_limit(&mut self, leaf: QueueIx, user: UserIx, at: PartitionIx) {
         let record = &mut self.tree.users[user];
-        let share = self.cluster.partitions[at].scale.dominant(record.lanes[at].used);
-        let place = ordered(share / record.weight);
+        let place = ordered(record.lanes[at].share / record.weight);
         record.lanes[at].limited = Some(place);
         self.tree.queues[leaf].lanes[at].limited_users.insert((place, user));
         self.enter_user(leaf, user, at);

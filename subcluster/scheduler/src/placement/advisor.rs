@@ -1,5 +1,6 @@
 //! Talks to the policy, and carries on without it while it fails.
 
+use std::mem::take;
 use std::time::Duration;
 
 use creel_model::Time;
@@ -10,7 +11,7 @@ use creel_policy::scheduling::{
 use creel_queues::Order;
 
 use crate::Scheduler;
-use crate::state::{AppIx, MEMORY, NodeIx, PartitionIx, Quantity, QueueIx, Usage, VCORES, ordered};
+use crate::state::{AppIx, NodeIx, QueueIx};
 
 /// The most rows, or descriptions, in one call.
 pub(super) const BATCH: usize = 512;
@@ -34,7 +35,7 @@ pub(crate) struct Advisor {
     rekey_every: Option<Duration>,
     rekeyed_at: Time,
     pub(super) rows: Vec<Row>,
-    keys: Vec<Key>,
+    pub(super) keys: Vec<Key>,
     scores: Vec<f64>,
 }
 
@@ -108,7 +109,7 @@ impl Advisor {
         count: usize,
         call: impl FnOnce(&mut dyn SchedulingPolicy, &mut Vec<f64>) -> Result<(), Fault>,
     ) -> Option<&[f64]> {
-        let mut scores = std::mem::take(&mut self.scores);
+        let mut scores = take(&mut self.scores);
         scores.clear();
         let answered = self.consult(now, |policy| {
             call(policy, &mut scores)?;
@@ -228,73 +229,31 @@ impl Scheduler {
         }
     }
 
-    pub(super) fn app_row(&self, index: AppIx, at: PartitionIx) -> Row {
-        let app = &self.apps[index];
-        Row {
-            is_app: true,
-            id: index.0,
-            parent: app.queue.0,
-            priority: app.priority,
-            weight: 1.0,
-            submitted: app.submitted.0 as f64,
-            ..self.amounts_row(at, &app.lanes[at].usage, Quantity::ZERO)
-        }
-    }
-
-    pub(super) fn queue_row(&self, index: QueueIx, parent: QueueIx, at: PartitionIx) -> Row {
-        let queue = &self.tree.queues[index];
-        Row {
-            id: index.0,
-            parent: parent.0,
-            priority: queue.priority,
-            weight: queue.lanes[at].weight,
-            ..self.amounts_row(at, &queue.lanes[at].usage, queue.lanes[at].guaranteed)
-        }
-    }
-
-    #[inline(always)]
-    fn amounts_row(&self, at: PartitionIx, usage: &Usage, guaranteed: Quantity) -> Row {
-        let scale = &self.cluster.partitions[at].scale;
-        let demand = usage.demand();
-        let [dominant, second] = scale.two_dominant(&usage.used, &guaranteed);
-        Row {
-            used_mb: usage.used[MEMORY],
-            used_vcores: usage.used[VCORES],
-            demand_mb: demand[MEMORY],
-            demand_vcores: demand[VCORES],
-            guaranteed_mb: guaranteed[MEMORY],
-            guaranteed_share: scale.dominant(guaranteed),
-            dominant,
-            second,
-            ..Row::default()
-        }
-    }
-
-    /// Gets keys for the advisor's `rows`, which stand for `partitions` in turn.
-    pub(super) fn fetch_keys(&mut self, partitions: &[PartitionIx]) {
+    /// The keys for the advisor's `rows`, or for those before the policy failed.
+    pub(super) fn fetch_keys(&mut self) -> Vec<Key> {
         let advisor = &mut self.advisor;
-        let (mut rows, mut keys) =
-            (std::mem::take(&mut advisor.rows), std::mem::take(&mut advisor.keys));
-        for (rows, partitions) in rows.chunks(BATCH).zip(partitions.chunks(BATCH)) {
+        let (mut rows, mut keys) = (take(&mut advisor.rows), take(&mut advisor.keys));
+        keys.clear();
+        for rows in rows.chunks(BATCH) {
             if self.advisor.reads_apps {
                 self.describe_apps(rows.iter().filter(|row| row.is_app).map(|row| AppIx(row.id)));
             }
-            keys.clear();
-            let now = self.now;
+            // A policy is promised an empty list.
+            let (mut later, is_first, now) = (Vec::new(), keys.is_empty(), self.now);
+            let batch = if is_first { &mut keys } else { &mut later };
             let answered = self.advisor.consult(now, |policy| {
-                policy.keys(now.0 as f64, rows, &mut keys)?;
-                Ok(keys.len() == rows.len() && !has_nan(keys.as_flattened()))
+                policy.keys(now.0 as f64, rows, batch)?;
+                Ok(batch.len() == rows.len() && !has_nan(batch.as_flattened()))
             });
-            for ((row, at), key) in rows.iter().zip(partitions).zip(&keys).filter(|_| answered) {
-                let standing = if row.is_app {
-                    &mut self.apps[AppIx(row.id)].lanes[*at].standing
-                } else {
-                    &mut self.tree.queues[QueueIx(row.id)].lanes[*at].standing
-                };
-                (standing.key, standing.keyed_in) = (key.map(ordered), self.advisor.generation);
+            if !answered {
+                batch.clear();
+                break;
+            } else if !is_first {
+                keys.append(&mut later);
             }
         }
         rows.clear();
-        (self.advisor.rows, self.advisor.keys) = (rows, keys);
+        self.advisor.rows = rows;
+        keys
     }
 }

@@ -1,5 +1,7 @@
 //! Turns a request's turn into a container.
 
+use std::iter::once_with;
+
 use super::Pass;
 use super::serve::Visit;
 use crate::state::{Change, Container, NodeIx, RequestKey};
@@ -16,8 +18,8 @@ impl Scheduler {
         self.grant_replacing(1, visit, node, pass);
     }
 
-    /// Hands each app the containers that it was granted in this pass. Each app's table is far
-    /// away in memory, and in one loop the waits for them overlap.
+    /// Hands each app the containers that it was granted in this pass. By now their places in
+    /// its table have arrived from memory.
     pub(crate) fn file_grants(&mut self) {
         for (app, id, container) in self.unfiled.drain(..) {
             self.apps[app].add_container(id, container);
@@ -30,6 +32,7 @@ impl Scheduler {
         let attempt = app.attempt.as_mut().expect("only an attempt has requests");
         attempt.last_sequence += 1;
         let id = attempt.id.container(self.epoch, attempt.last_sequence);
+        app.prefetch_container(id);
         let request = &mut app.requests[visit.position];
         let (size, asked, is_master) = (request.size, request.partition, request.is_master());
         let (priority, request_id) = match request.key {
@@ -52,15 +55,17 @@ impl Scheduler {
             Container { node, partition: visit.at, priority, is_master, borrowed, started, size };
         self.unfiled.push((visit.app, id, container));
         let label = &self.cluster.partitions[asked].label;
-        pass.out.push(Decision::Grant(Grant {
-            id,
-            node: place.id.clone(),
-            size: self.names.resource(size),
-            priority,
-            request_id,
-            label: (!label.is_empty()).then(|| label.clone()),
-            is_master,
-            locality,
+        pass.out.extend(once_with(|| {
+            Decision::Grant(Grant {
+                id,
+                node: place.id.clone(),
+                size: self.names.resource(size),
+                priority,
+                request_id,
+                label: (!label.is_empty()).then(|| label.clone()),
+                is_master,
+                locality,
+            })
         }));
 
         let mut change =

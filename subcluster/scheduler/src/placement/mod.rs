@@ -7,12 +7,15 @@ mod gang;
 mod grant;
 mod line;
 mod node_choice;
+mod outdated;
+mod reorder;
 mod reservation;
+mod rows;
 mod serve;
 
 pub(crate) use advisor::Advisor;
 pub(crate) use alarms::{Alarm, Alarms};
-pub(crate) use line::Outdated;
+pub(crate) use outdated::Outdated;
 pub(crate) use serve::Visit;
 
 use crate::Decision;

@@ -5,7 +5,8 @@ use super::node_choice::Search;
 use super::serve::Visit;
 use crate::Scheduler;
 use crate::state::{
-    App, AppIx, Change, MEMORY, NodeIx, PartitionIx, Quantity, QueueIx, Request, Reservation, Scale,
+    App, AppIx, Change, MEMORY, NodeIx, PartitionIx, Quantity, Queue, QueueIx, Request,
+    Reservation, Scale,
 };
 
 /// The fraction of the nodes that one app may reserve under the fair scheduler.
@@ -21,6 +22,7 @@ pub(super) struct ReservingTerms {
 }
 
 impl Scheduler {
+    #[inline(always)]
     pub(super) fn reserving_terms(&self, leaf: QueueIx, at: PartitionIx) -> ReservingTerms {
         let (queue, partition) = (&self.tree.queues[leaf], &self.cluster.partitions[at]);
         let share = queue.lanes[at].fair_share * f64::from(queue.runnable).recip();
@@ -119,15 +121,17 @@ impl Scheduler {
         let position = self.apps[app].requests.position(request).ok()?;
         let visit = Visit { app, position, at: node.partition };
         let (app, request) = self.visited(visit);
-        let room = self.room(app.queue, visit.at) + size;
-        (calculator.fits(size, room) && app.batch(request) == 1).then_some(visit)
+        let has_room =
+            |(_, queue): (_, &Queue)| calculator.fits(size, queue.lanes[visit.at].room() + size);
+        (self.tree.lineage(app.queue).all(has_room) && app.batch(request) == 1).then_some(visit)
     }
 
     /// The reserved node whose container can now run on `freed`: that node itself, or else the
     /// one with the oldest reservation.
     fn claimant(&self, freed: NodeIx) -> Option<NodeIx> {
         let node = self.cluster.nodes.get(freed)?;
-        let fits = |size| self.cluster.calculator.fits(size, node.free());
+        let free = node.free();
+        let fits = |size| self.cluster.calculator.fits(size, free);
         if let Some(own) = &node.reservation {
             return fits(own.size).then_some(freed).inspect(|_| self.prefetch_app(own.app));
         } else if !node.is_open() {
@@ -143,12 +147,12 @@ impl Scheduler {
             })
         };
         let reserved = &self.cluster.partitions[node.partition].reserved;
-        let smaller = |size: &Quantity| size[MEMORY] <= node.free()[MEMORY];
-        let sizes = || reserved.by_size().take_while(|(size, _)| smaller(size));
-        let lines = || sizes().filter(|(size, _)| fits(*size)).map(|(_, line)| line);
         // The oldest of all nearly always accepts, which spares a look at the others' apps.
-        let oldest = Some(lines().filter_map(|mut line| line.next()).min()?).filter(accepts);
-        let found = oldest.or_else(|| lines().filter_map(|mut line| line.find(accepts)).min());
+        let oldest = Some(reserved.oldest(free[MEMORY], fits)?).filter(accepts);
+        let found = oldest.or_else(|| {
+            let lines = reserved.by_size().filter(|(size, _)| fits(*size));
+            lines.filter_map(|(_, mut line)| line.find(accepts)).min()
+        });
         found.map(|(_, node)| node)
     }
 }

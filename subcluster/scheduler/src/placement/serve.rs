@@ -81,7 +81,7 @@ impl Scheduler {
                 continue;
             }
             self.reorder();
-            let own = self.cluster.partitions[at].shapes.on_offer();
+            let own = self.cluster.partitions[at].on_offer();
             match self.first_in_line(at, if borrowing { Wants::TO_BORROW } else { own }) {
                 First::Nobody => break,
                 First::Unranked(queue) => self.rerank(queue, at),
@@ -92,7 +92,7 @@ impl Scheduler {
     }
 
     fn serve_app(&mut self, app: AppIx, at: PartitionIx, borrowing: bool, pass: &mut Pass) {
-        self.prefetch_app(app);
+        self.apps.prefetch(app);
         let (leaf, user) = (self.apps[app].queue, self.apps[app].user);
         if !borrowing && self.is_over_limit(leaf, user, at) {
             return self.impose_user_limit(leaf, user, at);
@@ -160,6 +160,7 @@ impl Scheduler {
             if self.is_fair() && !self.may_reserve(app, request) {
                 return Outcome::Barred;
             }
+            self.cluster.partitions[visit.at].shapes.note_reservable(shape);
         }
         Outcome::Refused
     }
@@ -193,7 +194,8 @@ impl Scheduler {
             true => request.anywhere,
             false => !self.is_fair() || (cramped.is_none() && self.may_reserve(app, request)),
         };
-        if !allowed || !self.is_worth_waiting(app, request) {
+        // What fits its queues as they are needs no look at what might end.
+        if !allowed || (cramped.is_some() && !self.is_worth_waiting(app, request)) {
             return false;
         }
         let Some(queue) = cramped.or(is_gang.then_some(QueueIx::ROOT)) else {

@@ -1,18 +1,21 @@
 use std::cmp::Reverse;
 
 use creel_model::{AppId, AttemptId, ContainerId, Time};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::container::Packed;
+use super::holdings::Holdings;
 use super::lanes::Lanes;
+use super::prefetch::Record;
 use super::requests::Requests;
 use super::{
     AppIx, Container, Node, PartitionIx, QueueIx, Request, Standing, Usage, UserIx, Wants,
 };
 use crate::{AppSpec, Locality};
 
+#[repr(C)]
 pub(crate) struct App {
     pub(crate) id: AppId,
+    containers: Holdings,
     pub(crate) queue: QueueIx,
     pub(crate) user: UserIx,
     pub(crate) priority: i32,
@@ -26,8 +29,6 @@ pub(crate) struct App {
     pub(crate) has_own_terms: bool,
     pub(crate) attempt: Option<Attempt>,
     pub(crate) requests: Requests,
-    /// By the attempt's number and the id within it.
-    containers: FxHashMap<(u32, u64), Packed>,
     pub(crate) lanes: Lanes<AppLane>,
     /// Hosts and racks.
     pub(crate) blacklist: FxHashSet<String>,
@@ -100,7 +101,7 @@ impl App {
             has_own_terms: profile.spec.recovered || profile.spec.label.is_some(),
             attempt: None,
             requests: Requests::default(),
-            containers: FxHashMap::default(),
+            containers: Holdings::default(),
             lanes: Lanes::default(),
             blacklist: FxHashSet::default(),
             described_in: 0,
@@ -145,11 +146,15 @@ impl App {
         if self.is_gang { request.count } else { 1 }
     }
 
+    #[inline]
     pub(crate) fn shuns(&self, node: &Node) -> bool {
-        !self.blacklist.is_empty()
-            && (self.blacklist.contains(&*node.id.host)
-                || self.blacklist.contains(&*node.rack)
-                || self.blacklist.contains(&node.id.to_string()))
+        !self.blacklist.is_empty() && self.blacklists(node)
+    }
+
+    fn blacklists(&self, node: &Node) -> bool {
+        self.blacklist.contains(&*node.id.host)
+            || self.blacklist.contains(&*node.rack)
+            || self.blacklist.contains(&node.id.to_string())
     }
 
     /// How close `node` is for `request`, or `None` if it may not run there.
@@ -158,20 +163,27 @@ impl App {
     }
 
     pub(crate) fn container(&self, id: ContainerId) -> Option<Container> {
-        self.containers.get(&(id.attempt.number, id.id)).map(Packed::unpack)
+        self.containers.get((id.attempt.number, id.id))
     }
 
     pub(crate) fn containers(&self) -> impl Iterator<Item = (ContainerId, Container)> {
-        self.containers.iter().map(|(&(number, id), container)| {
-            (ContainerId { attempt: self.id.attempt(number), id }, container.unpack())
+        self.containers.iter().map(|((number, id), container)| {
+            (ContainerId { attempt: self.id.attempt(number), id }, container)
         })
     }
 
     pub(crate) fn add_container(&mut self, id: ContainerId, container: Container) {
-        self.containers.insert((id.attempt.number, id.id), Packed::new(container));
+        self.containers.insert((id.attempt.number, id.id), container);
     }
 
+    #[inline]
     pub(crate) fn take_container(&mut self, id: ContainerId) -> Option<Container> {
-        self.containers.remove(&(id.attempt.number, id.id)).map(|container| container.unpack())
+        self.containers.remove((id.attempt.number, id.id))
+    }
+
+    pub(crate) fn prefetch_container(&self, id: ContainerId) {
+        self.containers.prefetch((id.attempt.number, id.id));
     }
 }
+
+impl Record for App {}

@@ -3,6 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
+use super::prefetch::{Record, prefetch_start};
+
 macro_rules! indexes {
     ($($name:ident),+) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,8 +34,25 @@ impl QueueIx {
     pub(crate) const ROOT: Self = Self(0);
 }
 
+/// An `Option` that starts a cache line, and has its tag there.
+#[repr(u8, align(64))]
+enum Slot<T> {
+    Free,
+    Live(T),
+}
+
+impl<T> Slot<T> {
+    fn get(&self) -> Option<&T> {
+        if let Self::Live(value) = self { Some(value) } else { None }
+    }
+
+    fn get_mut(&mut self) -> Option<&mut T> {
+        if let Self::Live(value) = self { Some(value) } else { None }
+    }
+}
+
 pub(crate) struct Arena<I, T> {
-    slots: Vec<Option<T>>,
+    slots: Vec<Slot<T>>,
     free: Vec<usize>,
     index: PhantomData<I>,
 }
@@ -47,36 +66,44 @@ impl<I, T> Default for Arena<I, T> {
 impl<I: From<usize> + Into<usize>, T> Arena<I, T> {
     pub(crate) fn insert(&mut self, value: T) -> I {
         let slot = self.free.pop().unwrap_or_else(|| {
-            self.slots.push(None);
+            self.slots.push(Slot::Free);
             self.slots.len() - 1
         });
-        self.slots[slot] = Some(value);
+        self.slots[slot] = Slot::Live(value);
         slot.into()
     }
 
     pub(crate) fn remove(&mut self, index: I) -> T {
         let slot = index.into();
         self.free.push(slot);
-        self.slots[slot].take().expect("a live index")
+        match std::mem::replace(&mut self.slots[slot], Slot::Free) {
+            Slot::Live(value) => value,
+            Slot::Free => panic!("a live index"),
+        }
     }
 
     pub(crate) fn get(&self, index: I) -> Option<&T> {
-        self.slots.get(index.into())?.as_ref()
+        self.slots.get(index.into())?.get()
     }
 
     pub(crate) fn get_mut(&mut self, index: I) -> Option<&mut T> {
-        self.slots.get_mut(index.into())?.as_mut()
+        self.slots.get_mut(index.into())?.get_mut()
     }
 
     #[inline]
     pub(crate) fn pair_mut(&mut self, one: I, other: I) -> [&mut T; 2] {
         let slots = self.slots.get_disjoint_mut([one.into(), other.into()]);
-        slots.expect("two indexes").map(|slot| slot.as_mut().expect("a live index"))
+        slots.expect("two indexes").map(|slot| slot.get_mut().expect("a live index"))
     }
 
     #[inline]
-    pub(crate) fn prefetch(&self, index: I) {
-        self.slots.get(index.into()).into_iter().for_each(super::prefetch::prefetch);
+    pub(crate) fn prefetch(&self, index: I)
+    where
+        T: Record,
+    {
+        if let Some(slot) = self.slots.get(index.into()) {
+            prefetch_start(slot, align_of::<T>() + T::HOT);
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -84,7 +111,7 @@ impl<I: From<usize> + Into<usize>, T> Arena<I, T> {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (I, &T)> {
-        self.slots.iter().enumerate().filter_map(|(slot, it)| Some((slot.into(), it.as_ref()?)))
+        self.slots.iter().enumerate().filter_map(|(slot, it)| Some((slot.into(), it.get()?)))
     }
 
     /// A copy of the live indexes, for a loop that changes things.

@@ -7,7 +7,7 @@ use creel_policy::scheduling::Share;
 use creel_queues::{Ceiling, QueueConfig};
 
 use super::quantity::larger;
-use super::{MEMORY, Quantity, RESOURCES, VCORES};
+use super::{MEMORY, PLAIN, Quantity, RESOURCES, VCORES};
 
 /// Gives each kind of resource its place in a [`Quantity`].
 #[derive(Clone, Debug)]
@@ -50,10 +50,12 @@ impl ResourceNames {
     }
 
     /// Leaves out any resource that has no place.
+    #[inline]
     pub(crate) fn quantity(&self, resource: &Resource) -> Quantity {
         Quantity::from_fn(|place| match place {
             MEMORY => resource.memory_mb as f64,
             VCORES => resource.vcores as f64,
+            _ if resource.named.is_empty() => 0.0,
             _ => self.0.get(place).map_or(0.0, |name| resource.get(name) as f64),
         })
     }
@@ -64,9 +66,13 @@ impl ResourceNames {
     }
 
     /// A negative amount becomes zero.
+    #[inline]
     pub(crate) fn resource(&self, quantity: Quantity) -> Resource {
         let plain = Resource::new(quantity[MEMORY] as u64, quantity[VCORES] as u64);
-        let named = self.0.iter().zip(quantity.0).skip(VCORES + 1);
+        if !quantity.has_named() {
+            return plain;
+        }
+        let named = self.0.iter().zip(quantity.0).skip(PLAIN);
         named.fold(plain, |resource, (name, amount)| resource.with(name, amount as u64))
     }
 }
@@ -99,12 +105,14 @@ impl Calculator {
         quantity
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fits(&self, size: Quantity, room: Quantity) -> bool {
-        size.is_within(room.max_each(self.always_fits))
+        let fits = |resource| size[resource] <= larger(self.always_fits[resource], room[resource]);
+        (0..PLAIN).all(fits) && (!size.has_named() || (PLAIN..RESOURCES).all(fits))
     }
 
     /// The size of the container that answers `ask`.
+    #[inline]
     pub(crate) fn normalise(&self, ask: Quantity, largest: Quantity) -> Quantity {
         let mut size = ask.max_each(self.minimum).round_up(self.step).min_each(largest);
         size[MEMORY] = size[MEMORY].max(1.0);
@@ -139,7 +147,7 @@ impl Scale {
         quantity.zip(self.total, |amount, total| amount / total)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn dominant(&self, quantity: Quantity) -> f64 {
         if self.has_named {
             return self.shares(quantity).largest();
@@ -166,7 +174,7 @@ impl Scale {
             return plain;
         }
         let exceeds = |left: Share, right: Share| left.used > right.used;
-        (VCORES + 1..RESOURCES).map(of).fold(plain, |[first, second], next| match next {
+        (PLAIN..RESOURCES).map(of).fold(plain, |[first, second], next| match next {
             _ if exceeds(next, first) => [next, first],
             _ if exceeds(next, second) => [first, next],
             _ => [first, second],

@@ -7,10 +7,12 @@ use creel_model::NodeId;
 use rustc_hash::FxHashMap;
 
 use super::free_space::{FreeSpace, Space};
+use super::prefetch::Record;
 use super::reserved::Reserved;
 use super::shapes::Shapes;
 use super::{
     AppIx, Arena, Calculator, End, NodeIx, PartitionIx, Quantity, RESOURCES, RequestKey, Scale,
+    Wants,
 };
 
 pub(crate) struct Node {
@@ -40,6 +42,8 @@ pub(crate) struct Reservation {
     /// Older reservations have smaller numbers.
     pub(crate) number: u64,
 }
+
+impl Record for Node {}
 
 impl Node {
     pub(crate) fn new(id: NodeId, rack: &str, partition: PartitionIx, capacity: Quantity) -> Self {
@@ -105,6 +109,10 @@ impl Partition {
 
     pub(crate) fn has_open_node(&self) -> bool {
         !self.free_space.is_empty()
+    }
+
+    pub(crate) fn on_offer(&mut self) -> Wants {
+        self.shapes.on_offer(self.free_space.may_hold())
     }
 
     pub(crate) fn has_nodes(&self) -> bool {

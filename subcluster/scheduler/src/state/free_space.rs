@@ -1,5 +1,6 @@
 //! Nodes in order of free space.
 
+use super::quantity::larger;
 use super::sorted::Sorted;
 use super::{MEMORY, NodeIx, Quantity, VCORES};
 
@@ -17,12 +18,12 @@ pub(crate) enum End {
 pub(super) struct Space(u128);
 
 const NODE_BITS: u32 = 32;
-const AMOUNT_BITS: u32 = 40;
+const AMOUNT_BITS: u32 = 47;
 const MOST: u64 = (1 << AMOUNT_BITS) - 1;
 
 impl Space {
     pub(super) fn new(node: NodeIx, capacity: Quantity, free: Quantity) -> Self {
-        let below = Self::below(!capacity.has_named(), whole(free[MEMORY]), whole(free[VCORES]));
+        let below = Self::below(!capacity.has_named(), coded(free[MEMORY]), coded(free[VCORES]));
         Self(below.0 | u128::from(!node.0))
     }
 
@@ -49,9 +50,10 @@ impl Space {
     }
 }
 
-/// No node has as much as [`MOST`].
-fn whole(amount: f64) -> u64 {
-    (amount as i64).clamp(0, MOST as i64 - 1) as u64
+/// An integer below [`MOST`] that sorts as `amount` does. A node has at most 2³⁶ of anything, and
+/// whole numbers up to twice that differ in these bits.
+fn coded(amount: f64) -> u64 {
+    larger(0.0, amount).to_bits() >> (63 - AMOUNT_BITS)
 }
 
 /// The open nodes of one partition: usable, not reserved, and with room for the smallest container.
@@ -64,6 +66,17 @@ impl FreeSpace {
         self.0.first().is_none()
     }
 
+    /// A quick test that fails only sizes for which no node has the memory.
+    #[inline]
+    pub(super) fn may_hold(&self) -> impl Fn(&Quantity) -> bool + use<> {
+        let most = match (self.0.first(), self.0.last()) {
+            (Some(first), Some(last)) if first.is_plain() == last.is_plain() => last.memory(),
+            _ => MOST,
+        };
+        move |size| coded(size[MEMORY]) <= most
+    }
+
+    #[inline]
     pub(super) fn update(&mut self, held: &mut Option<Space>, new: Option<Space>) {
         if *held == new {
             return;
@@ -79,7 +92,7 @@ impl FreeSpace {
     /// The nodes with the memory and vcores of `size` free; with `named`, only those that have
     /// named resources.
     pub(super) fn at_least(&self, size: Quantity, named: bool, end: End) -> Walk<'_> {
-        let least = Space::below(!named, whole(size[MEMORY]), whole(size[VCORES]));
+        let least = Space::below(!named, coded(size[MEMORY]), coded(size[VCORES]));
         Walk { index: &self.0, least, last: None, end }
     }
 }
@@ -95,7 +108,24 @@ pub(super) struct Walk<'a> {
 impl Iterator for Walk<'_> {
     type Item = NodeIx;
 
+    /// Most walks end at the emptiest node, which is found without a search.
+    #[inline(always)]
     fn next(&mut self) -> Option<NodeIx> {
+        if self.last.is_none() && self.end == End::Emptiest && self.least.is_plain() {
+            let top = self.index.last()?;
+            if top >= self.least && top.vcores() >= self.least.vcores() {
+                self.last = Some(top);
+                return Some(top.node());
+            } else if top < self.least && self.index.first()?.is_plain() {
+                return None;
+            }
+        }
+        self.search()
+    }
+}
+
+impl Walk<'_> {
+    fn search(&mut self) -> Option<NodeIx> {
         loop {
             let next = if self.end == End::Emptiest { self.down() } else { self.up() };
             if let Some(space) = next {
@@ -109,10 +139,8 @@ impl Iterator for Walk<'_> {
             self.last = None;
         }
     }
-}
 
-/// Both directions pass over all the nodes with equal memory and too few vcores in one step.
-impl Walk<'_> {
+    /// Both directions pass over all the nodes with equal memory and too few vcores in one step.
     fn down(&self) -> Option<Space> {
         let plain = self.least.is_plain();
         let mut above = self.last.unwrap_or(Space::below(plain, MOST, 0));
@@ -153,6 +181,13 @@ mod tests {
         Quantity([memory.into(), vcores.into(), named.into(), 0.0, 0.0, 0.0])
     }
 
+    #[test]
+    fn the_largest_amounts_are_told_apart() {
+        let most = (1_u64 << 36) as f64;
+        let amounts = [-1.0, 1.0, 2.0, most - 1.0, most, most + 1.0, f64::INFINITY].map(coded);
+        assert!(amounts.is_sorted_by(|less, more| less < more) && coded(f64::INFINITY) < MOST);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
@@ -164,11 +199,12 @@ mod tests {
             let (mut index, mut fitting) = (FreeSpace::default(), Vec::new());
             for (node, free) in (0..).map(NodeIx).zip(nodes) {
                 index.update(&mut None, Some(Space::new(node, quantity(free), quantity(free))));
-                if quantity(ask).is_within(quantity(free)) {
+                if quantity(ask).less(quantity(free)) == Quantity::ZERO {
                     fitting.push((free.2, (free.0, free.1, Reverse(node))));
                 }
             }
             let walk = |end| index.at_least(quantity(ask), ask.2, end);
+            prop_assert!(fitting.is_empty() || index.may_hold()(&quantity(ask)));
             fitting.sort();
             prop_assert!(walk(End::Fullest).eq(fitting.iter().map(|(_, it)| it.2.0)));
             fitting.sort_by_key(|(named, space)| (*named, Reverse(*space)));

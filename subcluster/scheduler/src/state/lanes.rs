@@ -24,6 +24,7 @@ lanes!(AppLane, QueueLane, UserLane);
 
 /// One value for each partition. A partition that was never written reads as the default.
 #[derive(Default)]
+#[repr(C)]
 pub(crate) struct Lanes<T> {
     unlabelled: T,
     labelled: Vec<T>,
@@ -34,6 +35,13 @@ impl<T: Default> Lanes<T> {
         match usize::from(partition) {
             0 => Some(&self.unlabelled),
             number => self.labelled.get(number - 1),
+        }
+    }
+
+    pub(crate) fn get_mut(&mut self, partition: PartitionIx) -> Option<&mut T> {
+        match usize::from(partition) {
+            0 => Some(&mut self.unlabelled),
+            number => self.labelled.get_mut(number - 1),
         }
     }
 

@@ -5,14 +5,26 @@ use std::sync::Arc;
 
 const CACHE_LINE: usize = 64;
 
-/// Starts to bring `record` into the cache, and does not wait for it.
+/// What lies in an arena. Under `repr(C)`, the fields that a placement reads can come first.
+pub(crate) trait Record: Sized {
+    /// The bytes that those take.
+    const HOT: usize = size_of::<Self>();
+}
+
+/// Starts to bring `value` into the cache, and does not wait for it.
 #[inline(always)]
-pub(super) fn prefetch<T>(record: &T) {
-    let start = std::ptr::from_ref(record).cast::<i8>();
-    for line in 0..size_of::<T>().div_ceil(CACHE_LINE) {
+pub(super) fn prefetch<T>(value: &T) {
+    prefetch_start(value, size_of::<T>());
+    prefetch_line(std::ptr::from_ref(value).cast::<i8>().wrapping_add(size_of::<T>() - 1));
+}
+
+/// The same for the first `bytes` of a value that starts a cache line.
+#[inline(always)]
+pub(super) fn prefetch_start<T>(value: &T, bytes: usize) {
+    let start = std::ptr::from_ref(value).cast::<i8>();
+    for line in 0..bytes.div_ceil(CACHE_LINE) {
         prefetch_line(start.wrapping_add(line * CACHE_LINE));
     }
-    prefetch_line(start.wrapping_add(size_of::<T>() - 1));
 }
 
 /// The same for the count that a clone of `text` will raise, which lies two words before it.

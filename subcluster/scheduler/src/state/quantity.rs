@@ -5,6 +5,8 @@ use std::ops::{Add, AddAssign, Index, IndexMut, Mul, Neg, Sub, SubAssign};
 pub(crate) const RESOURCES: usize = 6;
 pub(crate) const MEMORY: usize = 0;
 pub(crate) const VCORES: usize = 1;
+/// Memory and vcores, which is all that most containers take.
+pub(crate) const PLAIN: usize = 2;
 
 /// Keeps a rounding error from tipping an amount over a whole number.
 const NUDGE: f64 = 1e-6;
@@ -13,7 +15,8 @@ const NUDGE: f64 = 1e-6;
 ///
 /// The books hold whole numbers, which `f64` adds exactly. It also serves the formulas without
 /// conversion, and has an infinity for "no limit".
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(16))]
 pub(crate) struct Quantity(pub(crate) [f64; RESOURCES]);
 
 impl Quantity {
@@ -36,9 +39,10 @@ impl Quantity {
         self.zip(other, |a, b| larger(b, a))
     }
 
-    /// Looks at every resource, which is quicker than a branch for each.
-    pub(crate) fn is_within(self, bound: Self) -> bool {
-        (0..RESOURCES).fold(true, |all, resource| all & (self[resource] <= bound[resource]))
+    /// Adds the first `COUNT` resources of `other`, which has none of the rest.
+    #[inline(always)]
+    pub(crate) fn add_first<const COUNT: usize>(&mut self, other: Self) {
+        (0..COUNT).for_each(|resource| self[resource] += other[resource]);
     }
 
     /// Subtracts, but not below zero.
@@ -48,17 +52,17 @@ impl Quantity {
 
     /// A step of zero rounds to a whole number.
     pub(crate) fn round_up(self, step: Self) -> Self {
-        self.round(step, |steps| (steps - NUDGE).ceil())
+        self.round(step, |steps| ceiling(steps - NUDGE))
     }
 
     pub(crate) fn round_down(self, step: Self) -> Self {
-        self.round(step, |steps| (steps + NUDGE).floor())
+        self.round(step, |steps| 0.0 - ceiling(-steps - NUDGE))
     }
 
     fn round(self, step: Self, whole: impl Fn(f64) -> f64) -> Self {
         self.zip(step, |amount, step| {
-            let step = step.max(1.0);
-            if amount == 0.0 { 0.0 } else { whole(amount / step) * step }
+            let step = larger(1.0, step);
+            whole(amount / step) * step
         })
     }
 
@@ -67,7 +71,8 @@ impl Quantity {
     }
 
     pub(crate) fn has_named(self) -> bool {
-        self.0[VCORES + 1..].iter().fold(false, |any, amount| any | (*amount > 0.0))
+        // One test for all, which is quicker than a branch for each.
+        f64::from_bits(self.0[PLAIN..].iter().fold(0, |any, amount| any | amount.to_bits())) != 0.0
     }
 
     /// The amounts as integers, which can be the key of a map.
@@ -76,9 +81,26 @@ impl Quantity {
     }
 }
 
+/// As [`f64::ceil`] up to 2⁵¹, without the call for each number that it takes on x86-64.
+fn ceiling(number: f64) -> f64 {
+    /// A sum this large has no room for a fraction.
+    const WHOLE: f64 = (3_u64 << 51) as f64;
+    let nearest = number + WHOLE - WHOLE;
+    nearest + if nearest < number { 1.0 } else { 0.0 }
+}
+
 /// One instruction, unlike [`f64::max`].
 pub(super) fn larger(kept: f64, other: f64) -> f64 {
     if other > kept { other } else { kept }
+}
+
+impl PartialEq for Quantity {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        // Most sizes differ in memory. Those that do not are compared with no further branch.
+        self[MEMORY] == other[MEMORY]
+            && (0..RESOURCES).fold(true, |all, resource| all & (self[resource] == other[resource]))
+    }
 }
 
 impl Index<usize> for Quantity {
@@ -142,5 +164,35 @@ impl SubAssign for Quantity {
 impl Sum for Quantity {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         parts.fold(Self::ZERO, Self::add)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn rounding_agrees_with_the_standard_library(
+            whole in prop_oneof![-9..9_i64, -1_i64 << 50..1 << 50],
+            fraction in prop::sample::select(&[0.0, 1e-9, 0.25, 0.5, 0.75, 1.0 - 1e-9][..]),
+            step in prop::sample::select(&[1.0, 3.0, 1024.0][..]),
+        ) {
+            let amount = whole as f64 + fraction;
+            let (all, steps) = (Quantity([amount; RESOURCES]), Quantity([step; RESOURCES]));
+            prop_assert_eq!(all.round_up(steps)[MEMORY], (amount / step - NUDGE).ceil() * step);
+            prop_assert_eq!(all.round_down(steps)[MEMORY], (amount / step + NUDGE).floor() * step);
+        }
+    }
+
+    #[test]
+    fn no_limit_stays_no_limit_when_rounded() {
+        assert_eq!(Quantity::UNLIMITED.round_up(Quantity::ZERO), Quantity::UNLIMITED);
+        assert_eq!(Quantity::UNLIMITED.round_down(Quantity::ZERO), Quantity::UNLIMITED);
     }
 }

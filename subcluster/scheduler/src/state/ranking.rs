@@ -1,205 +1,210 @@
-//! The ordered index of a queue's children.
+//! Tells which of a queue's children is the first to want something.
 
-use smallvec::SmallVec;
+use std::hint::select_unpredictable;
 
-use super::{Entry, Rank, Wants};
+use super::crowd::Crowd;
+use super::{Entry, Wants};
 
-/// A chunk splits beyond this many entries.
-const CHUNK: usize = 32;
-
-/// Entries in order of rank. They lie in short sorted chunks that know what their entries want,
-/// so a search passes over a chunk at a time.
-///
-/// Up to `NEAR` entries lie beside the ranking's owner in memory.
-#[derive(Debug, Default)]
-pub(crate) struct Ranking<const NEAR: usize> {
-    /// None is empty, unless it is the only one.
-    chunks: SmallVec<[Chunk<NEAR>; 1]>,
+/// Entries change more often than the first is sought. So up to `FEW` lie in no order, where a
+/// change is one write, and only more than that are kept sorted.
+#[derive(Debug)]
+#[repr(C)]
+pub(crate) struct Ranking<const FEW: usize> {
     wants: Wants,
+    /// While there is one, it has all the entries.
+    crowd: Option<Box<Crowd>>,
+    count: usize,
+    few: [Entry; FEW],
 }
 
-#[derive(Debug, Default)]
-struct Chunk<const NEAR: usize> {
-    entries: SmallVec<[Entry; NEAR]>,
-    wants: Wants,
+/// The entry that an app, a user or a queue has in a ranking.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Seat {
+    pub(crate) entry: Entry,
+    /// Where it last was among the few.
+    guess: usize,
 }
 
-impl<const NEAR: usize> Chunk<NEAR> {
-    fn summarise(&mut self) {
-        self.wants = self.entries.iter().fold(Wants::NOTHING, |all, entry| all | entry.wants);
-    }
-
-    fn position(&self, rank: &Rank) -> usize {
-        let found = self.entries.iter().position(|entry| entry.rank.id == rank.id);
-        found.expect("an entry that is held is ranked")
-    }
-
-    /// Puts `new` in place of the entry at `position`, and slides it to where it belongs.
-    #[inline(always)]
-    fn settle(&mut self, position: usize, new: Entry) {
-        let (before, after) = self.entries.split_at_mut(position);
-        let (mut hole, after) = after.split_first_mut().expect("an entry at the position");
-        for entry in before.iter_mut().rev().take_while(|entry| new.rank.precedes(&entry.rank)) {
-            (*hole, hole) = (*entry, entry);
-        }
-        for entry in after.iter_mut().take_while(|entry| entry.rank.precedes(&new.rank)) {
-            (*hole, hole) = (*entry, entry);
-        }
-        *hole = new;
-        self.wants = self.wants | new.wants;
-    }
-
-    #[inline]
-    fn replace(&mut self, old: &Entry, new: Entry) {
-        self.settle(self.position(&old.rank), new);
-        if old.wants.meets(!new.wants) {
-            self.summarise();
-        }
+impl<const FEW: usize> Default for Ranking<FEW> {
+    fn default() -> Self {
+        Self { wants: Wants::NOTHING, crowd: None, count: 0, few: [Entry::default(); FEW] }
     }
 }
 
-impl<const NEAR: usize> Ranking<NEAR> {
+impl<const FEW: usize> Ranking<FEW> {
     /// All that its entries want.
     pub(crate) fn wants(&self) -> Wants {
         self.wants
     }
 
-    /// In order, the entries that want any of `offer`.
-    pub(crate) fn wanting(&self, offer: Wants) -> impl Iterator<Item = &Entry> {
-        let chunks = self.chunks.iter().filter(move |chunk| chunk.wants.meets(offer));
-        chunks.flat_map(|chunk| &chunk.entries).filter(move |entry| entry.wants.meets(offer))
-    }
-
-    pub(crate) fn first(&self) -> Option<&Entry> {
-        self.chunks.first()?.entries.first()
-    }
-
+    /// In no particular order.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Entry> {
-        self.wanting(!Wants::NOTHING)
+        let crowd = self.crowd.iter().flat_map(|crowd| crowd.wanting(Wants::ALL));
+        self.few().iter().chain(crowd)
     }
 
-    /// Puts `new` in place of the entry that its owner has `held`, both there and here. Tells
-    /// whether that changed what the entries want.
-    #[inline(always)]
-    pub(crate) fn update(&mut self, held: &mut Entry, new: Entry) -> bool {
-        match (held.is_ranked(), new.is_ranked()) {
-            (true, true) => self.replace(held, new),
-            (true, false) => self.remove(&held.rank),
-            (false, true) => self.insert(new),
-            (false, false) => return false,
+    fn few(&self) -> &[Entry] {
+        &self.few[..self.count]
+    }
+
+    /// The first that wants any of `offer`.
+    #[inline]
+    pub(crate) fn first(&self, offer: Wants) -> Option<&Entry> {
+        match (self.few(), &self.crowd) {
+            ([only], _) => Some(only).filter(|only| only.wants.meets(offer)),
+            (_, Some(crowd)) => crowd.first(offer),
+            (few, None) => earliest(few, offer),
         }
-        let (old, new) = (std::mem::replace(held, new).wants, new.wants);
-        let before = self.wants;
-        self.wants = before | new;
-        if old.meets(!new) {
-            self.forget_unless_wanted(old & !new);
+    }
+
+    /// The same where each entry stands for a `member`, which comes no earlier than the entry.
+    pub(crate) fn first_member<'a>(
+        &self,
+        offer: Wants,
+        member: impl Fn(&Entry) -> &'a Entry,
+    ) -> Option<&'a Entry> {
+        let first = self.first(offer)?;
+        let mut best = member(first);
+        if best.order == first.order {
+            return Some(best);
+        }
+        let few = self.few().iter().filter(|entry| entry.wants.meets(offer));
+        for entry in few.chain(self.crowd.iter().flat_map(|crowd| crowd.wanting(offer))) {
+            if entry.order.precedes(&best.order) {
+                best = std::cmp::min_by_key(best, member(entry), |it| it.order);
+            } else if self.crowd.is_some() {
+                break;
+            }
+        }
+        Some(best)
+    }
+
+    /// Puts `new` in place of the seat's entry, both there and here. Tells whether that changed
+    /// what the entries want.
+    #[inline(always)]
+    pub(crate) fn update(&mut self, seat: &mut Seat, new: Entry) -> bool {
+        match self.few[..self.count].get_mut(seat.guess) {
+            Some(entry) if entry.id == new.id && new.is_ranked() => *entry = new,
+            _ => self.reseat(seat, new),
+        }
+        let (before, dropped) = (self.wants, seat.entry.wants & !new.wants);
+        (seat.entry, self.wants) = (new, before | new.wants);
+        if dropped != Wants::NOTHING {
+            self.forget_unless_wanted(dropped);
         }
         self.wants != before
     }
 
-    #[inline]
-    fn replace(&mut self, old: &Entry, new: Entry) {
-        match &mut self.chunks[..] {
-            [only] => only.replace(old, new),
-            _ => self.replace_among_many(old, new),
-        }
-    }
-
-    fn replace_among_many(&mut self, old: &Entry, new: Entry) {
-        let number = self.chunk_of(&old.rank);
-        if old.rank == new.rank || number == self.chunk_of(&new.rank) {
-            self.chunks[number].replace(old, new);
-        } else {
-            self.remove(&old.rank);
-            self.insert(new);
-        }
-    }
-
-    #[inline]
-    fn chunk_of(&self, rank: &Rank) -> usize {
-        let before =
-            |chunk: &Chunk<NEAR>| chunk.entries.last().is_some_and(|last| last.rank.precedes(rank));
-        self.chunks[..self.chunks.len() - 1].partition_point(before)
-    }
-
-    fn insert(&mut self, entry: Entry) {
-        if self.chunks.is_empty() {
-            self.chunks.push(Chunk::default());
-        }
-        let number = self.chunk_of(&entry.rank);
-        let chunk = &mut self.chunks[number];
-        chunk.entries.push(entry);
-        chunk.settle(chunk.entries.len() - 1, entry);
-        if chunk.entries.len() > CHUNK {
-            let mut rest =
-                Chunk { entries: chunk.entries.drain(CHUNK / 2..).collect(), ..Chunk::default() };
-            chunk.summarise();
-            rest.summarise();
-            self.chunks.insert(number + 1, rest);
-        }
-    }
-
-    fn remove(&mut self, rank: &Rank) {
-        let number = self.chunk_of(rank);
-        let chunk = &mut self.chunks[number];
-        chunk.entries.remove(chunk.position(rank));
-        let left = chunk.entries.len();
-        if self.chunks.get(number + 1).is_some_and(|next| left + next.entries.len() <= CHUNK / 2) {
-            let next = self.chunks.remove(number + 1);
-            self.chunks[number].entries.extend(next.entries);
-        } else if left == 0 && self.chunks.len() > 1 {
-            self.chunks.remove(number);
+    fn reseat(&mut self, seat: &mut Seat, new: Entry) {
+        if let Some(crowd) = &mut self.crowd {
+            crowd.update(&seat.entry, new);
+            if crowd.len() <= FEW / 2 {
+                self.disperse();
+            }
             return;
         }
-        self.chunks[number].summarise();
+        if seat.entry.is_ranked() {
+            let place = self.few().iter().position(|entry| entry.id == new.id);
+            self.count -= 1;
+            self.few[place.expect("a seat's entry is ranked")] = self.few[self.count];
+        }
+        if !new.is_ranked() {
+            return;
+        }
+        match self.few.get_mut(self.count) {
+            Some(free) => (*free, seat.guess, self.count) = (new, self.count, self.count + 1),
+            None => self.gather(new),
+        }
     }
 
-    fn forget_unless_wanted(&mut self, mut dropped: Wants) {
-        let mut chunks = self.chunks.iter();
-        while dropped != Wants::NOTHING
-            && let Some(chunk) = chunks.next()
-        {
-            dropped = dropped & !chunk.wants;
-        }
-        self.wants = self.wants & !dropped;
+    #[cold]
+    fn gather(&mut self, new: Entry) {
+        let mut crowd = Crowd::new(self.few());
+        crowd.update(&Entry::default(), new);
+        (self.crowd, self.count) = (Some(Box::new(crowd)), 0);
     }
+
+    #[cold]
+    fn disperse(&mut self) {
+        let Some(crowd) = self.crowd.take() else { return };
+        self.few.iter_mut().zip(crowd.wanting(Wants::ALL)).for_each(|(few, entry)| *few = *entry);
+        self.count = crowd.len();
+    }
+
+    fn forget_unless_wanted(&mut self, dropped: Wants) {
+        let strike = |left: Wants, wanted: Wants| Some(left & !wanted).filter(|it| it.is_any());
+        let unwanted = match &self.crowd {
+            Some(crowd) => crowd.wants().try_fold(dropped, strike),
+            None => self.few().iter().map(|entry| entry.wants).try_fold(dropped, strike),
+        };
+        self.wants = self.wants & !unwanted.unwrap_or_default();
+    }
+}
+
+/// Kept out of line, where its loop has the registers to itself.
+#[inline(never)]
+fn earliest(entries: &[Entry], offer: Wants) -> Option<&Entry> {
+    let mut entries = entries.iter();
+    let mut first = entries.find(|entry| entry.wants.meets(offer))?;
+    for next in entries {
+        let wins = next.wants.meets(offer) & next.order.precedes(&first.order);
+        first = select_unpredictable(wins, next, first);
+    }
+    Some(first)
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::state::{Standing, ordered};
+    use crate::state::standing::Order;
+
+    const SEATS: u32 = 150;
+
+    fn entry(id: u32, key: [i8; 3], wants: u64) -> Entry {
+        Entry { order: Order::new(&key.map(f64::from), id.into()), id, wants: Wants(wants) }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1), cases: 32, ..Default::default()
+            rng_seed: RngSeed::Fixed(1), cases: 48, ..Default::default()
         })]
 
         #[test]
         fn agrees_with_a_sorted_list(
-            updates in prop::collection::vec((0..150_u32, -3..3_i8, 0..8_u64), 0..600),
+            ids in prop::sample::select(&[4, 7, SEATS][..]),
+            updates in vec((0..SEATS, [-1..2_i8, -1..2, -1..2], 0..8_u64), 0..600),
         ) {
-            let (mut ranking, mut held) = (Ranking::<4>::default(), [Entry::default(); 150]);
-            let drain = (0..150).map(|id| (id, 0, 0));
-            for (id, key, wants) in updates.into_iter().chain(drain) {
-                let standing = Standing { key: [ordered(key.into()), 0, 0], ..Standing::default() };
-                let new = standing.entry_for(0, id, Wants(wants));
-                ranking.update(&mut held[id as usize], new);
+            let mut ranking = Ranking::<4>::default();
+            let mut seats = [Seat::default(); SEATS as usize];
+            let mut members = [Entry::default(); SEATS as usize];
+            let drain = (0..ids).map(|id| (id, [0; 3], 0));
+            for (id, [first, second, third], wants) in updates.into_iter().chain(drain) {
+                let (id, before) = (id % ids, ranking.wants());
+                let new = entry(id, [first, second, third], wants);
+                let changed = ranking.update(&mut seats[id as usize], new);
+                // Two entries in three stand for a member that is further back.
+                members[id as usize] = entry(id, [first + (id % 3) as i8, second, third], wants);
 
-                let mut all: Vec<&Entry> = held.iter().collect();
-                all.sort_by_key(|entry| entry.rank);
+                let mut all: Vec<_> = seats.iter().map(|seat| &seat.entry).collect();
+                all.retain(|entry| entry.is_ranked());
+                all.sort_by_key(|entry| entry.order);
+                let mut listed: Vec<_> = ranking.iter().collect();
+                listed.sort_by_key(|entry| entry.order);
+                prop_assert_eq!(&listed, &all);
                 prop_assert_eq!(ranking.wants().0, all.iter().fold(0, |all, it| all | it.wants.0));
-                all.retain(|entry| entry.wants.meets(Wants::shape(0)));
-                prop_assert_eq!(ranking.wanting(Wants::shape(0)).collect::<Vec<_>>(), all);
-            }
-        }
+                prop_assert_eq!(changed, ranking.wants() != before);
 
-        #[test]
-        fn ordered_integers_sort_as_their_numbers(left: f64, right: f64) {
-            prop_assert_eq!(Some(ordered(left).cmp(&ordered(right))), left.partial_cmp(&right));
+                let offer = Wants::shape(0);
+                all.retain(|entry| entry.wants.meets(offer));
+                prop_assert_eq!(ranking.first(offer), all.first().copied());
+                let member = |entry: &Entry| &members[entry.id as usize];
+                let first_member = all.into_iter().map(member).min_by_key(|it| it.order);
+                prop_assert_eq!(ranking.first_member(offer, member), first_member);
+            }
         }
     }
 }

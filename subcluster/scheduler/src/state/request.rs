@@ -96,8 +96,15 @@ impl Request {
     }
 
     /// How close `node` is, or `None` if the request cannot be relaxed that far.
+    #[inline]
     pub(crate) fn locality_of(&self, node: &Node) -> Option<Locality> {
-        let Some(places) = &self.places else { return self.anywhere.then_some(Locality::Unasked) };
+        match &self.places {
+            Some(places) => self.locality_among(places, node),
+            None => self.anywhere.then_some(Locality::Unasked),
+        }
+    }
+
+    fn locality_among(&self, places: &Places, node: &Node) -> Option<Locality> {
         if places.hosts.contains_key(&*node.id.host) {
             return Some(Locality::Host);
         }

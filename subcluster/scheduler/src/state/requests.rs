@@ -25,7 +25,7 @@ impl Requests {
     }
 
     /// Where the request is among the others, or where it would go.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn position(&self, key: RequestKey) -> Result<usize, usize> {
         match &self.first {
             Some(first) if first.key == key => Ok(0),
@@ -41,6 +41,7 @@ impl Requests {
         self.position(key).ok().map(|position| &self[position])
     }
 
+    #[inline]
     pub(crate) fn insert(&mut self, position: usize, request: Request) {
         if position > 0 {
             self.rest.insert(position - 1, request);
@@ -49,6 +50,7 @@ impl Requests {
         }
     }
 
+    #[inline]
     pub(crate) fn remove(&mut self, position: usize) {
         match position {
             0 => self.first = self.rest.pop_front(),

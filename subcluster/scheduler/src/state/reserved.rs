@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{AppIx, NodeIx, Quantity, Reservation};
+use super::{AppIx, MEMORY, NodeIx, Quantity, Reservation};
 
 /// Nodes by the size that they are reserved for, and then by age.
 #[derive(Default)]
@@ -29,6 +29,19 @@ impl Reserved {
     ) -> impl Iterator<Item = (Quantity, impl Iterator<Item = (u64, NodeIx)>)> {
         let taken = |(number, node): &(u64, Option<(NodeIx, AppIx)>)| Some((*number, (*node)?.0));
         self.lines.iter().map(move |line| (line.size, line.places.iter().filter_map(taken)))
+    }
+
+    /// The oldest of those whose size has at most `memory`, and `fits`.
+    #[inline]
+    pub(crate) fn oldest(
+        &self,
+        memory: f64,
+        fits: impl Fn(Quantity) -> bool,
+    ) -> Option<(u64, NodeIx)> {
+        let small = self.lines.iter().take_while(|line| line.size[MEMORY] <= memory);
+        let fronts = small.filter(|line| fits(line.size)).map(|line| &line.places[0]);
+        let (number, place) = fronts.min_by_key(|(number, _)| *number)?;
+        Some((*number, (*place)?.0))
     }
 
     fn line_of(&self, size: Quantity) -> Option<usize> {

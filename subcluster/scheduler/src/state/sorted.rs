@@ -1,9 +1,9 @@
 //! An ordered set that is quickest at its upper end.
 
 /// A run splits beyond this many values.
-const RUN: usize = 64;
+const RUN: usize = 32;
 
-/// Values in short sorted runs. A change costs two binary searches and a shift within one run.
+/// Values in short sorted runs. A change costs a binary search, and a look through one run.
 #[derive(Debug)]
 pub(super) struct Sorted<T> {
     /// There is always one. None is empty, unless it is the only one.
@@ -23,11 +23,18 @@ impl<T: Copy + Ord> Sorted<T> {
         self.runs[0].first().copied()
     }
 
+    pub(super) fn last(&self) -> Option<T> {
+        self.runs.last()?.last().copied()
+    }
+
     /// The run and the place in it where `value` is, or would go.
     #[inline]
     fn locate(&self, value: T) -> (usize, usize) {
-        let run = count_below(&self.bounds, value);
-        (run, count_below(&self.runs[run], value))
+        let run = match self.bounds.last() {
+            Some(last) if *last >= value => self.bounds.partition_point(|bound| *bound < value),
+            _ => self.bounds.len(),
+        };
+        (run, self.runs[run].iter().rposition(|other| *other < value).map_or(0, |last| last + 1))
     }
 
     pub(super) fn at_least(&self, value: T) -> Option<T> {
@@ -36,6 +43,7 @@ impl<T: Copy + Ord> Sorted<T> {
     }
 
     /// The greatest that is less than `value`.
+    #[inline]
     pub(super) fn below(&self, value: T) -> Option<T> {
         match self.locate(value) {
             (run, 0) => self.runs[..run].last()?.last().copied(),
@@ -67,16 +75,6 @@ impl<T: Copy + Ord> Sorted<T> {
             self.runs.remove(run);
             self.bounds.remove(run.saturating_sub(1));
         }
-    }
-}
-
-/// Looks at the last of `sorted` first.
-#[inline]
-fn count_below<T: Copy + Ord>(sorted: &[T], value: T) -> usize {
-    match sorted.last() {
-        Some(last) if *last > value => sorted.partition_point(|other| *other < value),
-        Some(last) if *last == value => sorted.len() - 1,
-        _ => sorted.len(),
     }
 }
 

@@ -1,6 +1,8 @@
 //! An app's or a queue's place among its siblings.
 
-use super::Wants;
+use creel_policy::scheduling::Key;
+
+use super::{Seat, Wants};
 
 /// An integer that sorts as `number` does.
 pub(crate) fn ordered(number: f64) -> u64 {
@@ -10,51 +12,69 @@ pub(crate) fn ordered(number: f64) -> u64 {
     bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Rank {
-    /// The policy's key, and then the arrival.
-    pub(crate) order: [u64; 4],
-    pub(crate) id: u32,
+/// The policy's key and then the arrival, as the halves of one long number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Order {
+    high: u128,
+    low: u128,
 }
 
-impl Rank {
-    #[inline]
+impl Default for Order {
+    /// Last, until a policy says otherwise.
+    fn default() -> Self {
+        Self { high: u128::MAX - 1, low: 0 }
+    }
+}
+
+impl Order {
+    #[inline(always)]
+    pub(super) fn new(key: &Key, arrival: u64) -> Self {
+        let [first, second, third] = key.map(ordered);
+        let join = |upper, lower| u128::from(upper) << 64 | u128::from(lower);
+        Self { high: join(first, second), low: join(third, arrival) }
+    }
+
+    /// The same as `<`, with no branch to mispredict.
+    #[inline(always)]
     pub(super) fn precedes(&self, other: &Self) -> bool {
-        let differing = self.order.iter().zip(&other.order).find(|(own, other)| own != other);
-        differing.map_or(self.id < other.id, |(own, other)| own < other)
+        self.high < other.high + u128::from(self.low < other.low)
     }
 }
 
 /// One that wants nothing is in no ranking.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Entry {
-    pub(crate) rank: Rank,
+    pub(crate) order: Order,
+    pub(crate) id: u32,
     pub(crate) wants: Wants,
 }
 
 impl Entry {
+    /// Tells any two siblings apart.
+    pub(super) fn rank(&self) -> (Order, u32) {
+        (self.order, self.id)
+    }
+
     pub(crate) fn is_ranked(&self) -> bool {
-        self.wants != Wants::NOTHING
+        self.wants.is_any()
+    }
+
+    /// Whether a ranking would be just the same with `other` in its place.
+    #[inline]
+    pub(crate) fn ranks_as(&self, other: &Self) -> bool {
+        self.wants == other.wants && (!self.is_ranked() || self.order == other.order)
     }
 }
 
 /// Where an app or a queue stands among its siblings.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Standing {
-    pub(crate) key: [u64; 3],
-    /// The policy's generation when it gave `key`; 0 once the row has changed.
+    /// The policy's generation when it gave the key; 0 once the row has changed.
     pub(crate) keyed_in: u64,
-    /// Its entry in its parent's ranking.
-    pub(crate) entry: Entry,
-    /// It is listed to have `entry` brought up to date.
+    /// In its parent's ranking.
+    pub(crate) seat: Seat,
+    /// It is listed to have its entry brought up to date.
     pub(crate) outdated: bool,
-}
-
-impl Default for Standing {
-    /// Last, until a policy says otherwise.
-    fn default() -> Self {
-        Self { key: [u64::MAX; 3], keyed_in: 0, entry: Entry::default(), outdated: false }
-    }
 }
 
 impl Standing {
@@ -65,8 +85,64 @@ impl Standing {
         }
     }
 
-    pub(crate) fn entry_for(&self, arrival: u64, id: u32, wants: Wants) -> Entry {
-        let [first, second, third] = self.key;
-        Entry { rank: Rank { order: [first, second, third, arrival], id }, wants }
+    /// Its next entry, which has the last one's key unless there is a new `key`.
+    #[inline(always)]
+    pub(crate) fn entry_for(
+        &mut self,
+        key: Option<Keyed>,
+        arrival: u64,
+        id: u32,
+        wants: Wants,
+    ) -> Entry {
+        let mut order = self.seat.entry.order;
+        match key {
+            Some(Keyed { key, generation }) => {
+                (order, self.keyed_in) = (Order::new(key, arrival), generation)
+            }
+            None => order.low = order.low >> 64 << 64 | u128::from(arrival),
+        }
+        Entry { order, id, wants }
+    }
+}
+
+/// A policy's answer.
+#[derive(Clone, Copy)]
+pub(crate) struct Keyed<'a> {
+    pub(crate) key: &'a Key,
+    pub(crate) generation: u64,
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn key() -> impl Strategy<Value = Key> {
+        const NUMBERS: &[f64] = &[f64::NEG_INFINITY, -1.5, -0.0, 0.0, 5e-324, f64::INFINITY];
+        prop::array::uniform3(prop::sample::select(NUMBERS))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn ordered_integers_sort_as_their_numbers(left: f64, right: f64) {
+            prop_assert_eq!(Some(ordered(left).cmp(&ordered(right))), left.partial_cmp(&right));
+        }
+
+        #[test]
+        fn keys_go_from_the_left_and_then_by_arrival(
+            [own, other] in [key(), key()],
+            shared in 0..=3_usize,
+            arrivals: (u64, u64),
+        ) {
+            let other = std::array::from_fn(|it| if it < shared { own[it] } else { other[it] });
+            let orders = (Order::new(&own, arrivals.0), Order::new(&other, arrivals.1));
+            prop_assert_eq!(orders.0.precedes(&orders.1), (own, arrivals.0) < (other, arrivals.1));
+            prop_assert!(orders.0.precedes(&Order::default()));
+            prop_assert!(!Order::default().precedes(&Order::default()));
+        }
     }
 }

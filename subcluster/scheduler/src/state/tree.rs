@@ -1,6 +1,7 @@
 //! The live queues, and the users within them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::offset_of;
 use std::sync::Arc;
 
 use creel_model::Time;
@@ -9,84 +10,89 @@ use creel_queues::{Entitlement, Order, Placed, QueueConfig, QueueView, Scheduler
 use rustc_hash::FxHashMap;
 
 use super::lanes::Lanes;
+use super::prefetch::Record;
 use super::{
-    AppIx, Arena, Entry, PartitionIx, Quantity, QueueIx, RESOURCES, Ranking, Standing, Usage,
+    AppIx, Arena, PartitionIx, Quantity, QueueIx, RESOURCES, Ranking, Seat, Standing, Usage,
     UserIx, Waiting,
 };
 
 /// Most queues have no more children in line than this.
-const FEW_CHILDREN: usize = 12;
+const FEW_CHILDREN: usize = 16;
 /// Most users have no more apps in line in one leaf than this.
-const FEW_APPS: usize = 4;
+const FEW_APPS: usize = 6;
+
+/// The part of a ranking that is in use, in most leaves.
+const USUAL_RANKING: usize = size_of::<Ranking<3>>();
 
 type MasterSize = (PartitionIx, [u64; RESOURCES]);
 
+#[repr(C)]
 pub(crate) struct Queue {
     pub(crate) parent: Option<QueueIx>,
-    pub(crate) depth: usize,
     pub(crate) leaf: bool,
-    /// Breaks ties among siblings.
-    pub(crate) arrival: u64,
     /// Its ranking then holds users, whose own rankings hold the apps, so that a user who reaches
     /// the limit leaves the line in one step.
     pub(crate) limits_users: bool,
-    pub(crate) interests: Interests,
-    /// Copied from `spec`, which is far away in memory.
-    pub(crate) priority: i32,
-    pub(crate) order: Order,
+    /// This and the next two are copied from `spec`, which is far away in memory.
     pub(crate) has_default_label: bool,
-    pub(crate) lanes: Lanes<QueueLane>,
+    pub(crate) order: Order,
+    pub(crate) priority: i32,
+    /// Breaks ties among siblings.
+    pub(crate) arrival: u64,
+    /// Those that count against the limit on running apps.
+    pub(crate) runnable: u32,
+    /// Users with an active app that wants containers.
+    pub(crate) active_users: u32,
+    pub(crate) active_weight: f64,
+    pub(crate) interests: Interests,
+    /// Its settings, without the children.
+    pub(crate) spec: Arc<creel_queues::Queue>,
     pub(crate) children: Vec<QueueIx>,
     /// The configured bound on a container.
     pub(crate) largest_container: Quantity,
+    pub(crate) lanes: Lanes<QueueLane>,
     pub(crate) stopped: bool,
     /// Apps in the subtree.
     pub(crate) app_count: u32,
-    /// Those that count against the limit on running apps.
-    pub(crate) runnable: u32,
     pub(crate) active: u32,
     pub(crate) apps: BTreeSet<AppIx>,
     /// The runnable apps that are not yet active.
     pub(crate) unstarted: Waiting<(UserIx, Option<MasterSize>)>,
     pub(crate) started: BTreeSet<AppIx>,
     pub(crate) users: BTreeMap<String, UserIx>,
-    /// Users with an active app that wants containers.
-    pub(crate) active_users: u32,
-    pub(crate) active_weight: f64,
     /// When it goes, if it was created on demand and is empty.
     pub(crate) expires: Option<Time>,
     /// The policy's session in which it was last described.
     pub(crate) described_in: u64,
-    /// Its settings, without the children.
-    pub(crate) spec: Arc<creel_queues::Queue>,
 }
 
 /// A queue in one partition.
 #[derive(Default)]
+#[repr(C)]
 pub(crate) struct QueueLane {
     pub(crate) standing: Standing,
-    pub(crate) ranking: Ranking<FEW_CHILDREN>,
-    /// The policy's generation that all the keys in `ranking` come from.
-    pub(crate) ranked_in: u64,
     /// The app for which the queue's remaining room is kept, until something in it changes.
     pub(crate) held_for: Option<AppIx>,
-    pub(crate) usage: Usage,
-    /// The maximum, or infinite where only the nodes bound the queue.
-    pub(crate) ceiling: Quantity,
-    pub(crate) guaranteed: Quantity,
+    /// The policy's generation that all the keys in `ranking` come from.
+    pub(crate) ranked_in: u64,
     pub(crate) weight: f64,
-    /// What its active users hold.
-    pub(crate) active_used: Quantity,
-    pub(crate) user_terms: UserTerms,
     /// The sum of its users' dominant shares.
     pub(crate) user_shares: f64,
     /// Users over their limit, those closest to it first.
     pub(crate) limited_users: BTreeSet<(u64, UserIx)>,
-    pub(crate) fair_share: Quantity,
-    /// What the ApplicationMasters of its active apps ask for, placed or not.
-    pub(crate) master_charge: Quantity,
+    pub(crate) usage: Usage,
+    /// The maximum, or infinite where only the nodes bound the queue.
+    pub(crate) ceiling: Quantity,
+    pub(crate) guaranteed: Quantity,
+    /// What its active users hold.
+    pub(crate) active_used: Quantity,
     /// How far a capacity leaf could have grown at its last grant or change of nodes or queues.
     pub(crate) last_reach: Quantity,
+    pub(crate) user_terms: UserTerms,
+    pub(crate) fair_share: Quantity,
+    pub(crate) ranking: Ranking<FEW_CHILDREN>,
+    /// What the ApplicationMasters of its active apps ask for, placed or not.
+    pub(crate) master_charge: Quantity,
     pub(crate) due: Entitlement,
 }
 
@@ -101,7 +107,16 @@ pub(crate) struct UserTerms {
     pub(crate) assured: f64,
 }
 
+impl Record for Queue {
+    const HOT: usize = offset_of!(Self, lanes) + offset_of!(QueueLane, ranking) + USUAL_RANKING;
+}
+
+impl Record for User {
+    const HOT: usize = offset_of!(Self, lanes) + offset_of!(UserLane, ranking) + USUAL_RANKING;
+}
+
 impl QueueLane {
+    #[inline(always)]
     pub(crate) fn room(&self) -> Quantity {
         self.ceiling - self.usage.used
     }
@@ -109,6 +124,7 @@ impl QueueLane {
 
 /// A user in one leaf.
 #[derive(Default)]
+#[repr(C)]
 pub(crate) struct User {
     pub(crate) weight: f64,
     pub(crate) apps: u32,
@@ -120,12 +136,15 @@ pub(crate) struct User {
 }
 
 #[derive(Default)]
+#[repr(C)]
 pub(crate) struct UserLane {
-    pub(crate) ranking: Ranking<FEW_APPS>,
-    pub(crate) entry: Entry,
     /// Its place in [`QueueLane::limited_users`].
     pub(crate) limited: Option<u64>,
+    /// The dominant share of `used`, in a leaf that limits its users.
+    pub(crate) share: f64,
     pub(crate) used: Quantity,
+    pub(crate) seat: Seat,
+    pub(crate) ranking: Ranking<FEW_APPS>,
     pub(crate) master_charge: Quantity,
 }
 
@@ -170,7 +189,6 @@ impl Tree {
         let path = spec.path.clone();
         let queue = self.queues.insert(Queue {
             parent,
-            depth: parent.map_or(0, |parent| self.queues[parent].depth + 1),
             leaf: spec.leaf,
             arrival: self.arrivals,
             limits_users: kind == SchedulerKind::Capacity && spec.leaf && has_user_limit,
@@ -218,7 +236,7 @@ impl Tree {
     }
 
     /// Changes `queue` and each of its ancestors.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn climb(&mut self, queue: QueueIx, mut change: impl FnMut(QueueIx, &mut Queue)) {
         let mut next = Some(queue);
         while let Some(index) = next {

@@ -1,7 +1,7 @@
 use std::iter::Sum;
 use std::ops::{AddAssign, Neg};
 
-use super::Quantity;
+use super::{Quantity, RESOURCES};
 
 /// What an app or a queue holds and wants in one partition.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -45,17 +45,13 @@ impl Change {
     /// The change in [`Usage::used`], if there is one.
     #[inline]
     pub(crate) fn used(&self) -> Option<Quantity> {
-        self.times(self.containers + self.reservations)
+        let count = self.containers + self.reservations;
+        (count != 0).then(|| self.size * count as f64)
     }
 
     /// A reservation becomes its container, so that neither use nor demand changes.
     pub(crate) fn is_redemption(&self) -> bool {
         (self.containers, self.reservations, self.wanted) == (1, -1, -1)
-    }
-
-    #[inline]
-    fn times(&self, count: i64) -> Option<Quantity> {
-        (count != 0).then(|| self.size * count as f64)
     }
 }
 
@@ -83,32 +79,34 @@ impl Usage {
         self.wanted > self.reservations
     }
 
-    #[inline]
-    fn want(&mut self, count: i64, amount: Quantity) {
+    /// Enters a change whose size has only the first `COUNT` resources.
+    #[inline(always)]
+    pub(crate) fn enter<const COUNT: usize>(&mut self, change: &Change) {
+        let times = |count: i64| change.size * count as f64;
+        self.containers += change.containers;
+        self.reservations += change.reservations;
+        self.used.add_first::<COUNT>(times(change.containers + change.reservations));
+        self.reserved.add_first::<COUNT>(times(change.reservations));
+        self.pending.add_first::<COUNT>(times(change.wanted));
+        self.want(change.wanted);
+        if change.is_master {
+            self.masters += times(change.containers);
+        }
+    }
+
+    #[inline(always)]
+    fn want(&mut self, count: i64) {
         self.wanted += count;
         // Absurdly large asks lose precision, and must leave nothing behind.
-        self.pending = if self.wanted == 0 { Quantity::ZERO } else { self.pending + amount };
+        if self.wanted == 0 {
+            self.pending = Quantity::ZERO;
+        }
     }
 }
 
 impl AddAssign<&Change> for Usage {
-    /// Touches only the amounts that change.
-    #[inline(always)]
     fn add_assign(&mut self, change: &Change) {
-        self.containers += change.containers;
-        self.reservations += change.reservations;
-        if let Some(used) = change.used() {
-            self.used += used;
-        }
-        if let Some(reserved) = change.times(change.reservations) {
-            self.reserved += reserved;
-        }
-        if let Some(pending) = change.times(change.wanted) {
-            self.want(change.wanted, pending);
-        }
-        if change.is_master {
-            self.masters += change.size * change.containers as f64;
-        }
+        self.enter::<RESOURCES>(change);
     }
 }
 
@@ -119,7 +117,8 @@ impl AddAssign<&Usage> for Usage {
         self.used += change.used;
         self.reserved += change.reserved;
         self.masters += change.masters;
-        self.want(change.wanted, change.pending);
+        self.pending += change.pending;
+        self.want(change.wanted);
     }
 }
 

@@ -6,6 +6,7 @@ pub(crate) struct Wants(pub(super) u64);
 
 impl Wants {
     pub(crate) const NOTHING: Self = Self(0);
+    pub(crate) const ALL: Self = Self(!0);
     /// Any free space at all: it has not looked since it last changed.
     pub(crate) const ANY_SPACE: Self = Self(1 << 0);
     /// Idle nodes with a shared label, whatever its limits.
@@ -26,6 +27,10 @@ impl Wants {
             left &= left - 1;
             Some(lowest as usize)
         })
+    }
+
+    pub(crate) fn is_any(self) -> bool {
+        self != Self::NOTHING
     }
 
     pub(crate) fn meets(self, other: Self) -> bool {

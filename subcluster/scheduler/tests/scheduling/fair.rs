@@ -132,3 +132,16 @@ fn a_waiting_app_reserves_once_its_share_has_risen_above_what_it_holds() {
     lab.wait(1);
     assert_eq!(lab.scheduler.reserved(large).0, 1);
 }
+
+#[test]
+fn an_app_that_waited_for_its_queues_maximum_reserves_before_smaller_ones_take_the_room() {
+    let mut lab = Lab::fair("root.default = {}\nroot.q.maximum.memory = '4GiB'").nodes(5, 4);
+    lab.run(app("other", "default"), 5, gb(3));
+    let large = lab.submit(app("u", "q"));
+    let small = lab.run(app("u", "q"), 99, gb(1));
+    lab.ask(large, &[Ask::anywhere(gb(4), 1)]);
+    lab.complete(small, 1);
+    assert_eq!((lab.held([small, large]), lab.scheduler.reserved(large).0), ([4, 0], 0));
+    lab.complete(small, 4);
+    assert_eq!((lab.held([small, large]), lab.scheduler.reserved(large).0), ([0, 0], 1));
+}
