@@ -81,7 +81,7 @@ macro_rules! export_scheduling {
         const _: () = {
             #[unsafe(export_name = "creel:plugin/scheduling@1.0.0#keys")]
             unsafe extern "C" fn keys(now: f64, rows: *mut f64, len: usize) -> *const [usize; 2] {
-                // SAFETY: by the canonical ABI, the list is from this module's allocator, and is given up.
+                // SAFETY: by the canonical ABI, this module allocated the list, and owns it.
                 let rows = unsafe { ::std::vec::Vec::from_raw_parts(rows, len, len) };
                 $crate::Instance::<$policy>::lend_keys(now, &rows)
             }

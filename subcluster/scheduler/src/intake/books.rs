@@ -40,7 +40,7 @@ impl Scheduler {
         if wakes {
             self.outdated.wake(index, lane, at);
         }
-        let may_have_turned = change.wanted != 0 && app.asking != (lane.usage.wanted > 0);
+        let asking_may_change = change.wanted != 0 && app.asking != (lane.usage.wanted > 0);
         self.preemptor.gangs_changed |= app.is_gang && change.wanted != 0;
         self.preemptor.changed = true;
         self.tree.climb(leaf, |index, queue| {
@@ -54,7 +54,7 @@ impl Scheduler {
         if let Some(used) = change.used() {
             self.book_user::<COUNT>(leaf, user, at, used);
         }
-        if may_have_turned {
+        if asking_may_change {
             self.note_asking(index);
         }
         if wakes {

@@ -99,7 +99,9 @@ impl Scheduler {
     }
 
     pub(crate) fn node_gained_space(&mut self, node: NodeIx) {
-        if !self.cluster.partitions[self.cluster.nodes[node].partition].reserved.is_empty() {
+        let record = &self.cluster.nodes[node];
+        let has_space = record.is_open() || record.reservation.is_some();
+        if has_space && !self.cluster.partitions[record.partition].reserved.is_empty() {
             self.freed_nodes.push(node);
         }
     }

@@ -114,6 +114,7 @@ impl Scheduler {
     }
 
     /// The lowest queue, from `leaf` up, that has no room for `need`.
+    #[inline(always)]
     pub(crate) fn cramped(
         &self,
         leaf: QueueIx,
@@ -125,6 +126,7 @@ impl Scheduler {
     }
 
     /// How much more `leaf` may take, given its ancestors.
+    #[inline(always)]
     pub(crate) fn room(&self, leaf: QueueIx, partition: PartitionIx) -> Quantity {
         let rooms = self.tree.lineage(leaf).map(|(_, queue)| queue.lanes[partition].room());
         rooms.fold(Quantity::UNLIMITED, Quantity::min_each)

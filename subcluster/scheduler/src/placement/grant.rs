@@ -55,6 +55,7 @@ impl Scheduler {
             Container { node, partition: visit.at, priority, is_master, borrowed, started, size };
         self.unfiled.push((visit.app, id, container));
         let label = &self.cluster.partitions[asked].label;
+        // Unlike `push`, this builds it in place.
         pass.out.extend(once_with(|| {
             Decision::Grant(Grant {
                 id,

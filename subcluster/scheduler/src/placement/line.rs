@@ -73,7 +73,7 @@ impl Scheduler {
             let queue = &self.tree.queues[index];
             let lane = &queue.lanes[at];
             offer = offer & lane.standing.seat.entry.wants;
-            // A user's first app may not want the offer, so a later user's can come before the next.
+            // A user's first app may not want the offer, and the next may be far behind.
             let first_app = |user: &Entry| {
                 self.tree.users.prefetch(UserIx(user.id));
                 let apps = &self.tree.users[UserIx(user.id)].lanes[at].ranking;
@@ -90,7 +90,10 @@ impl Scheduler {
                 return First::App(AppIx(first.id));
             }
             index = QueueIx(first.id);
-            self.tree.queues.prefetch(index);
+            // The root's children are always in the cache.
+            if queue.parent.is_some() {
+                self.tree.queues.prefetch(index);
+            }
         }
     }
 

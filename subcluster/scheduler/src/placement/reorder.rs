@@ -35,6 +35,7 @@ impl Scheduler {
         self.advisor.keys = answers;
     }
 
+    /// `once_with` has each row built in place, where `push` would copy it.
     fn gather_app_rows(&mut self) {
         let mut listed = std::mem::take(&mut self.outdated.apps);
         listed.retain(|listed| {
@@ -97,8 +98,8 @@ impl Scheduler {
     pub(crate) fn enter_user(&mut self, leaf: QueueIx, user: UserIx, at: PartitionIx) {
         let lane = &mut self.tree.users[user].lanes[at];
         let allowed = if lane.limited.is_some() { Wants::TO_BORROW } else { Wants::ALL };
-        let order = lane.ranking.first(Wants::ALL).map(|first| first.order).unwrap_or_default();
-        let entry = Entry { order, id: user.0, wants: lane.ranking.wants() & allowed };
+        let rank = lane.ranking.first(Wants::ALL).map(|first| first.rank).unwrap_or_default();
+        let entry = Entry { rank, id: user.0, wants: lane.ranking.wants() & allowed };
         if !lane.seat.entry.ranks_as(&entry) {
             self.tree.queues[leaf].lanes[at].ranking.update(&mut lane.seat, entry);
         }

@@ -34,10 +34,12 @@ impl Chunk {
     fn settle(&mut self, position: usize, new: Entry) {
         let (before, after) = self.entries.split_at_mut(position);
         let (mut hole, after) = after.split_first_mut().expect("an entry at the position");
-        for entry in before.iter_mut().rev().take_while(|entry| new.rank() < entry.rank()) {
+        for entry in
+            before.iter_mut().rev().take_while(|entry| new.unique_rank() < entry.unique_rank())
+        {
             (*hole, hole) = (*entry, entry);
         }
-        for entry in after.iter_mut().take_while(|entry| entry.rank() < new.rank()) {
+        for entry in after.iter_mut().take_while(|entry| entry.unique_rank() < new.unique_rank()) {
             (*hole, hole) = (*entry, entry);
         }
         *hole = new;
@@ -82,7 +84,7 @@ impl Crowd {
 
     fn replace(&mut self, old: &Entry, new: Entry) {
         let number = self.chunk_of(old);
-        if old.order != new.order && number != self.chunk_of(&new) {
+        if old.rank != new.rank && number != self.chunk_of(&new) {
             self.remove(old);
             return self.insert(new);
         }
@@ -94,8 +96,9 @@ impl Crowd {
     }
 
     fn chunk_of(&self, entry: &Entry) -> usize {
-        let before =
-            |chunk: &Chunk| chunk.entries.last().is_some_and(|it| it.rank() < entry.rank());
+        let before = |chunk: &Chunk| {
+            chunk.entries.last().is_some_and(|it| it.unique_rank() < entry.unique_rank())
+        };
         self.chunks[..self.chunks.len() - 1].partition_point(before)
     }
 

@@ -65,13 +65,13 @@ impl<const FEW: usize> Ranking<FEW> {
     ) -> Option<&'a Entry> {
         let first = self.first(offer)?;
         let mut best = member(first);
-        if best.order == first.order {
+        if best.rank == first.rank {
             return Some(best);
         }
         let few = self.few().iter().filter(|entry| entry.wants.meets(offer));
         for entry in few.chain(self.crowd.iter().flat_map(|crowd| crowd.wanting(offer))) {
-            if entry.order.precedes(&best.order) {
-                best = std::cmp::min_by_key(best, member(entry), |it| it.order);
+            if entry.rank.precedes(&best.rank) {
+                best = std::cmp::min_by_key(best, member(entry), |it| it.rank);
             } else if self.crowd.is_some() {
                 break;
             }
@@ -147,7 +147,7 @@ fn earliest(entries: &[Entry], offer: Wants) -> Option<&Entry> {
     let mut entries = entries.iter();
     let mut first = entries.find(|entry| entry.wants.meets(offer))?;
     for next in entries {
-        let wins = next.wants.meets(offer) & next.order.precedes(&first.order);
+        let wins = next.wants.meets(offer) & next.rank.precedes(&first.rank);
         first = select_unpredictable(wins, next, first);
     }
     Some(first)
@@ -160,12 +160,12 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::state::standing::Order;
+    use crate::state::standing::Rank;
 
     const SEATS: u32 = 150;
 
     fn entry(id: u32, key: [i8; 3], wants: u64) -> Entry {
-        Entry { order: Order::new(&key.map(f64::from), id.into()), id, wants: Wants(wants) }
+        Entry { rank: Rank::new(&key.map(f64::from), id.into()), id, wants: Wants(wants) }
     }
 
     proptest! {
@@ -191,9 +191,9 @@ mod tests {
 
                 let mut all: Vec<_> = seats.iter().map(|seat| &seat.entry).collect();
                 all.retain(|entry| entry.is_ranked());
-                all.sort_by_key(|entry| entry.order);
+                all.sort_by_key(|entry| entry.rank);
                 let mut listed: Vec<_> = ranking.iter().collect();
-                listed.sort_by_key(|entry| entry.order);
+                listed.sort_by_key(|entry| entry.rank);
                 prop_assert_eq!(&listed, &all);
                 prop_assert_eq!(ranking.wants().0, all.iter().fold(0, |all, it| all | it.wants.0));
                 prop_assert_eq!(changed, ranking.wants() != before);
@@ -202,7 +202,7 @@ mod tests {
                 all.retain(|entry| entry.wants.meets(offer));
                 prop_assert_eq!(ranking.first(offer), all.first().copied());
                 let member = |entry: &Entry| &members[entry.id as usize];
-                let first_member = all.into_iter().map(member).min_by_key(|it| it.order);
+                let first_member = all.into_iter().map(member).min_by_key(|it| it.rank);
                 prop_assert_eq!(ranking.first_member(offer, member), first_member);
             }
         }

@@ -110,6 +110,10 @@ mod tests {
                 held.sort_by_key(|(reservation, node)| (node.0 % 3, reservation.number));
                 let listed = reserved.by_size().flat_map(|(_, line)| line);
                 prop_assert!(listed.eq(held.iter().map(|(it, node)| (it.number, *node))));
+                let small = held.iter().filter(|(_, node)| node.0 % 3 < 2);
+                let oldest = small.map(|(it, node)| (it.number, *node)).min();
+                prop_assert_eq!(reserved.oldest(1.0, |_| true), oldest);
+                prop_assert_eq!(reserved.oldest(2.0, |size| size[MEMORY] < 2.0), oldest);
                 prop_assert_eq!(reserved.is_empty(), held.is_empty());
             }
         }

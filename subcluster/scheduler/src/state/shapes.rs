@@ -11,7 +11,8 @@ pub(crate) struct Shapes {
     largest: Quantity,
     /// Those that no node has room for.
     unfit: Wants,
-    /// Those waited for by an app that may reserve a node, and so needs its turn even if none has room.
+    /// Those for which some app has waited that may reserve a node. It needs its turn even when
+    /// no node has room.
     reservable: Wants,
 }
 

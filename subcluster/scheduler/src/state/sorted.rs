@@ -27,13 +27,18 @@ impl<T: Copy + Ord> Sorted<T> {
         self.runs.last()?.last().copied()
     }
 
+    #[inline]
+    fn run_of(&self, value: T) -> usize {
+        match self.bounds.last() {
+            Some(last) if *last >= value => self.bounds.partition_point(|bound| *bound < value),
+            _ => self.bounds.len(),
+        }
+    }
+
     /// The run and the place in it where `value` is, or would go.
     #[inline]
     fn locate(&self, value: T) -> (usize, usize) {
-        let run = match self.bounds.last() {
-            Some(last) if *last >= value => self.bounds.partition_point(|bound| *bound < value),
-            _ => self.bounds.len(),
-        };
+        let run = self.run_of(value);
         (run, self.runs[run].iter().rposition(|other| *other < value).map_or(0, |last| last + 1))
     }
 
@@ -53,8 +58,13 @@ impl<T: Copy + Ord> Sorted<T> {
 
     /// `value` is not in the set.
     pub(super) fn insert(&mut self, value: T) {
-        let (run, place) = self.locate(value);
-        self.runs[run].insert(place, value);
+        let run = self.run_of(value);
+        self.runs[run].push(value);
+        let (mut hole, rest) = self.runs[run].split_last_mut().expect("a value");
+        for greater in rest.iter_mut().rev().take_while(|other| **other > value) {
+            (*hole, hole) = (*greater, greater);
+        }
+        *hole = value;
         if self.runs[run].len() > RUN {
             let upper = self.runs[run].split_off(RUN / 2);
             self.bounds.insert(run, self.runs[run][RUN / 2 - 1]);
@@ -64,8 +74,12 @@ impl<T: Copy + Ord> Sorted<T> {
 
     /// `value` is in the set.
     pub(super) fn remove(&mut self, value: T) {
-        let (run, place) = self.locate(value);
-        self.runs[run].remove(place);
+        let run = self.run_of(value);
+        let mut lifted = self.runs[run].pop().expect("a value");
+        let mut below = self.runs[run].iter_mut().rev();
+        while lifted != value {
+            std::mem::swap(&mut lifted, below.next().expect("the value"));
+        }
         let left = self.runs[run].len();
         if self.runs.get(run + 1).is_some_and(|next| left + next.len() <= RUN / 2) {
             let next = self.runs.remove(run + 1);

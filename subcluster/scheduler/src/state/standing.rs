@@ -14,24 +14,28 @@ pub(crate) fn ordered(number: f64) -> u64 {
 
 /// The policy's key and then the arrival, as the halves of one long number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Order {
+pub(crate) struct Rank {
     high: u128,
     low: u128,
 }
 
-impl Default for Order {
-    /// Last, until a policy says otherwise.
+impl Default for Rank {
+    /// Last, until a policy says otherwise, with room for the carry in [`Self::precedes`].
     fn default() -> Self {
         Self { high: u128::MAX - 1, low: 0 }
     }
 }
 
-impl Order {
+impl Rank {
     #[inline(always)]
     pub(super) fn new(key: &Key, arrival: u64) -> Self {
         let [first, second, third] = key.map(ordered);
         let join = |upper, lower| u128::from(upper) << 64 | u128::from(lower);
         Self { high: join(first, second), low: join(third, arrival) }
+    }
+
+    fn with_arrival(self, arrival: u64) -> Self {
+        Self { low: self.low >> 64 << 64 | u128::from(arrival), ..self }
     }
 
     /// The same as `<`, with no branch to mispredict.
@@ -44,15 +48,15 @@ impl Order {
 /// One that wants nothing is in no ranking.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Entry {
-    pub(crate) order: Order,
+    pub(crate) rank: Rank,
     pub(crate) id: u32,
     pub(crate) wants: Wants,
 }
 
 impl Entry {
     /// Tells any two siblings apart.
-    pub(super) fn rank(&self) -> (Order, u32) {
-        (self.order, self.id)
+    pub(super) fn unique_rank(&self) -> (Rank, u32) {
+        (self.rank, self.id)
     }
 
     pub(crate) fn is_ranked(&self) -> bool {
@@ -62,7 +66,7 @@ impl Entry {
     /// Whether a ranking would be just the same with `other` in its place.
     #[inline]
     pub(crate) fn ranks_as(&self, other: &Self) -> bool {
-        self.wants == other.wants && (!self.is_ranked() || self.order == other.order)
+        self.wants == other.wants && (!self.is_ranked() || self.rank == other.rank)
     }
 }
 
@@ -94,14 +98,14 @@ impl Standing {
         id: u32,
         wants: Wants,
     ) -> Entry {
-        let mut order = self.seat.entry.order;
-        match key {
+        let rank = match key {
             Some(Keyed { key, generation }) => {
-                (order, self.keyed_in) = (Order::new(key, arrival), generation)
+                self.keyed_in = generation;
+                Rank::new(key, arrival)
             }
-            None => order.low = order.low >> 64 << 64 | u128::from(arrival),
-        }
-        Entry { order, id, wants }
+            None => self.seat.entry.rank.with_arrival(arrival),
+        };
+        Entry { rank, id, wants }
     }
 }
 
@@ -139,10 +143,10 @@ mod tests {
             arrivals: (u64, u64),
         ) {
             let other = std::array::from_fn(|it| if it < shared { own[it] } else { other[it] });
-            let orders = (Order::new(&own, arrivals.0), Order::new(&other, arrivals.1));
-            prop_assert_eq!(orders.0.precedes(&orders.1), (own, arrivals.0) < (other, arrivals.1));
-            prop_assert!(orders.0.precedes(&Order::default()));
-            prop_assert!(!Order::default().precedes(&Order::default()));
+            let ranks = (Rank::new(&own, arrivals.0), Rank::new(&other, arrivals.1));
+            prop_assert_eq!(ranks.0.precedes(&ranks.1), (own, arrivals.0) < (other, arrivals.1));
+            prop_assert!(ranks.0.precedes(&Rank::default()));
+            prop_assert!(!Rank::default().precedes(&Rank::default()));
         }
     }
 }
