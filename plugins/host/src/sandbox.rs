@@ -121,7 +121,7 @@ fn start_direct<W: World>(
     store: &mut Store<State>,
 ) -> Started<W> {
     let instance = plugin.starting(store, |store| code.instantiate(store))?;
-    let exports = W::bind_direct(store, &instance).map_err(LoadError::mismatch)?;
+    let exports = plugin.starting(store, |store| W::bind_direct(store, &instance))?;
     let configure = Configure::bind(store, &instance).map_err(LoadError::mismatch)?;
     Ok((exports, plugin.starting(store, |store| configure.call(store, &plugin.settings_json))?))
 }

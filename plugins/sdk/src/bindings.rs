@@ -81,15 +81,14 @@ macro_rules! export_scheduling {
         const _: () = {
             #[unsafe(export_name = "creel:plugin/scheduling@1.0.0#keys")]
             unsafe extern "C" fn keys(now: f64, rows: *mut f64, len: usize) -> *const [usize; 2] {
-                // SAFETY: by the canonical ABI, this module allocated the list, and owns it.
-                let rows = unsafe { ::std::vec::Vec::from_raw_parts(rows, len, len) };
-                $crate::Instance::<$policy>::lend_keys(now, &rows)
+                // SAFETY: only the host calls this.
+                unsafe { $crate::Instance::<$policy>::keys(now, rows, len) }
             }
 
-            /// Lets the host call this module without the component around it, which is quicker.
-            #[unsafe(link_section = "creel-direct")]
-            #[used]
-            static MARK: [u8; 1] = [1];
+            #[unsafe(export_name = "creel-direct")]
+            extern "C" fn standing_rows(len: usize) -> *mut f64 {
+                $crate::Instance::<$policy>::standing_rows(len)
+            }
         };
     };
 }

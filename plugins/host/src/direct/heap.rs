@@ -55,10 +55,12 @@ impl Heap {
 
     pub(crate) fn put_text(
         &self,
-        store: impl AsContextMut<Data = State>,
+        mut store: impl AsContextMut,
         text: &str,
     ) -> wasmtime::Result<Span> {
-        self.put(store, text.len(), 1, |bytes| bytes.copy_from_slice(text.as_bytes()))
+        let address = self.allocate(&mut store, text.len(), 1)?;
+        self.memory.write(store, address as usize, text.as_bytes()).context(OUTSIDE)?;
+        Ok([address, text.len() as u32])
     }
 
     /// A list of records, each laid out in words.
@@ -68,47 +70,49 @@ impl Heap {
         alignment: u32,
         records: &[[u32; WORDS]],
     ) -> wasmtime::Result<Span> {
-        let words = records.as_flattened();
-        let [address, _] = self.put(store, size_of_val(words), alignment, |bytes| {
-            bytes
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(words)
-                .for_each(|(to, it)| *to = it.to_le_bytes());
-        })?;
+        let address = self.allocate(&mut *store, size_of_val(records), alignment)?;
+        self.write(store, address, records.as_flattened())?;
         Ok([address, records.len() as u32])
     }
 
     /// A `list<f64>` of rows that lie end to end.
-    #[inline]
     pub(crate) fn put_rows<const WIDTH: usize>(
         &self,
         store: &mut Store<State>,
         rows: impl ExactSizeIterator<Item = [f64; WIDTH]>,
     ) -> wasmtime::Result<Span> {
-        let count = rows.len() * WIDTH;
-        let [address, _] = self.put(store, count * size_of::<f64>(), 8, |bytes| {
-            let places = bytes.as_chunks_mut().0.as_chunks_mut().0;
-            places.iter_mut().zip(rows).for_each(|(to, row)| *to = row.map(f64::to_le_bytes));
-        })?;
-        Ok([address, count as u32])
+        let address = self.allocate(&mut *store, rows.len() * size_of::<[f64; WIDTH]>(), 8)?;
+        self.write_rows(store, address, rows)
     }
 
-    /// Has the module set `size` bytes aside, and fills them. They are then the module's to free.
+    /// The same, in room that the module has given already.
     #[inline]
-    fn put(
+    pub(crate) fn write_rows<const WIDTH: usize>(
         &self,
-        mut store: impl AsContextMut<Data = State>,
+        store: &mut Store<State>,
+        address: u32,
+        rows: impl ExactSizeIterator<Item = [f64; WIDTH]>,
+    ) -> wasmtime::Result<Span> {
+        let count = rows.len();
+        let rest = self.memory.data_mut(store).get_mut(address as usize..);
+        let places =
+            rest.and_then(|rest| rest.as_chunks_mut().0.as_chunks_mut().0.get_mut(..count));
+        places
+            .context(OUTSIDE)?
+            .iter_mut()
+            .zip(rows)
+            .for_each(|(to, row)| *to = row.map(f64::to_le_bytes));
+        Ok([address, (count * WIDTH) as u32])
+    }
+
+    /// Has the module set `size` bytes aside, which are then its own to free.
+    fn allocate(
+        &self,
+        store: impl AsContextMut,
         size: usize,
         alignment: u32,
-        fill: impl FnOnce(&mut [u8]),
-    ) -> wasmtime::Result<Span> {
-        let len = size.try_into()?;
-        let address = self.realloc.call(&mut store, (0, 0, alignment, len))?;
-        let rest = self.memory.data_mut(&mut store).get_mut(address as usize..);
-        fill(rest.and_then(|rest| rest.get_mut(..size)).context(OUTSIDE)?);
-        Ok([address, len])
+    ) -> wasmtime::Result<u32> {
+        self.realloc.call(store, (0, 0, alignment, size.try_into()?))
     }
 }
 

@@ -10,16 +10,17 @@ mod imports;
 
 pub(crate) use heap::{Heap, Span};
 pub(crate) use imports::linker;
-use wasmparser::{Parser, Payload};
+use wasmparser::{ExportSectionReader, Parser, Payload};
 use wasmtime::{Instance, Store, TypedFunc, WasmParams, WasmResults};
 
 use crate::component::VERSION;
 use crate::sandbox::State;
 use crate::{Component, Kind};
 
-/// A module with a custom section of this name vouches that its component only wraps it: text is
-/// UTF-8, exports have the names that `wit-bindgen` gives them, and none is `_initialize`.
-const MARK: &str = "creel-direct";
+/// A module with this export vouches that its component only wraps it: text is UTF-8, exports have
+/// the names that `wit-bindgen` gives them, and none is `_initialize`. The export makes room for a
+/// number of `f64`s, which the module never frees.
+pub(crate) const MARK: &str = "creel-direct";
 
 /// The module that can stand in for `component`, if there is one.
 pub(crate) fn module_in(component: &Component) -> Option<&[u8]> {
@@ -34,11 +35,17 @@ pub(crate) fn module_in(component: &Component) -> Option<&[u8]> {
             Payload::ModuleSection { unchecked_range, .. } if depth == 1 => {
                 module = bytes.get(unchecked_range);
             }
-            Payload::CustomSection(it) if it.name() == MARK && module.is_some() => return module,
+            Payload::ExportSection(exports) if module.is_some() && has_mark(&exports) => {
+                return module;
+            }
             _ => {}
         }
     }
     None
+}
+
+fn has_mark(exports: &ExportSectionReader) -> bool {
+    exports.clone().into_iter().flatten().any(|export| export.name == MARK)
 }
 
 /// The exports of one interface of `creel:plugin`.

@@ -135,11 +135,13 @@ fn nan_is_a_fault_in_every_scheduling_answer() {
 
 #[test]
 fn an_address_outside_the_memory_is_a_fault() {
-    for cue in ["wild-reply", "wild-room"] {
-        for call in [keys(), keys_of_a_component(), nodes(), victims()] {
-            check(call, cue, FaultKind::InvalidReply, "broke the component's rules");
-        }
+    let broken =
+        |call, cue| check(call, cue, FaultKind::InvalidReply, "broke the component's rules");
+    for call in [keys_of_a_component, nodes, victims] {
+        broken(call(), "wild-reply");
+        broken(call(), "wild-room");
     }
+    broken(keys(), "wild-reply");
 }
 
 #[test]

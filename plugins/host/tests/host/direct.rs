@@ -85,6 +85,34 @@ proptest! {
 }
 
 #[test]
+fn more_rows_than_the_standing_list_holds_are_all_answered() {
+    let fifo = Component::bundled("fifo").unwrap();
+    let rows: Vec<_> =
+        (0..2500).map(|priority| Row { is_app: true, priority, ..Row::default() }).collect();
+    for component in [unmarked(&fifo), fifo] {
+        let mut policy = load(&component, "").unwrap().scheduling().unwrap();
+        let (path, ordering) = ("root".into(), Ordering::Fifo);
+        let root = QueueFacts {
+            id: 0,
+            parent: None,
+            path,
+            leaf: true,
+            ordering,
+            size_based_weight: false,
+        };
+        policy.describe_queues(&[root]).unwrap();
+        // Together these rows are larger than a plugin's memory, so none may be left unfreed.
+        for _ in 0..500 {
+            let mut keys = Vec::new();
+            policy.keys(0.0, &rows, &mut keys).unwrap();
+            assert!(
+                keys.iter().map(|key| -key[0]).eq(rows.iter().map(|row| f64::from(row.priority)))
+            );
+        }
+    }
+}
+
+#[test]
 fn interests_are_read_alike() {
     let rekey_every = Some(Duration::from_millis(1 << 33 | 5));
     let stated =

@@ -1,6 +1,8 @@
 //! Turns the host's calls, each with many rows, into calls of a policy, each with one.
 
 use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
+use std::ptr;
 
 use super::{
     AppFacts, AskRow, Cluster, Key, NodeFacts, NodeRow, QueueFacts, Row, Scheduling, VictimRow,
@@ -10,22 +12,39 @@ use crate::bindings::scheduling::exports::creel::plugin::scheduling::{Guest, Int
 
 thread_local! {
     static CLUSTER: RefCell<Cluster> = RefCell::default();
+    static STANDING_ROWS: Cell<*mut f64> = const { Cell::new(ptr::null_mut()) };
     static KEYS: RefCell<Vec<Key>> = const { RefCell::new(Vec::new()) };
     /// The address and the length of `KEYS`, as a list of numbers.
     static REPLY: Cell<[usize; 2]> = const { Cell::new([0; 2]) };
 }
 
 impl<P: Scheduling> Instance<P> {
-    /// The export `keys`, which every placement calls. Generated code would allocate each reply,
-    /// and need another call to free it. This one stands until the next.
-    pub fn lend_keys(now: f64, rows: &[f64]) -> *const [usize; 2] {
+    /// The export that lets the host call this module without its component. It makes a list that
+    /// the host may fill again for each call of `keys`.
+    pub fn standing_rows(len: usize) -> *mut f64 {
+        STANDING_ROWS.set(ManuallyDrop::new(Vec::with_capacity(len)).as_mut_ptr());
+        STANDING_ROWS.get()
+    }
+
+    /// The export that every placement calls. Generated code would allocate each reply, and need
+    /// another call to free it. This one stands until the next.
+    ///
+    /// # Safety
+    /// `rows` has `len` numbers. It is the standing list, or else was allocated for this call.
+    pub unsafe fn keys(now: f64, rows: *mut f64, len: usize) -> *const [usize; 2] {
+        // SAFETY: as the caller promises.
+        let list = unsafe { std::slice::from_raw_parts(rows, len) };
         KEYS.with_borrow_mut(|keys| {
             keys.clear();
-            Self::answer_each(now, rows, keys, |policy, cluster, row| {
+            Self::answer_each(now, list, keys, |policy, cluster, row| {
                 policy.key(cluster, &Row::read(row))
             });
             REPLY.set([keys.as_ptr().expose_provenance(), keys.as_flattened().len()]);
         });
+        if rows != STANDING_ROWS.get() {
+            // SAFETY: likewise.
+            drop(unsafe { Vec::from_raw_parts(rows, len, len) });
+        }
         REPLY.with(Cell::as_ptr)
     }
 

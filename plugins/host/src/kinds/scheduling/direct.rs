@@ -1,15 +1,19 @@
 //! The interface `scheduling`, as the canonical ABI lays it out for a core module.
 
+use creel_policy::scheduling::Row;
 use wasmtime::{Instance, Store, TypedFunc, WasmParams};
 
 use super::{Question, wit};
-use crate::direct::{Heap, Interface, Query, Span};
+use crate::direct::{Heap, Interface, MARK, Query, Span};
+use crate::limits::MAX_ROWS;
 use crate::sandbox::State;
 
 type Describe = TypedFunc<(u32, u32), ()>;
 
 pub(crate) struct Direct {
     heap: Heap,
+    /// The address of a list that is filled again for each call of `keys`.
+    standing_rows: u32,
     get_interests: Query<()>,
     describe_queues: Describe,
     describe_apps: Describe,
@@ -22,9 +26,12 @@ pub(crate) struct Direct {
 impl Direct {
     pub(super) fn bind(store: &mut Store<State>, instance: &Instance) -> wasmtime::Result<Self> {
         let heap = Heap::of(store, instance)?;
+        let make_list = instance.get_typed_func(&mut *store, MARK)?;
+        let standing_rows = make_list.call(&mut *store, (MAX_ROWS * Row::WIDTH) as u32)?;
         let mut interface = Interface { store, instance, name: "scheduling" };
         Ok(Self {
             heap,
+            standing_rows,
             get_interests: interface.query("get-interests")?,
             describe_queues: interface.function("describe-queues")?,
             describe_apps: interface.function("describe-apps")?,
@@ -130,7 +137,10 @@ impl Direct {
         rows: impl ExactSizeIterator<Item = [f64; WIDTH]>,
         answers: &mut Vec<f64>,
     ) -> wasmtime::Result<()> {
-        let [rows, len] = self.heap.put_rows(store, rows)?;
+        let [rows, len] = match question {
+            Question::Keys { .. } => self.heap.write_rows(store, self.standing_rows, rows)?,
+            _ => self.heap.put_rows(store, rows)?,
+        };
         match question {
             Question::Keys { now } => self.answer(store, &self.keys, (now, rows, len), answers),
             Question::Nodes { now, ask } => {
