@@ -9,9 +9,10 @@ const FETCHED_AHEAD: usize = 128;
 impl Scheduler {
     /// Frees a container's space. An unknown id is ignored.
     pub fn release(&mut self, id: ContainerId, now: Time) {
+        self.directory.prefetch(id, &self.apps);
         let Some(app) = self.directory.find(id.app(), &self.apps) else { return };
-        self.apps[app].prefetch_container(id);
-        self.prefetch_app(app);
+        self.directory.note_table(id.app(), self.apps[app].table());
+        self.prefetch_books(app);
         let Some(container) = self.apps[app].take_container(id) else { return };
         self.cluster.nodes.prefetch(container.node);
         self.hear(now);
@@ -31,10 +32,8 @@ impl Scheduler {
     /// fetched side by side, where each release would wait for its own.
     pub fn expect_releases(&self, ids: impl Iterator<Item = ContainerId> + Clone) {
         let ids = ids.take(FETCHED_AHEAD);
-        ids.clone().for_each(|id| self.apps.prefetch(self.directory.guess(id.app())));
-        let owned = ids.filter_map(|id| Some((self.app(id.app())?, id)));
-        owned.clone().for_each(|(app, id)| app.prefetch_container(id));
-        let held = owned.filter_map(|(app, id)| app.container(id));
+        ids.clone().for_each(|id| self.directory.prefetch(id, &self.apps));
+        let held = ids.filter_map(|id| self.app(id.app())?.container(id));
         held.for_each(|container| self.cluster.nodes.prefetch(container.node));
     }
 
@@ -83,6 +82,12 @@ impl Scheduler {
     /// Sends for all that a change to the app's books will touch.
     pub(crate) fn prefetch_app(&self, app: AppIx) {
         self.apps.prefetch(app);
+        self.prefetch_books(app);
+    }
+
+    /// The same, but for the app itself.
+    #[inline]
+    fn prefetch_books(&self, app: AppIx) {
         let app = &self.apps[app];
         self.tree.queues.prefetch(app.queue);
         self.tree.users.prefetch(app.user);

@@ -32,7 +32,7 @@ impl Scheduler {
         let attempt = app.attempt.as_mut().expect("only an attempt has requests");
         attempt.last_sequence += 1;
         let id = attempt.id.container(self.epoch, attempt.last_sequence);
-        app.prefetch_container(id);
+        app.table().prefetch(id);
         let request = &mut app.requests[visit.position];
         let (size, asked, is_master) = (request.size, request.partition, request.is_master());
         let (priority, request_id) = match request.key {

@@ -3,7 +3,7 @@ use std::cmp::Reverse;
 use creel_model::{AppId, AttemptId, ContainerId, Time};
 use rustc_hash::FxHashSet;
 
-use super::holdings::Holdings;
+use super::holdings::{Holdings, Whereabouts, key};
 use super::lanes::Lanes;
 use super::prefetch::Record;
 use super::requests::Requests;
@@ -163,7 +163,7 @@ impl App {
     }
 
     pub(crate) fn container(&self, id: ContainerId) -> Option<Container> {
-        self.containers.get((id.attempt.number, id.id))
+        self.containers.get(key(id))
     }
 
     pub(crate) fn containers(&self) -> impl Iterator<Item = (ContainerId, Container)> {
@@ -173,16 +173,16 @@ impl App {
     }
 
     pub(crate) fn add_container(&mut self, id: ContainerId, container: Container) {
-        self.containers.insert((id.attempt.number, id.id), container);
+        self.containers.insert(key(id), container);
     }
 
     #[inline]
     pub(crate) fn take_container(&mut self, id: ContainerId) -> Option<Container> {
-        self.containers.remove((id.attempt.number, id.id))
+        self.containers.remove(key(id))
     }
 
-    pub(crate) fn prefetch_container(&self, id: ContainerId) {
-        self.containers.prefetch((id.attempt.number, id.id));
+    pub(crate) fn table(&self) -> Whereabouts {
+        self.containers.whereabouts()
     }
 }
 

@@ -3,18 +3,25 @@
 //! The standard map reads an index and then the entry, which is two waits for memory in a row.
 //! Here an id leads straight to its entry, so that it can also be sent for in advance.
 
+use creel_model::ContainerId;
+
 use super::Container;
 use super::container::Packed;
 use super::prefetch::prefetch;
 
 /// The attempt's number, and the id within it.
 pub(super) type Key = (u32, u64);
+type Slot = Option<(Key, Packed)>;
+
+pub(super) fn key(id: ContainerId) -> Key {
+    (id.attempt.number, id.id)
+}
 
 /// An entry lies at its home, or else after it with no free slot between.
 #[derive(Default)]
 pub(super) struct Holdings {
     /// A power of two, or none. At least a quarter are free.
-    slots: Box<[Option<(Key, Packed)>]>,
+    slots: Box<[Slot]>,
     len: usize,
 }
 
@@ -51,11 +58,9 @@ impl Holdings {
         Some(container.unpack())
     }
 
-    /// Sends for the slots where `key` most likely is, or would go.
-    #[inline]
-    pub(super) fn prefetch(&self, key: Key) {
-        let near = self.slots.get(self.home(key)..).and_then(<[_]>::first_chunk::<3>);
-        near.into_iter().for_each(prefetch);
+    pub(super) fn whereabouts(&self) -> Whereabouts {
+        let size = self.slots.len().max(1).ilog2() as usize;
+        Whereabouts(self.slots.as_ptr().addr() << SIZE_BITS | size)
     }
 
     /// Where `key` is, or else the free slot where it would go.
@@ -67,11 +72,8 @@ impl Holdings {
         place
     }
 
-    /// Steps of the golden ratio spread consecutive ids evenly.
-    fn home(&self, (attempt, id): Key) -> usize {
-        const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
-        let fraction = (id ^ u64::from(attempt) << 32).wrapping_mul(GOLDEN);
-        ((u128::from(fraction) * self.slots.len() as u128) >> 64) as usize
+    fn home(&self, key: Key) -> usize {
+        home(key, self.slots.len())
     }
 
     fn wrap(&self, place: usize) -> usize {
@@ -84,6 +86,31 @@ impl Holdings {
         for (key, container) in std::mem::replace(&mut self.slots, more).into_iter().flatten() {
             self.slots[self.place(key)] = Some((key, container));
         }
+    }
+}
+
+/// Steps of the golden ratio spread consecutive ids evenly.
+fn home((attempt, id): Key, slots: usize) -> usize {
+    const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+    let fraction = (id ^ u64::from(attempt) << 32).wrapping_mul(GOLDEN);
+    ((u128::from(fraction) * slots as u128) >> 64) as usize
+}
+
+/// Where a table lay when it was last seen: its address, and the logarithm of its size. Nothing is
+/// read through it, so one that is out of date costs only time.
+#[derive(Clone, Copy)]
+pub(crate) struct Whereabouts(pub(super) usize);
+
+const SIZE_BITS: u32 = 6;
+
+impl Whereabouts {
+    /// Sends for the slots where the container most likely is, or would go.
+    #[inline(always)]
+    pub(crate) fn prefetch(self, id: ContainerId) {
+        let (address, size) = (self.0 >> SIZE_BITS, self.0 % (1 << SIZE_BITS));
+        let home =
+            std::ptr::without_provenance::<Slot>(address).wrapping_add(home(key(id), 1 << size));
+        prefetch(home.cast::<[Slot; 3]>());
     }
 }
 

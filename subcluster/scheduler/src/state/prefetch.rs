@@ -13,15 +13,15 @@ pub(crate) trait Record: Sized {
 
 /// Starts to bring `value` into the cache, and does not wait for it.
 #[inline(always)]
-pub(super) fn prefetch<T>(value: &T) {
+pub(super) fn prefetch<T>(value: *const T) {
     prefetch_start(value, size_of::<T>());
-    prefetch_line(std::ptr::from_ref(value).cast::<i8>().wrapping_add(size_of::<T>() - 1));
+    prefetch_line(value.cast::<i8>().wrapping_add(size_of::<T>() - 1));
 }
 
 /// The same for the first `bytes` of a value that starts a cache line.
 #[inline(always)]
-pub(super) fn prefetch_start<T>(value: &T, bytes: usize) {
-    let start = std::ptr::from_ref(value).cast::<i8>();
+pub(super) fn prefetch_start<T>(value: *const T, bytes: usize) {
+    let start = value.cast::<i8>();
     for line in 0..bytes.div_ceil(CACHE_LINE) {
         prefetch_line(start.wrapping_add(line * CACHE_LINE));
     }
