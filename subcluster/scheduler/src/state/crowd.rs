@@ -48,9 +48,9 @@ impl Chunk {
 }
 
 impl Crowd {
-    pub(super) fn new(entries: &[Entry]) -> Self {
+    pub(super) fn new(entries: impl Iterator<Item = Entry>) -> Self {
         let mut crowd = Self { chunks: vec![Chunk::default()], len: 0 };
-        entries.iter().for_each(|entry| crowd.insert(*entry));
+        entries.for_each(|entry| crowd.insert(entry));
         crowd
     }
 

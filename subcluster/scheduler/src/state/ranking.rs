@@ -89,7 +89,7 @@ impl<const FEW: usize> Ranking<FEW> {
         }
         let (before, dropped) = (self.wants, seat.entry.wants & !new.wants);
         (seat.entry, self.wants) = (new, before | new.wants);
-        if dropped != Wants::NOTHING {
+        if dropped.is_any() {
             self.forget_unless_wanted(dropped);
         }
         self.wants != before
@@ -119,8 +119,7 @@ impl<const FEW: usize> Ranking<FEW> {
 
     #[cold]
     fn gather(&mut self, new: Entry) {
-        let mut crowd = Crowd::new(self.few());
-        crowd.update(&Entry::default(), new);
+        let crowd = Crowd::new(self.few.into_iter().chain([new]));
         (self.crowd, self.count) = (Some(Box::new(crowd)), 0);
     }
 

@@ -81,29 +81,31 @@ impl Exports {
         }
     }
 
-    /// Puts the reply in place of `answers`.
+    /// Leaves the reply in `numbers`. A component's rows are laid out there first.
     #[inline]
     pub(super) fn ask<const WIDTH: usize>(
         &self,
         store: &mut Store<State>,
         question: Question,
         rows: impl ExactSizeIterator<Item = [f64; WIDTH]>,
-        answers: &mut Vec<f64>,
+        numbers: &mut Vec<f64>,
     ) -> wasmtime::Result<()> {
-        answers.clear();
+        numbers.clear();
         let guest = match self {
             Self::Component(guest) => guest,
-            Self::Direct(guest) => return guest.ask(store, question, rows, answers),
+            Self::Direct(guest) => return guest.ask(store, question, rows, numbers),
         };
-        let rows = rows.collect::<Vec<_>>().into_flattened();
+        rows.for_each(|row| numbers.extend_from_slice(&row));
         let reply = match question {
-            Question::Keys { now } => guest.call_keys(store, now, &rows),
+            Question::Keys { now } => guest.call_keys(store, now, numbers),
             Question::Nodes { now, ask } => {
-                guest.call_score_nodes(store, now, &ask.columns(), &rows)
+                guest.call_score_nodes(store, now, &ask.columns(), numbers)
             }
-            Question::Victims { now, queue } => guest.call_score_victims(store, now, queue, &rows),
+            Question::Victims { now, queue } => {
+                guest.call_score_victims(store, now, queue, numbers)
+            }
         };
-        *answers = reply?;
+        numbers.clone_from(&reply?);
         Ok(())
     }
 }
