@@ -165,14 +165,13 @@ impl Loaded {
         let state = store.data_mut();
         (state.computing_left, state.waiting_left) = (time, WAITING_TIME);
         let running = self.runtime.ticker.as_ref().map(Ticker::running);
-        let result = if running.is_some() {
+        let armed = if running.is_some() {
             store.set_epoch_deadline(1);
-            call(store)
+            Ok(())
         } else {
-            let fuel = time.as_millis() as u64 * FUEL_PER_MILLISECOND;
-            store.set_fuel(fuel).and_then(|()| call(store))
+            store.set_fuel(time.as_millis() as u64 * FUEL_PER_MILLISECOND)
         };
-        result.map_err(|error| self.diagnose(&error, time))
+        armed.and_then(|()| call(store)).map_err(|error| self.diagnose(&error, time))
     }
 
     #[cold]

@@ -86,7 +86,7 @@ impl Heap {
     }
 
     /// The same, in room that the module has given already.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write_rows<const WIDTH: usize>(
         &self,
         store: &mut Store<State>,

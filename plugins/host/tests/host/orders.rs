@@ -127,3 +127,11 @@ fn a_list_longer_than_any_reply_is_answered_whole() {
     let keys = keys(HOST.bundled_scheduling("capacity").unwrap(), Ordering::Fifo, &rows);
     assert!(keys.iter().map(|key| -key[0]).eq((0..50_000).map(f64::from)));
 }
+
+#[test]
+fn the_extreme_priorities_reach_a_policy_unchanged() {
+    let priorities = [i32::MIN, -1, 0, i32::MAX];
+    let rows = priorities.map(|priority| Row { priority, ..Row::default() });
+    let keys = keys(HOST.bundled_scheduling("capacity").unwrap(), Ordering::Fifo, &rows);
+    assert!(keys.iter().map(|key| -key[0]).eq(priorities.map(f64::from)));
+}

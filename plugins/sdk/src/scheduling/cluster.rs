@@ -1,4 +1,5 @@
-use super::{AppFacts, Key, NodeFacts, QueueFacts, Row, key_by};
+use super::orders::{Order, key_in};
+use super::{AppFacts, Key, NodeFacts, QueueFacts, Row};
 
 /// What the host has told the policy, under the ids that rows use.
 #[derive(Default)]
@@ -6,6 +7,8 @@ pub struct Cluster {
     pub(crate) now: f64,
     root: u32,
     queues: ById<QueueFacts>,
+    /// Read for every row, and small enough to stay in the processor's cache.
+    orders: ById<Order>,
     apps: ById<AppFacts>,
     nodes: ById<NodeFacts>,
 }
@@ -35,14 +38,14 @@ impl Cluster {
 
     /// The row's key in the order that its parent queue is configured with.
     pub fn configured_key(&self, row: &Row) -> Key {
-        let parent = self.queue(row.parent);
-        key_by(parent.ordering, parent, row)
+        key_in(*self.orders.get(row.parent).expect("no queue has this id"), row)
     }
 
     pub(crate) fn add_queue(&mut self, queue: QueueFacts) {
         if queue.parent.is_none() {
             self.root = queue.id;
         }
+        self.orders.set(queue.id, Order::of(&queue));
         self.queues.set(queue.id, queue);
     }
 

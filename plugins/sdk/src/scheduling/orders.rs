@@ -4,7 +4,24 @@ use super::{Key, Ordering, QueueFacts, Row};
 
 /// The key that puts `row` where one of YARN's orders would, among the children of `parent`.
 pub fn key_by(ordering: Ordering, parent: &QueueFacts, row: &Row) -> Key {
-    let weight = || match row.is_app && parent.size_based_weight {
+    key_in(Order { ordering, ..Order::of(parent) }, row)
+}
+
+/// All that a key depends on in a queue's facts.
+#[derive(Clone, Copy)]
+pub(super) struct Order {
+    ordering: Ordering,
+    size_based_weight: bool,
+}
+
+impl Order {
+    pub(super) fn of(queue: &QueueFacts) -> Self {
+        Self { ordering: queue.ordering, size_based_weight: queue.size_based_weight }
+    }
+}
+
+pub(super) fn key_in(Order { ordering, size_based_weight }: Order, row: &Row) -> Key {
+    let weight = || match row.is_app && size_based_weight {
         true => row.weight * (1.0 + row.demand_mb).log2(),
         false => row.weight,
     };

@@ -56,9 +56,9 @@ impl Row {
     pub(super) fn read(columns: &[f64; 16]) -> Self {
         Self {
             is_app: columns[0] != 0.0,
-            id: columns[1] as u32,
-            parent: columns[2] as u32,
-            priority: columns[3] as i32,
+            id: whole(columns[1]),
+            parent: whole(columns[2]),
+            priority: whole(columns[3]).cast_signed(),
             weight: columns[4],
             submitted: columns[5],
             used_mb: columns[6],
@@ -71,6 +71,14 @@ impl Row {
             second: Share { used: columns[14], guaranteed: columns[15] },
         }
     }
+}
+
+/// The bits of a `u32` or an `i32` that came as a column. `as` would check the range, which takes
+/// longer than most keys.
+fn whole(column: f64) -> u32 {
+    /// A sum this large has its units in the lowest bit.
+    const SHIFT: f64 = (3_u64 << 51) as f64;
+    (column + SHIFT).to_bits() as u32
 }
 
 /// The container for which a node is being chosen.
