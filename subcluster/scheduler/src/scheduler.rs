@@ -125,6 +125,11 @@ impl Scheduler {
         (self.now, self.due) = (now, true);
     }
 
+    pub(crate) fn set_names(&mut self, names: ResourceNames) {
+        self.cluster.calculator = Calculator::new(&self.config, &names);
+        self.names = names;
+    }
+
     pub(crate) fn is_fair(&self) -> bool {
         self.config.scheduler == SchedulerKind::Fair
     }

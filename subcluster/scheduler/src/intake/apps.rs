@@ -132,7 +132,7 @@ impl Scheduler {
     fn forget_attempt(&mut self, app: AppIx) {
         self.unreserve_app(app);
         for request in std::mem::take(&mut self.apps[app].requests).iter() {
-            self.book(app, request.partition, &-request.demand());
+            self.book(app, request.partition, -request.demand());
         }
         self.apps[app].attempt = None;
         self.apps[app].blacklist.clear();
@@ -180,7 +180,8 @@ impl Scheduler {
         for ask in &app.master_asks {
             let label = ask.label.clone().filter(|_| ask.location == Location::Any);
             let ask = Ask { count: 1, label, ..ask.clone() };
-            apply(&mut request, &ask, self.vet(&ask, &terms)?);
+            let size = self.container_size(&ask.size, self.largest(&terms));
+            apply(&mut request, &ask, self.vet(&ask, &terms)?.map(|at| (at, size)));
         }
         if request.count == 0 {
             let message = "The ApplicationMaster's request needs a row for *";

@@ -4,7 +4,7 @@ use creel_model::{Ask, AttemptId, ErrorKind, Location, Resource, Time, YarnError
 use creel_queues::{Queue, Setting, did_you_mean};
 use smallvec::SmallVec;
 
-use crate::state::{AppIx, Change, PartitionIx, Quantity, Request, RequestKey};
+use crate::state::{AppIx, Change, PLAIN, PartitionIx, Quantity, Request, RequestKey};
 use crate::{AppSpec, Scheduler};
 
 /// Requests, by priority and id, that one app may have outstanding.
@@ -63,12 +63,15 @@ impl Scheduler {
         }
         self.settle_limits();
         let terms = self.terms(app);
-        let mut rows = SmallVec::<[_; 4]>::new();
+        let mut partitions = SmallVec::<[_; 8]>::new();
         for ask in asks {
-            rows.push(self.vet(ask, &terms)?);
+            partitions.push(self.vet(ask, &terms)?);
         }
 
-        for (ask, &row) in asks.iter().zip(&rows) {
+        let largest = self.largest(&terms);
+        for (ask, &partition) in asks.iter().zip(&partitions) {
+            let row =
+                partition.map(|partition| (partition, self.container_size(&ask.size, largest)));
             let key = RequestKey::Task { priority: ask.priority, id: ask.request_id };
             self.edit_request(app, key, |request| apply(request, ask, row));
             self.notice_ignored_vcores(ask);
@@ -102,7 +105,7 @@ impl Scheduler {
     pub(super) fn learn_of(&mut self, asks: &[Ask]) -> Result<(), YarnError> {
         let names = self.names.with(asks.iter().flat_map(|ask| ask.size.named.keys()))?;
         self.stale.limits |= names.all() != self.names.all();
-        self.names = names;
+        self.set_names(names);
         for label in asks.iter().filter_map(|ask| ask.label.as_deref()) {
             self.partition_for(label.trim())?;
         }
@@ -113,7 +116,7 @@ impl Scheduler {
         let app = &self.apps[app];
         let key = |ask: &Ask| RequestKey::Task { priority: ask.priority, id: ask.request_id };
         let additions = || asks.iter().filter(|ask| ask.count > 0);
-        let known = |ask: &Ask| app.requests.find(key(ask));
+        let known = |ask: &Ask| app.requests.find(&key(ask));
         let exceeds = |new| app.requests.len() + new > MAX_REQUESTS;
         if exceeds(asks.len()) && exceeds(additions().filter(|it| known(it).is_none()).count()) {
             return Err(invalid(format!(
@@ -134,9 +137,9 @@ impl Scheduler {
         Ok(())
     }
 
-    /// The partition and the container size of a row that may be granted.
+    /// The partition of a row that may be granted.
     #[inline(always)]
-    pub(super) fn vet(&self, ask: &Ask, terms: &Terms) -> Result<Row, YarnError> {
+    pub(super) fn vet(&self, ask: &Ask, terms: &Terms) -> Result<Option<PartitionIx>, YarnError> {
         if ask.count == 0 {
             return Ok(None);
         }
@@ -153,7 +156,8 @@ impl Scheduler {
             true => self.vet_label(terms.label(ask), terms)?,
             false => PartitionIx::UNLABELLED,
         };
-        Ok(Some((partition, self.vet_size(&ask.size, terms)?)))
+        self.vet_size(&ask.size, terms)?;
+        Ok(Some(partition))
     }
 
     pub(super) fn vet_label(&self, label: &str, terms: &Terms) -> Result<PartitionIx, YarnError> {
@@ -181,7 +185,31 @@ impl Scheduler {
         })
     }
 
-    pub(super) fn vet_size(&self, size: &Resource, terms: &Terms) -> Result<Quantity, YarnError> {
+    #[inline(always)]
+    pub(super) fn vet_size(&self, size: &Resource, terms: &Terms) -> Result<(), YarnError> {
+        let (asked, largest) = (self.names.quantity(size), self.largest(terms));
+        match size.named.is_empty() && (0..PLAIN).all(|place| asked[place] <= largest[place]) {
+            true => Ok(()),
+            false => self.check_size(size, terms),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn container_size(&self, asked: &Resource, largest: Quantity) -> Quantity {
+        self.cluster.calculator.normalise(self.names.quantity(asked), largest)
+    }
+
+    #[inline(always)]
+    pub(super) fn largest(&self, terms: &Terms) -> Quantity {
+        terms.configured.min_each(self.largest_node(terms))
+    }
+
+    fn largest_node(&self, terms: &Terms) -> Quantity {
+        if terms.nodes_known { self.cluster.largest } else { Quantity::UNLIMITED }
+    }
+
+    #[cold]
+    fn check_size(&self, size: &Resource, terms: &Terms) -> Result<(), YarnError> {
         if let Some(unknown) = size.named.keys().find(|name| !self.names.knows(name)) {
             return Err(invalid(format!(
                 "unknown resource {}; this cluster has {}. Give it to a node, or declare it in {}",
@@ -190,13 +218,12 @@ impl Scheduler {
                 self.config.setting_name(Setting::ResourceTypes, None, ""),
             )));
         }
-        let asked = self.names.quantity(size);
-        let of_nodes = if terms.nodes_known { self.cluster.largest } else { Quantity::UNLIMITED };
+        let (asked, of_nodes) = (self.names.quantity(size), self.largest_node(terms));
         let largest = terms.configured.min_each(of_nodes);
         let mut places = self.names.all().iter().enumerate();
         let Some((place, resource)) = places.find(|(place, _)| asked[*place] > largest[*place])
         else {
-            return Ok(self.cluster.calculator.normalise(asked, largest));
+            return Ok(());
         };
         let (configured, own) = (terms.configured[place], Some(terms.queue));
         let is_own = self.config.maximum_allocation.get(resource) != Some(configured as u64);
@@ -254,35 +281,26 @@ impl Scheduler {
         edit: impl FnOnce(&mut Request),
     ) {
         let record = &mut self.apps[app];
-        let position = record.requests.position(key).unwrap_or_else(|position| {
-            record.requests.insert(position, Request::new(key, self.now));
-            position
-        });
+        let position = record.requests.open(key, self.now);
         let request = &mut record.requests[position];
         let (partition, size, count) = (request.partition, request.size, request.count);
         edit(request);
         if count == 0 {
             request.unserved_since = self.now;
         }
-        let (new_partition, new_demand) = (request.partition, request.demand());
-        let same = (partition, size) == (new_partition, request.size);
+        let (new_partition, new_size, new_count) = (request.partition, request.size, request.count);
+        let same = (partition, size) == (new_partition, new_size);
         if !request.reserved.is_empty() {
-            self.trim_reservations(
-                app,
-                position,
-                if same { new_demand.wanted as usize } else { 0 },
-            );
+            self.trim_reservations(app, position, if same { new_count as usize } else { 0 });
         }
-        if self.apps[app].requests[position].is_spent() {
+        if new_count == 0 && self.apps[app].requests[position].is_spent() {
             self.apps[app].requests.remove(position);
         }
-        if same {
-            self.book(app, partition, &Change::ask(size, new_demand.wanted - i64::from(count)));
-        } else {
-            self.book(app, new_partition, &new_demand);
-            if count > 0 {
-                self.book(app, partition, &-Change::ask(size, count.into()));
-            }
+        let kept = if same { count } else { 0 };
+        let more = i64::from(new_count) - i64::from(kept);
+        self.book_often(app, new_partition, Change::ask(new_size, more));
+        if count > kept {
+            self.book(app, partition, -Change::ask(size, count.into()));
         }
     }
 }

@@ -7,21 +7,20 @@ use crate::state::{
 
 impl Scheduler {
     /// Enters a change in what `app` holds or wants.
-    #[inline]
-    pub(crate) fn book(&mut self, app: AppIx, at: PartitionIx, change: &Change) {
-        match (at, change.size.has_named()) {
-            (PartitionIx::UNLABELLED, false) => self.book_plain(app, change),
-            _ => self.book_any(app, at, change),
-        }
-    }
-
-    /// Nearly every change is of this kind, so it has code of its own.
-    fn book_plain(&mut self, app: AppIx, change: &Change) {
-        self.book_resources::<PLAIN>(app, PartitionIx::UNLABELLED, change);
-    }
-
-    fn book_any(&mut self, app: AppIx, at: PartitionIx, change: &Change) {
+    #[inline(never)]
+    pub(crate) fn book(&mut self, app: AppIx, at: PartitionIx, change: Change) {
         self.book_resources::<RESOURCES>(app, at, change);
+    }
+
+    /// The same for the changes that every placement makes. Each caller gets code of its own, which
+    /// leaves out the totals that it does not change.
+    #[inline(always)]
+    pub(crate) fn book_often(&mut self, app: AppIx, at: PartitionIx, change: Change) {
+        if at == PartitionIx::UNLABELLED && self.cluster.calculator.is_plain(&change.size) {
+            self.book_resources::<PLAIN>(app, PartitionIx::UNLABELLED, change);
+        } else {
+            self.book(app, at, change);
+        }
     }
 
     /// `change` has none but the first `COUNT` resources.
@@ -30,11 +29,11 @@ impl Scheduler {
         &mut self,
         index: AppIx,
         at: PartitionIx,
-        change: &Change,
+        change: Change,
     ) {
         let (app, moves) = (&mut self.apps[index], !change.is_redemption());
         let (leaf, user, lane) = (app.queue, app.user, &mut app.lanes[at]);
-        lane.usage.enter::<COUNT>(change);
+        lane.usage.enter::<COUNT>(&change);
         lane.standing.outdate_key_if(moves);
         let wakes = moves || lane.waits_for != Wants::EITHER;
         if wakes {
@@ -43,14 +42,17 @@ impl Scheduler {
         let asking_may_change = change.wanted != 0 && app.asking != (lane.usage.wanted > 0);
         self.preemptor.gangs_changed |= app.is_gang && change.wanted != 0;
         self.preemptor.changed = true;
-        self.tree.climb(leaf, |index, queue| {
+        let mut next = Some(leaf);
+        while let Some(index) = next {
+            let queue = &mut self.tree.queues[index];
             let lane = &mut queue.lanes[at];
-            lane.usage.enter::<COUNT>(change);
+            lane.usage.enter::<COUNT>(&change);
             if wakes {
                 lane.standing.outdate_key_if(moves);
                 self.outdated.stir(index, lane, at);
             }
-        });
+            next = queue.parent;
+        }
         if let Some(used) = change.used() {
             self.book_user::<COUNT>(leaf, user, at, used);
         }

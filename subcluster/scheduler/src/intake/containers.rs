@@ -94,8 +94,9 @@ impl Scheduler {
     }
 
     /// Enters the coming or going of `container` in the books of its node and its app.
+    #[inline(always)]
     pub(crate) fn occupy(&mut self, app: AppIx, container: &Container, change: Change) {
-        self.book(app, container.partition, &change);
+        self.book_often(app, container.partition, change);
         self.cluster.update(container.node, |node| {
             let size = change.size * change.containers as f64;
             node.used += size;

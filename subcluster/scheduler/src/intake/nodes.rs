@@ -57,7 +57,7 @@ impl Scheduler {
         check_maximum(spec)?;
         let names = self.names.with(spec.capacity.named.keys())?;
         let partition = self.partition_for(spec.label.as_deref().unwrap_or_default())?;
-        self.names = names;
+        self.set_names(names);
         Ok((partition, self.names.quantity(&spec.capacity)))
     }
 
@@ -65,8 +65,8 @@ impl Scheduler {
         let Some(old) = self.apps[app].container(id) else { return };
         let borrowed = old.borrowed && to != PartitionIx::UNLABELLED;
         self.apps[app].add_container(id, Container { partition: to, borrowed, ..old });
-        self.book(app, from, &-Change::container(old.size, old.is_master));
-        self.book(app, to, &Change::container(old.size, old.is_master));
+        self.book(app, from, -Change::container(old.size, old.is_master));
+        self.book(app, to, Change::container(old.size, old.is_master));
     }
 
     fn containers_on(&self, node: NodeIx) -> Vec<(AppIx, ContainerId)> {

@@ -18,7 +18,9 @@ impl Scheduler {
         let ended = || ErrorKind::ContainerNotFound.because(format!("{id} is not running"));
         let old = self.apps[app].container(id).ok_or_else(ended)?;
         self.settle_limits();
-        let new = Container { size: self.vet_size(size, &self.terms(app))?, ..old };
+        let terms = self.terms(app);
+        self.vet_size(size, &terms)?;
+        let new = Container { size: self.container_size(size, self.largest(&terms)), ..old };
         let growth = new.size.less(old.size);
         if growth != Quantity::ZERO && !self.may_grow(app, &old, growth) {
             return Ok(None);

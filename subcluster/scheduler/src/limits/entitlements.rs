@@ -32,6 +32,7 @@ impl Scheduler {
         }
     }
 
+    #[cold]
     fn renew_limits(&mut self) {
         let queues = self.tree.parents_first();
         self.stale.limits = false;
@@ -49,7 +50,7 @@ impl Scheduler {
             let mut dues = self.entitlements(partition);
             for queue in &queues {
                 self.entitle(*queue, partition, dues.remove(queue).unwrap_or_default());
-                self.note_reach(*queue, partition);
+                self.note_reach(*queue, partition, self.room(*queue, partition));
             }
         }
         for index in queues {
@@ -121,8 +122,15 @@ impl Scheduler {
         at: PartitionIx,
         need: Quantity,
     ) -> Option<QueueIx> {
-        let fits = |room| self.cluster.calculator.fits(need, room);
-        self.tree.lineage(leaf).find(|(_, it)| !fits(it.lanes[at].room())).map(|(queue, _)| queue)
+        let mut next = Some(leaf);
+        while let Some(index) = next {
+            let queue = &self.tree.queues[index];
+            if !self.cluster.calculator.fits(need, queue.lanes[at].room()) {
+                break;
+            }
+            next = queue.parent;
+        }
+        next
     }
 
     /// How much more `leaf` may take, given its ancestors.

@@ -193,18 +193,16 @@ impl Scheduler {
     /// What others borrow while a leaf takes nothing does not cut its allowance for
     /// ApplicationMasters. It does if the leaf turns that room down for a user's limit.
     fn master_reach(&self, leaf: QueueIx, at: PartitionIx) -> Quantity {
-        let (lane, reach) = (&self.tree.queues[leaf].lanes[at], self.reach(leaf, at));
+        let lane = &self.tree.queues[leaf].lanes[at];
+        let reach = lane.usage.used + self.room(leaf, at);
         if lane.limited_users.is_empty() { reach.max_each(lane.last_reach) } else { reach }
     }
 
-    fn reach(&self, leaf: QueueIx, at: PartitionIx) -> Quantity {
-        self.tree.queues[leaf].lanes[at].usage.used + self.room(leaf, at)
-    }
-
-    pub(crate) fn note_reach(&mut self, leaf: QueueIx, at: PartitionIx) {
-        if !self.is_fair() {
-            self.tree.queues[leaf].lanes[at].last_reach = self.reach(leaf, at);
-        }
+    /// `room` is [`Self::room`].
+    #[inline(always)]
+    pub(crate) fn note_reach(&mut self, leaf: QueueIx, at: PartitionIx, room: Quantity) {
+        let lane = &mut self.tree.queues[leaf].lanes[at];
+        lane.last_reach = lane.usage.used + room;
     }
 
     pub(crate) fn set_stage(&mut self, app: AppIx, stage: Stage) {

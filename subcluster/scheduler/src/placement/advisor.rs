@@ -1,5 +1,6 @@
 //! Talks to the policy, and carries on without it while it fails.
 
+use std::iter::once_with;
 use std::mem::take;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use creel_policy::scheduling::{
 use creel_queues::Order;
 
 use crate::Scheduler;
-use crate::state::{AppIx, NodeIx, QueueIx};
+use crate::state::{AppIx, Keyed, NodeIx, QueueIx};
 
 /// The most rows, or descriptions, in one call.
 pub(super) const BATCH: usize = 512;
@@ -34,8 +35,9 @@ pub(crate) struct Advisor {
     reads_apps: bool,
     rekey_every: Option<Duration>,
     rekeyed_at: Time,
-    pub(super) rows: Vec<Row>,
-    pub(super) keys: Vec<Key>,
+    rows: Vec<Row>,
+    /// For the last rows, or none if the policy failed.
+    keys: Vec<Key>,
     scores: Vec<f64>,
 }
 
@@ -91,15 +93,38 @@ impl Advisor {
         now: Time,
         call: impl FnOnce(&mut dyn SchedulingPolicy) -> Result<bool, Fault>,
     ) -> bool {
-        if self.briefed
-            && self.failed_at.is_none()
-            && let outcome @ (Ok(false) | Err(_)) = call(&mut *self.policy)
-        {
+        if self.is_ready() {
+            let outcome = call(&mut *self.policy);
+            self.judge(now, outcome);
+        }
+        self.is_ready()
+    }
+
+    fn is_ready(&self) -> bool {
+        self.briefed && self.failed_at.is_none()
+    }
+
+    #[inline]
+    fn judge(&mut self, now: Time, outcome: Result<bool, Fault>) {
+        if !matches!(outcome, Ok(true)) {
             let cause = outcome.map_or_else(|fault| fault.message, |_| "an invalid reply".into());
             self.notice = Some(format!("The scheduling policy failed, and was restarted: {cause}"));
             self.failed_at = Some(now);
+            self.keys.clear();
         }
-        self.briefed && self.failed_at.is_none()
+    }
+
+    /// Tells the row's place.
+    #[inline(always)]
+    pub(super) fn add_row(&mut self, row: impl FnOnce() -> Row) -> Option<u32> {
+        // Unlike `push`, this builds it in place.
+        self.rows.extend(once_with(row));
+        Some(self.rows.len() as u32 - 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn key(&self, row: Option<u32>) -> Option<Keyed> {
+        Some(Keyed { key: *self.keys.get(row? as usize)?, generation: self.generation })
     }
 
     /// One score for each of `count` rows.
@@ -118,6 +143,26 @@ impl Advisor {
         self.scores = scores;
         answered.then_some(&self.scores)
     }
+}
+
+/// Tells whether each row got a valid key.
+fn ask_keys(
+    policy: &mut dyn SchedulingPolicy,
+    now: f64,
+    rows: &[Row],
+    keys: &mut Vec<Key>,
+) -> Result<bool, Fault> {
+    let (first, rest) = rows.split_at(rows.len().min(BATCH));
+    policy.keys(now, first, keys)?;
+    let mut is_whole = keys.len() == first.len();
+    for rows in rest.chunks(BATCH) {
+        // A policy is promised an empty list.
+        let mut more = Vec::new();
+        policy.keys(now, rows, &mut more)?;
+        is_whole &= more.len() == rows.len();
+        keys.append(&mut more);
+    }
+    Ok(is_whole && !has_nan(keys.as_flattened()))
 }
 
 /// Looks at every number, which is quicker than a branch for each.
@@ -229,31 +274,20 @@ impl Scheduler {
         }
     }
 
-    /// The keys for the advisor's `rows`, or for those before the policy failed.
-    pub(super) fn fetch_keys(&mut self) -> Vec<Key> {
-        let advisor = &mut self.advisor;
-        let (mut rows, mut keys) = (take(&mut advisor.rows), take(&mut advisor.keys));
-        keys.clear();
-        for rows in rows.chunks(BATCH) {
-            if self.advisor.reads_apps {
-                self.describe_apps(rows.iter().filter(|row| row.is_app).map(|row| AppIx(row.id)));
-            }
-            // A policy is promised an empty list.
-            let (mut later, is_first, now) = (Vec::new(), keys.is_empty(), self.now);
-            let batch = if is_first { &mut keys } else { &mut later };
-            let answered = self.advisor.consult(now, |policy| {
-                policy.keys(now.0 as f64, rows, batch)?;
-                Ok(batch.len() == rows.len() && !has_nan(batch.as_flattened()))
-            });
-            if !answered {
-                batch.clear();
-                break;
-            } else if !is_first {
-                keys.append(&mut later);
-            }
+    /// Turns the advisor's rows into keys.
+    pub(super) fn fetch_keys(&mut self) {
+        if self.advisor.reads_apps {
+            let rows = take(&mut self.advisor.rows);
+            self.describe_apps(rows.iter().filter(|row| row.is_app).map(|row| AppIx(row.id)));
+            self.advisor.rows = rows;
         }
-        rows.clear();
-        self.advisor.rows = rows;
-        keys
+        let (advisor, now) = (&mut self.advisor, self.now);
+        advisor.keys.clear();
+        if advisor.is_ready() && !advisor.rows.is_empty() {
+            let outcome =
+                ask_keys(&mut *advisor.policy, now.0 as f64, &advisor.rows, &mut advisor.keys);
+            advisor.judge(now, outcome);
+        }
+        advisor.rows.clear();
     }
 }

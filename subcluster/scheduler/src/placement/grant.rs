@@ -1,7 +1,5 @@
 //! Turns a request's turn into a container.
 
-use std::iter::once_with;
-
 use super::Pass;
 use super::serve::Visit;
 use crate::state::{Change, Container, NodeIx, RequestKey};
@@ -10,6 +8,10 @@ use crate::{Decision, Grant, Locality, Scheduler};
 impl Scheduler {
     /// Gives the request one container on `node`, which has room for it.
     pub(crate) fn grant(&mut self, visit: Visit, node: NodeIx, pass: &mut Pass) {
+        if !self.is_fair() {
+            let leaf = self.apps[visit.app].queue;
+            self.note_reach(leaf, visit.at, self.room(leaf, visit.at));
+        }
         self.grant_replacing(0, visit, node, pass);
     }
 
@@ -26,8 +28,8 @@ impl Scheduler {
         }
     }
 
+    #[inline(always)]
     fn grant_replacing(&mut self, reservations: i64, visit: Visit, node: NodeIx, pass: &mut Pass) {
-        self.note_reach(self.apps[visit.app].queue, visit.at);
         let (app, place) = (&mut self.apps[visit.app], &self.cluster.nodes[node]);
         let attempt = app.attempt.as_mut().expect("only an attempt has requests");
         attempt.last_sequence += 1;
@@ -55,28 +57,25 @@ impl Scheduler {
             Container { node, partition: visit.at, priority, is_master, borrowed, started, size };
         self.unfiled.push((visit.app, id, container));
         let label = &self.cluster.partitions[asked].label;
-        // Unlike `push`, this builds it in place.
-        pass.out.extend(once_with(|| {
-            Decision::Grant(Grant {
-                id,
-                node: place.id.clone(),
-                size: self.names.resource(size),
-                priority,
-                request_id,
-                label: (!label.is_empty()).then(|| label.clone()),
-                is_master,
-                locality,
-            })
+        pass.out.push(Decision::Grant(Grant {
+            id,
+            node: place.id.clone(),
+            size: self.names.resource(size),
+            priority,
+            request_id,
+            label: (!label.is_empty()).then(|| label.clone()),
+            is_master,
+            locality,
         }));
 
-        let mut change =
-            Change { reservations: -reservations, ..Change::container(size, is_master) };
-        if borrowed {
-            self.book(visit.app, asked, &Change::ask(size, -1));
+        let change = Change { reservations: -reservations, ..Change::container(size, is_master) };
+        // A reservation is never on a borrowed node.
+        if reservations == 0 && borrowed {
+            self.book(visit.app, asked, Change::ask(size, -1));
+            self.occupy(visit.app, &container, change);
         } else {
-            change.wanted = -1;
+            self.occupy(visit.app, &container, Change { wanted: -1, ..change });
         }
-        self.occupy(visit.app, &container, change);
         if is_master {
             self.wake_everywhere(visit.app);
         }

@@ -1,6 +1,7 @@
 //! Lets apps into line and out of it, and finds the first.
 
 use super::advisor::BATCH;
+use super::reorder::queue_wants;
 use crate::Scheduler;
 use crate::state::{AppIx, Entry, PartitionIx, QueueIx, UserIx, Wants};
 
@@ -69,13 +70,15 @@ impl Scheduler {
     /// The first app, down the order of each queue in turn, that wants any of `offer`.
     pub(super) fn first_in_line(&self, at: PartitionIx, mut offer: Wants) -> First {
         let mut index = QueueIx::ROOT;
+        let (root, partition) = (&self.tree.queues[index].lanes[at], &self.cluster.partitions[at]);
+        offer = offer & queue_wants(root, index, partition, &self.cluster.calculator);
         loop {
             let queue = &self.tree.queues[index];
             let lane = &queue.lanes[at];
-            offer = offer & lane.standing.seat.entry.wants;
             // A user's first app may not want the offer, and the next may be far behind.
             let first_app = |user: &Entry| {
                 self.tree.users.prefetch(UserIx(user.id));
+                self.apps.prefetch(AppIx(user.lead));
                 let apps = &self.tree.users[UserIx(user.id)].lanes[at].ranking;
                 apps.first(offer).expect("a user wants only what an app wants")
             };
@@ -87,9 +90,12 @@ impl Scheduler {
             if lane.ranked_in != self.advisor.generation() {
                 return First::Unranked(index);
             } else if queue.leaf {
+                if !queue.limits_users {
+                    self.apps.prefetch(AppIx(first.id));
+                }
                 return First::App(AppIx(first.id));
             }
-            index = QueueIx(first.id);
+            (index, offer) = (QueueIx(first.id), offer & first.wants);
             // The root's children are always in the cache.
             if queue.parent.is_some() {
                 self.tree.queues.prefetch(index);

@@ -53,7 +53,8 @@ impl Search<'_> {
     }
 
     fn roomy(&self, end: End) -> impl Iterator<Item = NodeIx> {
-        self.scheduler.cluster.with_room(self.at, self.free, self.request.size.has_named(), end)
+        let cluster = &self.scheduler.cluster;
+        cluster.with_room(self.at, self.free, !cluster.calculator.is_plain(&self.request.size), end)
     }
 
     /// Up to `count` nodes at `locality`, from one end of the index.

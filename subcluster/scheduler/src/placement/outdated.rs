@@ -16,8 +16,8 @@ pub(crate) struct Outdated {
 pub(super) struct Listed<I> {
     pub(super) index: I,
     pub(super) at: PartitionIx,
-    /// The policy has been asked for its key.
-    pub(super) has_row: bool,
+    /// Its place among the rows that the policy is shown, if it has one.
+    pub(super) row: Option<u32>,
 }
 
 impl Outdated {
@@ -46,14 +46,14 @@ impl Outdated {
     #[inline]
     pub(super) fn list_app(&mut self, index: AppIx, lane: &mut AppLane, at: PartitionIx) {
         if !std::mem::replace(&mut lane.standing.outdated, true) {
-            self.apps.push(Listed { index, at, has_row: false });
+            self.apps.push(Listed { index, at, row: None });
         }
     }
 
     #[inline]
     pub(super) fn list_queue(&mut self, index: QueueIx, lane: &mut QueueLane, at: PartitionIx) {
         if !std::mem::replace(&mut lane.standing.outdated, true) {
-            self.queues.push(Listed { index, at, has_row: false });
+            self.queues.push(Listed { index, at, row: None });
         }
     }
 }

@@ -1,7 +1,5 @@
 //! Renews the outdated entries: asks the policy for their keys, and ranks them by the answers.
 
-use std::iter::once_with;
-
 use super::outdated::Listed;
 use super::rows::{app_row, queue_row};
 use crate::Scheduler;
@@ -14,28 +12,12 @@ impl Scheduler {
     pub(crate) fn reorder(&mut self) {
         self.gather_app_rows();
         self.gather_queue_rows();
-        let answers = self.fetch_keys();
-        let generation = self.advisor.generation();
-        // They come in the order of the two lists, and run out early if the policy has failed.
-        let mut keys = answers.iter().map(|key| Keyed { key, generation });
-        let mut key_if = |has_row: bool| if has_row { keys.next() } else { None };
-
-        for place in 0..self.outdated.apps.len() {
-            let Listed { index, at, has_row } = self.outdated.apps[place];
-            self.enter_app(index, at, key_if(has_row));
-        }
-        // This list grows: a queue whose wants have changed lists its parent again.
-        let mut place = 0;
-        while let Some(&Listed { index, at, has_row }) = self.outdated.queues.get(place) {
-            self.enter_queue(index, at, key_if(has_row));
-            place += 1;
-        }
-        self.outdated.apps.clear();
-        self.outdated.queues.clear();
-        self.advisor.keys = answers;
+        self.fetch_keys();
+        self.enter_apps();
+        self.enter_queues();
     }
 
-    /// `once_with` has each row built in place, where `push` would copy it.
+    #[inline(never)]
     fn gather_app_rows(&mut self) {
         let mut listed = std::mem::take(&mut self.outdated.apps);
         listed.retain(|listed| {
@@ -49,29 +31,50 @@ impl Scheduler {
             }
             let (app, partition) = (&self.apps[index], &self.cluster.partitions[at]);
             let lane = &app.lanes[at];
-            listed.has_row = lane.standing.keyed_in != self.advisor.generation()
-                && app_wants(app, partition, at).is_any();
-            if listed.has_row {
-                self.advisor.rows.extend(once_with(|| app_row(index, app, lane, &partition.scale)));
+            if lane.standing.keyed_in != self.advisor.generation()
+                && app_wants(app, partition, at).is_any()
+            {
+                listed.row = self.advisor.add_row(|| app_row(index, app, lane, &partition.scale));
             }
         }
         self.outdated.apps = listed;
     }
 
+    #[inline(never)]
     fn gather_queue_rows(&mut self) {
         let (queues, advisor) = (&self.tree.queues, &mut self.advisor);
         for listed in &mut self.outdated.queues {
             let (index, queue) = (listed.index, &queues[listed.index]);
             let Some(parent) = queue.parent else { continue };
             let (lane, partition) = (&queue.lanes[listed.at], &self.cluster.partitions[listed.at]);
-            listed.has_row = lane.standing.keyed_in != advisor.generation()
+            if lane.standing.keyed_in != advisor.generation()
                 && (lane.usage.wanted > 0 || partition.shared)
-                && queues[parent].children.len() > 1;
-            if listed.has_row {
-                let row = || queue_row(index, parent, queue, lane, &partition.scale);
-                advisor.rows.extend(once_with(row));
+                && queues[parent].children.len() > 1
+            {
+                listed.row =
+                    advisor.add_row(|| queue_row(index, parent, queue, lane, &partition.scale));
             }
         }
+    }
+
+    #[inline(never)]
+    fn enter_apps(&mut self) {
+        for place in 0..self.outdated.apps.len() {
+            let Listed { index, at, row } = self.outdated.apps[place];
+            self.enter_app(index, at, self.advisor.key(row));
+        }
+        self.outdated.apps.clear();
+    }
+
+    #[inline(never)]
+    fn enter_queues(&mut self) {
+        // This list grows: a queue whose wants have changed lists its parent again.
+        let mut place = 0;
+        while let Some(&Listed { index, at, row }) = self.outdated.queues.get(place) {
+            self.enter_queue(index, at, row);
+            place += 1;
+        }
+        self.outdated.queues.clear();
     }
 
     #[inline(always)]
@@ -98,32 +101,28 @@ impl Scheduler {
     pub(crate) fn enter_user(&mut self, leaf: QueueIx, user: UserIx, at: PartitionIx) {
         let lane = &mut self.tree.users[user].lanes[at];
         let allowed = if lane.limited.is_some() { Wants::TO_BORROW } else { Wants::ALL };
-        let rank = lane.ranking.first(Wants::ALL).map(|first| first.rank).unwrap_or_default();
-        let entry = Entry { rank, id: user.0, wants: lane.ranking.wants() & allowed };
+        let first = lane.ranking.first(Wants::ALL).copied().unwrap_or_default();
+        let entry = Entry { id: user.0, wants: lane.ranking.wants() & allowed, ..first };
         if !lane.seat.entry.ranks_as(&entry) {
             self.tree.queues[leaf].lanes[at].ranking.update(&mut lane.seat, entry);
         }
     }
 
     #[inline(always)]
-    fn enter_queue(&mut self, index: QueueIx, at: PartitionIx, key: Option<Keyed>) {
+    fn enter_queue(&mut self, index: QueueIx, at: PartitionIx, row: Option<u32>) {
         let queue = &self.tree.queues[index];
-        let parent = queue.parent;
+        // The root has no entry. It stays marked as outdated, so that it is not listed again.
+        let Some(above) = queue.parent else { return };
         if !queue.lanes[at].limited_users.is_empty() {
+            std::hint::cold_path();
             self.review_user_limits(index, at);
         }
         let (partition, calculator) = (&self.cluster.partitions[at], &self.cluster.calculator);
-        let Some(above) = parent else {
-            let lane = &mut self.tree.queues[index].lanes[at];
-            lane.standing.seat.entry.wants = queue_wants(lane, index, partition, calculator);
-            lane.standing.outdated = false;
-            return;
-        };
         let [queue, parent] = self.tree.queues.pair_mut(index, above);
         let (lane, parent) = (&mut queue.lanes[at], &mut parent.lanes[at]);
         let wants = queue_wants(lane, index, partition, calculator);
         lane.standing.outdated = false;
-        let entry = lane.standing.entry_for(key, queue.arrival, index.0, wants);
+        let entry = lane.standing.entry_for(self.advisor.key(row), queue.arrival, index.0, wants);
         if parent.ranking.update(&mut lane.standing.seat, entry) {
             self.outdated.list_queue(above, parent, at);
         }
@@ -143,7 +142,7 @@ fn app_wants(app: &App, partition: &Partition, at: PartitionIx) -> Wants {
 
 /// What a queue's children want, less what its maximum rules out.
 #[inline(always)]
-fn queue_wants(
+pub(super) fn queue_wants(
     lane: &QueueLane,
     queue: QueueIx,
     partition: &Partition,

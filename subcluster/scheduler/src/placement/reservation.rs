@@ -5,7 +5,7 @@ use super::node_choice::Search;
 use super::serve::Visit;
 use crate::Scheduler;
 use crate::state::{
-    App, AppIx, Change, MEMORY, NodeIx, PartitionIx, Quantity, Queue, QueueIx, Request,
+    App, AppIx, Change, MEMORY, NodeIx, Parties, PartitionIx, Quantity, QueueIx, Request,
     Reservation, Scale,
 };
 
@@ -50,31 +50,36 @@ impl Scheduler {
         let number = self.reservations_made;
         let reservation = Reservation { app: visit.app, request: request.key, size, number };
         self.cluster.update(node, |node| node.reservation = Some(reservation));
-        self.cluster.partitions[visit.at].reserved.push(&reservation, node);
-        self.book(visit.app, visit.at, &Change::reservation(size));
+        let App { queue: leaf, user, .. } = self.apps[visit.app];
+        let parties = Parties { node, app: visit.app, leaf, user };
+        self.cluster.partitions[visit.at].reserved.push(&reservation, parties);
+        self.book_often(visit.app, visit.at, Change::reservation(size));
         true
     }
 
     /// Ends the node's reservation, if it has one.
     pub(crate) fn unreserve(&mut self, node: NodeIx) {
         if let Some(Reservation { app, size, .. }) = self.vacate(node) {
-            self.book(app, self.cluster.nodes[node].partition, &-Change::reservation(size));
+            self.book(app, self.cluster.nodes[node].partition, -Change::reservation(size));
         }
     }
 
     /// Takes a reservation off its node and its request, and leaves the books to the caller.
+    #[inline(always)]
     fn vacate(&mut self, node: NodeIx) -> Option<Reservation> {
         let reservation = self.cluster.nodes[node].reservation?;
         self.cluster.update(node, |node| node.reservation = None);
         let reserved = &mut self.cluster.partitions[self.cluster.nodes[node].partition].reserved;
-        if let Some((next, app)) = reserved.remove(&reservation) {
-            self.cluster.nodes.prefetch(next);
-            self.apps.prefetch(app);
+        if let Some(next) = reserved.remove(&reservation) {
+            self.cluster.nodes.prefetch(next.node);
+            self.apps.prefetch(next.app);
+            self.tree.queues.prefetch(next.leaf);
+            self.tree.users.prefetch(next.user);
         }
         self.node_gained_space(node);
         self.alarms.note_relief();
         let app = &mut self.apps[reservation.app];
-        if let Ok(position) = app.requests.position(reservation.request) {
+        if let Ok(position) = app.requests.position(&reservation.request) {
             app.requests[position].reserved.retain(|other| *other != node);
         }
         Some(reservation)
@@ -104,7 +109,8 @@ impl Scheduler {
             let Some(node) = self.freed_nodes.pop() else { break };
             let Some(claimant) = self.claimant(node) else { continue };
             match self.redeemable(claimant) {
-                Some(visit) => {
+                Some((visit, room)) => {
+                    self.note_reach(self.apps[visit.app].queue, visit.at, room);
                     self.vacate(claimant);
                     self.grant_reserved(visit, node, pass);
                 }
@@ -115,15 +121,15 @@ impl Scheduler {
     }
 
     /// The request that `node` is reserved for, unless a maximum has shrunk or a gang has grown.
-    fn redeemable(&self, node: NodeIx) -> Option<Visit> {
+    fn redeemable(&self, node: NodeIx) -> Option<(Visit, Quantity)> {
         let (node, calculator) = (&self.cluster.nodes[node], &self.cluster.calculator);
-        let Reservation { app, request, size, .. } = node.reservation?;
+        let Reservation { app, request, size, .. } = node.reservation.as_ref()?;
+        let (app, size) = (*app, *size);
         let position = self.apps[app].requests.position(request).ok()?;
         let visit = Visit { app, position, at: node.partition };
         let (app, request) = self.visited(visit);
-        let has_room =
-            |(_, queue): (_, &Queue)| calculator.fits(size, queue.lanes[visit.at].room() + size);
-        (self.tree.lineage(app.queue).all(has_room) && app.batch(request) == 1).then_some(visit)
+        let room = self.room(app.queue, visit.at);
+        (calculator.fits(size, room + size) && app.batch(request) == 1).then_some((visit, room))
     }
 
     /// The reserved node whose container can now run on `freed`: that node itself, or else the
@@ -138,11 +144,10 @@ impl Scheduler {
             return None;
         }
         let accepts = |(_, reserved): &(u64, NodeIx)| {
-            self.cluster.nodes[*reserved].reservation.is_some_and(|it| {
-                self.prefetch_app(it.app);
+            self.cluster.nodes[*reserved].reservation.as_ref().is_some_and(|it| {
                 let app = &self.apps[it.app];
                 app.requests
-                    .find(it.request)
+                    .find(&it.request)
                     .is_some_and(|request| app.accepts(request, node).is_some())
             })
         };

@@ -92,7 +92,6 @@ impl Scheduler {
     }
 
     fn serve_app(&mut self, app: AppIx, at: PartitionIx, borrowing: bool, pass: &mut Pass) {
-        self.apps.prefetch(app);
         let (leaf, user) = (self.apps[app].queue, self.apps[app].user);
         if !borrowing && self.is_over_limit(leaf, user, at) {
             return self.impose_user_limit(leaf, user, at);

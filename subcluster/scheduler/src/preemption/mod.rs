@@ -119,7 +119,7 @@ impl Scheduler {
 
     fn redeem(&mut self, Promise { app, request, node }: Promise) -> Option<Visit> {
         let app = self.find_app(app).ok()?;
-        let position = self.apps[app].requests.position(request).ok()?;
+        let position = self.apps[app].requests.position(&request).ok()?;
         let place = self.cluster.nodes.get(node).filter(|node| node.usable)?;
         let visit = Visit { app, position, at: place.partition };
         let (record, request) = self.visited(visit);

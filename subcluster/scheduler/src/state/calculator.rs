@@ -84,6 +84,8 @@ pub(crate) struct Calculator {
     pub(crate) step: Quantity,
     /// Nothing of a resource that is counted, and any amount of one that is not.
     always_fits: Quantity,
+    /// The cluster has more than memory and vcores.
+    has_named: bool,
 }
 
 impl Calculator {
@@ -94,7 +96,14 @@ impl Calculator {
         let counts_vcores = config.calculator == creel_queues::Calculator::Dominant;
         let mut always_fits = Quantity::ZERO;
         always_fits[VCORES] = if counts_vcores { 0.0 } else { f64::INFINITY };
-        Self { counts_vcores, minimum, step: names.quantity(&config.allocation_step), always_fits }
+        let (step, has_named) = (names.quantity(&config.allocation_step), names.0.len() > PLAIN);
+        Self { counts_vcores, minimum, step, always_fits, has_named }
+    }
+
+    /// Most clusters need not look at the amounts.
+    #[inline(always)]
+    pub(crate) fn is_plain(&self, size: &Quantity) -> bool {
+        !self.has_named || !size.has_named()
     }
 
     /// `quantity` without the resources that are not counted.
@@ -108,13 +117,14 @@ impl Calculator {
     #[inline(always)]
     pub(crate) fn fits(&self, size: Quantity, room: Quantity) -> bool {
         let fits = |resource| size[resource] <= larger(self.always_fits[resource], room[resource]);
-        (0..PLAIN).all(fits) && (!size.has_named() || (PLAIN..RESOURCES).all(fits))
+        (0..PLAIN).all(fits) && (self.is_plain(&size) || (PLAIN..RESOURCES).all(fits))
     }
 
     /// The size of the container that answers `ask`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn normalise(&self, ask: Quantity, largest: Quantity) -> Quantity {
-        let mut size = ask.max_each(self.minimum).round_up(self.step).min_each(largest);
+        let round = || ask.max_each(self.minimum).round_up(self.step).min_each(largest);
+        let mut size = if self.has_named { round() } else { round().plain() };
         size[MEMORY] = size[MEMORY].max(1.0);
         if !self.counts_vcores {
             size[VCORES] = 1.0;
@@ -153,7 +163,7 @@ impl Scale {
             return self.shares(quantity).largest();
         }
         let (memory, vcores) = (self.share(quantity, MEMORY), self.share(quantity, VCORES));
-        larger(larger(0.0, memory), vcores)
+        larger(0.0, larger(memory, vcores))
     }
 
     #[inline]
@@ -182,12 +192,13 @@ impl Scale {
     }
 
     /// By the largest share, then the next largest.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn compare(&self, left: Quantity, right: Quantity) -> Ordering {
-        let by_dominant = self.dominant(left).total_cmp(&self.dominant(right));
-        by_dominant.then_with(|| self.break_tie(left, right))
+        let by_dominant = self.dominant(left).partial_cmp(&self.dominant(right));
+        by_dominant.filter(|it| it.is_ne()).unwrap_or_else(|| self.break_tie(left, right))
     }
 
+    #[cold]
     fn break_tie(&self, left: Quantity, right: Quantity) -> Ordering {
         let descending = |quantity| {
             let mut shares = self.shares(quantity).0;

@@ -185,7 +185,9 @@ impl Cluster {
     }
 
     pub(crate) fn has_room(&self, partition: PartitionIx, size: Quantity) -> bool {
-        self.with_room(partition, size, size.has_named(), End::Emptiest).next().is_some()
+        self.with_room(partition, size, !self.calculator.is_plain(&size), End::Emptiest)
+            .next()
+            .is_some()
     }
 
     /// The usable nodes that would have room for `size` if they were empty.
@@ -233,6 +235,7 @@ impl Cluster {
     }
 
     /// Changes what a node holds.
+    #[inline(always)]
     pub(crate) fn update(&mut self, index: NodeIx, change: impl FnOnce(&mut Node)) {
         let node = &mut self.nodes[index];
         let partition = &mut self.partitions[node.partition];
@@ -247,7 +250,7 @@ impl Cluster {
         let (free, calculator) = (node.free(), &self.calculator);
         let open =
             node.usable && node.reservation.is_none() && calculator.fits(calculator.minimum, free);
-        let space = open.then(|| Space::new(index, node.capacity, free));
+        let space = open.then(|| Space::new(index, calculator.is_plain(&node.capacity), free));
         partition.free_space.update(&mut node.space, space);
         if open {
             partition.shapes.offer(free, calculator);
@@ -255,7 +258,10 @@ impl Cluster {
     }
 
     fn enlist(&mut self, index: NodeIx) {
-        let node = &self.nodes[index];
+        let node = &mut self.nodes[index];
+        if let Some((shared, _)) = self.by_rack.get_key_value(&node.rack) {
+            node.rack = shared.clone();
+        }
         self.by_id.insert(node.id.clone(), index);
         self.by_host.entry(node.id.host.clone()).or_default().push(index);
         self.by_rack.entry(node.rack.clone()).or_default().push(index);

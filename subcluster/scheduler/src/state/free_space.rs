@@ -22,8 +22,8 @@ const AMOUNT_BITS: u32 = 47;
 const MOST: u64 = (1 << AMOUNT_BITS) - 1;
 
 impl Space {
-    pub(super) fn new(node: NodeIx, capacity: Quantity, free: Quantity) -> Self {
-        let below = Self::below(!capacity.has_named(), coded(free[MEMORY]), coded(free[VCORES]));
+    pub(super) fn new(node: NodeIx, is_plain: bool, free: Quantity) -> Self {
+        let below = Self::below(is_plain, coded(free[MEMORY]), coded(free[VCORES]));
         Self(below.0 | u128::from(!node.0))
     }
 
@@ -76,7 +76,7 @@ impl FreeSpace {
         move |size| coded(size[MEMORY]) <= most
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn update(&mut self, held: &mut Option<Space>, new: Option<Space>) {
         if *held == new {
             return;
@@ -98,6 +98,7 @@ impl FreeSpace {
 }
 
 /// Goes through the plain nodes, and then the others.
+#[derive(Clone, Copy)]
 pub(super) struct Walk<'a> {
     index: &'a Sorted<Space>,
     least: Space,
@@ -120,7 +121,11 @@ impl Iterator for Walk<'_> {
                 return None;
             }
         }
-        self.search()
+        // On a copy, so that the walk itself can stay in registers.
+        let mut walk = *self;
+        let found = walk.search();
+        *self = walk;
+        found
     }
 }
 
@@ -198,7 +203,7 @@ mod tests {
         ) {
             let (mut index, mut fitting) = (FreeSpace::default(), Vec::new());
             for (node, free) in (0..).map(NodeIx).zip(nodes) {
-                index.update(&mut None, Some(Space::new(node, quantity(free), quantity(free))));
+                index.update(&mut None, Some(Space::new(node, !free.2, quantity(free))));
                 if quantity(ask).less(quantity(free)) == Quantity::ZERO {
                     fitting.push((free.2, (free.0, free.1, Reverse(node))));
                 }

@@ -35,6 +35,7 @@ pub(crate) use prefetch::prefetch_count;
 pub(crate) use quantity::{MEMORY, PLAIN, Quantity, RESOURCES, VCORES};
 pub(crate) use ranking::{Ranking, Seat};
 pub(crate) use request::{Request, RequestKey};
+pub(crate) use reserved::Parties;
 pub(crate) use shapes::Shapes;
 pub(crate) use standing::{Entry, Keyed, Standing, ordered};
 pub(crate) use tree::{Queue, QueueLane, Tree, User, UserTerms};

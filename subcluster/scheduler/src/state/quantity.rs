@@ -45,6 +45,14 @@ impl Quantity {
         (0..COUNT).for_each(|resource| self[resource] += other[resource]);
     }
 
+    /// The same for a multiple of `other`.
+    #[inline(always)]
+    pub(crate) fn add_times<const COUNT: usize>(&mut self, times: i64, other: Self) {
+        if times != 0 {
+            self.add_first::<COUNT>(other * times as f64);
+        }
+    }
+
     /// Subtracts, but not below zero.
     pub(crate) fn less(self, other: Self) -> Self {
         (self - other).max_each(Self::ZERO)
@@ -68,6 +76,12 @@ impl Quantity {
 
     pub(crate) fn largest(self) -> f64 {
         self.0.into_iter().fold(0.0, larger)
+    }
+
+    /// Without the named resources, which the compiler then need not work out.
+    #[inline(always)]
+    pub(crate) fn plain(self) -> Self {
+        Self::from_fn(|resource| if resource < PLAIN { self[resource] } else { 0.0 })
     }
 
     pub(crate) fn has_named(self) -> bool {

@@ -85,7 +85,9 @@ impl<const FEW: usize> Ranking<FEW> {
     pub(crate) fn update(&mut self, seat: &mut Seat, new: Entry) -> bool {
         match self.few[..self.count].get_mut(seat.guess) {
             Some(entry) if entry.id == new.id && new.is_ranked() => *entry = new,
-            _ => self.reseat(seat, new),
+            _ => {
+                self.reseat(seat, new);
+            }
         }
         let (before, dropped) = (self.wants, seat.entry.wants & !new.wants);
         (seat.entry, self.wants) = (new, before | new.wants);
@@ -95,6 +97,7 @@ impl<const FEW: usize> Ranking<FEW> {
         self.wants != before
     }
 
+    #[inline(always)]
     fn reseat(&mut self, seat: &mut Seat, new: Entry) {
         if let Some(crowd) = &mut self.crowd {
             crowd.update(&seat.entry, new);
@@ -142,14 +145,18 @@ impl<const FEW: usize> Ranking<FEW> {
 
 /// Kept out of line, where its loop has the registers to itself.
 #[inline(never)]
-fn earliest(entries: &[Entry], offer: Wants) -> Option<&Entry> {
-    let mut entries = entries.iter();
-    let mut first = entries.find(|entry| entry.wants.meets(offer))?;
-    for next in entries {
-        let wins = next.wants.meets(offer) & next.rank.precedes(&first.rank);
-        first = select_unpredictable(wins, next, first);
+fn earliest<'a>(entries: &'a [Entry], offer: Wants) -> Option<&'a Entry> {
+    let earlier = |first: &'a Entry, next: &'a Entry| {
+        select_unpredictable(next.wants.meets(offer) & next.rank.precedes(&first.rank), next, first)
+    };
+    // Each comparison waits for the one before it, so two searches run side by side.
+    let (pairs, odd) = entries.as_chunks();
+    let start = odd.first().filter(|odd| odd.wants.meets(offer)).unwrap_or(&Entry::NOBODY);
+    let (mut one, mut other) = (start, &Entry::NOBODY);
+    for [left, right] in pairs {
+        (one, other) = (earlier(one, left), earlier(other, right));
     }
-    Some(first)
+    Some(earlier(one, other)).filter(|first| first.is_ranked())
 }
 
 #[cfg(test)]
@@ -164,7 +171,7 @@ mod tests {
     const SEATS: u32 = 150;
 
     fn entry(id: u32, key: [i8; 3], wants: u64) -> Entry {
-        Entry { rank: Rank::new(&key.map(f64::from), id.into()), id, wants: Wants(wants) }
+        Entry { rank: Rank::new(&key.map(f64::from), id.into()), id, lead: id, wants: Wants(wants) }
     }
 
     proptest! {

@@ -1,6 +1,8 @@
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
+use creel_model::Time;
+
 use super::{Request, RequestKey};
 
 /// An app's requests, in order of key. Most apps have one, which lies beside the app in memory.
@@ -26,28 +28,37 @@ impl Requests {
 
     /// Where the request is among the others, or where it would go.
     #[inline(always)]
-    pub(crate) fn position(&self, key: RequestKey) -> Result<usize, usize> {
+    pub(crate) fn position(&self, key: &RequestKey) -> Result<usize, usize> {
         match &self.first {
-            Some(first) if first.key == key => Ok(0),
-            Some(first) if first.key < key => {
-                let found = self.rest.binary_search_by_key(&key, |request| request.key);
+            Some(first) if first.key == *key => Ok(0),
+            Some(first) if first.key < *key => {
+                let found = self.rest.binary_search_by_key(key, |request| request.key);
                 found.map(|it| it + 1).map_err(|it| it + 1)
             }
             _ => Err(0),
         }
     }
 
-    pub(crate) fn find(&self, key: RequestKey) -> Option<&Request> {
+    pub(crate) fn find(&self, key: &RequestKey) -> Option<&Request> {
         self.position(key).ok().map(|position| &self[position])
     }
 
-    #[inline]
-    pub(crate) fn insert(&mut self, position: usize, request: Request) {
+    /// Where the request is, once it has been made if need be.
+    #[inline(always)]
+    pub(crate) fn open(&mut self, key: RequestKey, now: Time) -> usize {
+        if self.first.is_none() {
+            self.first = Some(Request::new(key, now));
+        }
+        self.position(&key).unwrap_or_else(|position| self.insert(position, Request::new(key, now)))
+    }
+
+    fn insert(&mut self, position: usize, request: Request) -> usize {
         if position > 0 {
             self.rest.insert(position - 1, request);
         } else if let Some(second) = self.first.replace(request) {
             self.rest.push_front(second);
         }
+        position
     }
 
     #[inline]
@@ -83,7 +94,6 @@ impl IndexMut<usize> for Requests {
 mod tests {
     use std::collections::BTreeSet;
 
-    use creel_model::Time;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
@@ -96,9 +106,9 @@ mod tests {
         fn agrees_with_a_sorted_set(toggled in prop::collection::vec(0..4, 0..30)) {
             let (mut requests, mut keys) = (Requests::default(), BTreeSet::new());
             for key in toggled.into_iter().map(|priority| RequestKey::Task { priority, id: 0 }) {
-                match requests.position(key) {
+                match requests.position(&key) {
                     Ok(position) => requests.remove(position),
-                    Err(position) => requests.insert(position, Request::new(key, Time(0))),
+                    Err(position) => prop_assert_eq!(requests.open(key, Time(0)), position),
                 }
                 keys = &keys ^ &BTreeSet::from([key]);
                 prop_assert!(requests.iter().map(|it| &it.key).eq(&keys));

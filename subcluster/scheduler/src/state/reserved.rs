@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{AppIx, MEMORY, NodeIx, Quantity, Reservation};
+use super::{AppIx, MEMORY, NodeIx, Quantity, QueueIx, Reservation, UserIx};
 
 /// Nodes by the size that they are reserved for, and then by age.
 #[derive(Default)]
@@ -14,8 +14,17 @@ pub(crate) struct Reserved {
 struct Line {
     size: Quantity,
     /// By the reservation's number. One that ends leaves a gap, though never at the front.
-    places: VecDeque<(u64, Option<(NodeIx, AppIx)>)>,
+    places: VecDeque<(u64, Option<Parties>)>,
     gaps: usize,
+}
+
+/// The records that the end of a reservation touches.
+#[derive(Clone, Copy)]
+pub(crate) struct Parties {
+    pub(crate) node: NodeIx,
+    pub(crate) app: AppIx,
+    pub(crate) leaf: QueueIx,
+    pub(crate) user: UserIx,
 }
 
 impl Reserved {
@@ -27,7 +36,7 @@ impl Reserved {
     pub(crate) fn by_size(
         &self,
     ) -> impl Iterator<Item = (Quantity, impl Iterator<Item = (u64, NodeIx)>)> {
-        let taken = |(number, node): &(u64, Option<(NodeIx, AppIx)>)| Some((*number, (*node)?.0));
+        let taken = |(number, node): &(u64, Option<Parties>)| Some((*number, (*node)?.node));
         self.lines.iter().map(move |line| (line.size, line.places.iter().filter_map(taken)))
     }
 
@@ -41,7 +50,7 @@ impl Reserved {
         let small = self.lines.iter().take_while(|line| line.size[MEMORY] <= memory);
         let fronts = small.filter(|line| fits(line.size)).map(|line| &line.places[0]);
         let (number, place) = fronts.min_by_key(|(number, _)| *number)?;
-        Some((*number, (*place)?.0))
+        Some((*number, (*place)?.node))
     }
 
     fn line_of(&self, size: Quantity) -> Option<usize> {
@@ -49,26 +58,25 @@ impl Reserved {
     }
 
     /// `reservation` is younger than all the others.
-    pub(crate) fn push(&mut self, reservation: &Reservation, node: NodeIx) {
+    pub(crate) fn push(&mut self, reservation: &Reservation, parties: Parties) {
         let size = reservation.size;
         let line = self.line_of(size).unwrap_or_else(|| {
             let line = self.lines.partition_point(|line| line.size.0 < size.0);
             self.lines.insert(line, Line { size, places: VecDeque::new(), gaps: 0 });
             line
         });
-        self.lines[line].places.push_back((reservation.number, Some((node, reservation.app))));
+        self.lines[line].places.push_back((reservation.number, Some(parties)));
     }
 
     /// Tells whose is now the oldest of that size.
-    pub(crate) fn remove(&mut self, reservation: &Reservation) -> Option<(NodeIx, AppIx)> {
+    pub(crate) fn remove(&mut self, reservation: &Reservation) -> Option<Parties> {
         let index = self.line_of(reservation.size).expect("a reservation has a line");
         let line = &mut self.lines[index];
-        let place = match line.places[0].0 == reservation.number {
-            true => 0,
-            false => line.places.partition_point(|(number, _)| *number < reservation.number),
-        };
-        line.places[place].1 = None;
-        line.gaps += 1;
+        if line.places.pop_front_if(|(number, _)| *number == reservation.number).is_none() {
+            let place = line.places.partition_point(|(number, _)| *number < reservation.number);
+            line.places[place].1 = None;
+            line.gaps += 1;
+        }
         while line.places.pop_front_if(|(_, node)| node.is_none()).is_some() {
             line.gaps -= 1;
         }
@@ -104,7 +112,8 @@ mod tests {
                     let size = Quantity::from_fn(|_| f64::from(node.0 % 3));
                     let (app, request) = (AppIx(0), RequestKey::Master);
                     let reservation = Reservation { app, request, size, number };
-                    reserved.push(&reservation, node);
+                    let parties = Parties { node, app, leaf: QueueIx(0), user: UserIx(0) };
+                    reserved.push(&reservation, parties);
                     held.push((reservation, node));
                 }
                 held.sort_by_key(|(reservation, node)| (node.0 % 3, reservation.number));

@@ -57,6 +57,7 @@ impl<T: Copy + Ord> Sorted<T> {
     }
 
     /// `value` is not in the set.
+    #[inline(never)]
     pub(super) fn insert(&mut self, value: T) {
         let run = self.run_of(value);
         self.runs[run].push(value);
@@ -66,13 +67,19 @@ impl<T: Copy + Ord> Sorted<T> {
         }
         *hole = value;
         if self.runs[run].len() > RUN {
-            let upper = self.runs[run].split_off(RUN / 2);
-            self.bounds.insert(run, self.runs[run][RUN / 2 - 1]);
-            self.runs.insert(run + 1, upper);
+            self.split(run);
         }
     }
 
+    #[cold]
+    fn split(&mut self, run: usize) {
+        let upper = self.runs[run].split_off(RUN / 2);
+        self.bounds.insert(run, self.runs[run][RUN / 2 - 1]);
+        self.runs.insert(run + 1, upper);
+    }
+
     /// `value` is in the set.
+    #[inline(never)]
     pub(super) fn remove(&mut self, value: T) {
         let run = self.run_of(value);
         let mut lifted = self.runs[run].pop().expect("a value");
@@ -80,12 +87,19 @@ impl<T: Copy + Ord> Sorted<T> {
         while lifted != value {
             std::mem::swap(&mut lifted, below.next().expect("the value"));
         }
+        if self.runs.len() > 1 && self.runs[run].len() < RUN / 2 {
+            self.merge_if_short(run);
+        }
+    }
+
+    #[inline(never)]
+    fn merge_if_short(&mut self, run: usize) {
         let left = self.runs[run].len();
         if self.runs.get(run + 1).is_some_and(|next| left + next.len() <= RUN / 2) {
             let next = self.runs.remove(run + 1);
             self.runs[run].extend(next);
             self.bounds.remove(run);
-        } else if left == 0 && self.runs.len() > 1 {
+        } else if left == 0 {
             self.runs.remove(run);
             self.bounds.remove(run.saturating_sub(1));
         }

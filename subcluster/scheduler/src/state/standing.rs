@@ -12,17 +12,14 @@ pub(crate) fn ordered(number: f64) -> u64 {
     bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
 }
 
-/// The policy's key and then the arrival, as the halves of one long number.
+/// The policy's key and then the arrival, as the digits of one long number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Rank {
-    high: u128,
-    low: u128,
-}
+pub(crate) struct Rank([u64; 4]);
 
 impl Default for Rank {
-    /// Last, until a policy says otherwise, with room for the carry in [`Self::precedes`].
+    /// After all that have a key.
     fn default() -> Self {
-        Self { high: u128::MAX - 1, low: 0 }
+        Self([u64::MAX - 1, 0, 0, 0])
     }
 }
 
@@ -30,18 +27,24 @@ impl Rank {
     #[inline(always)]
     pub(super) fn new(key: &Key, arrival: u64) -> Self {
         let [first, second, third] = key.map(ordered);
-        let join = |upper, lower| u128::from(upper) << 64 | u128::from(lower);
-        Self { high: join(first, second), low: join(third, arrival) }
+        Self([first, second, third, arrival])
     }
 
     fn with_arrival(self, arrival: u64) -> Self {
-        Self { low: self.low >> 64 << 64 | u128::from(arrival), ..self }
+        let [first, second, third, _] = self.0;
+        Self([first, second, third, arrival])
     }
 
     /// The same as `<`, with no branch to mispredict.
     #[inline(always)]
     pub(super) fn precedes(&self, other: &Self) -> bool {
-        self.high < other.high + u128::from(self.low < other.low)
+        let ([high, low], [other_high, other_low]) = (self.halves(), other.halves());
+        high < other_high + u128::from(low < other_low)
+    }
+
+    #[inline(always)]
+    fn halves(&self) -> [u128; 2] {
+        [0, 2].map(|upper| u128::from(self.0[upper]) << 64 | u128::from(self.0[upper + 1]))
     }
 }
 
@@ -50,10 +53,16 @@ impl Rank {
 pub(crate) struct Entry {
     pub(crate) rank: Rank,
     pub(crate) id: u32,
+    /// A user's first app, so that it can be fetched beside the user.
+    pub(crate) lead: u32,
     pub(crate) wants: Wants,
 }
 
 impl Entry {
+    /// Comes after every entry of a ranking.
+    pub(super) const NOBODY: Self =
+        Self { rank: Rank([u64::MAX, 0, 0, 0]), id: 0, lead: 0, wants: Wants::NOTHING };
+
     /// Tells any two siblings apart.
     pub(super) fn unique_rank(&self) -> (Rank, u32) {
         (self.rank, self.id)
@@ -101,18 +110,18 @@ impl Standing {
         let rank = match key {
             Some(Keyed { key, generation }) => {
                 self.keyed_in = generation;
-                Rank::new(key, arrival)
+                Rank::new(&key, arrival)
             }
             None => self.seat.entry.rank.with_arrival(arrival),
         };
-        Entry { rank, id, wants }
+        Entry { rank, id, lead: id, wants }
     }
 }
 
 /// A policy's answer.
 #[derive(Clone, Copy)]
-pub(crate) struct Keyed<'a> {
-    pub(crate) key: &'a Key,
+pub(crate) struct Keyed {
+    pub(crate) key: Key,
     pub(crate) generation: u64,
 }
 

@@ -39,6 +39,7 @@ pub(crate) struct Queue {
     pub(crate) priority: i32,
     /// Breaks ties among siblings.
     pub(crate) arrival: u64,
+    pub(crate) children: Vec<QueueIx>,
     /// Those that count against the limit on running apps.
     pub(crate) runnable: u32,
     /// Users with an active app that wants containers.
@@ -47,7 +48,6 @@ pub(crate) struct Queue {
     pub(crate) interests: Interests,
     /// Its settings, without the children.
     pub(crate) spec: Arc<creel_queues::Queue>,
-    pub(crate) children: Vec<QueueIx>,
     /// The configured bound on a container.
     pub(crate) largest_container: Quantity,
     pub(crate) lanes: Lanes<QueueLane>,
@@ -76,8 +76,6 @@ pub(crate) struct QueueLane {
     /// The policy's generation that all the keys in `ranking` come from.
     pub(crate) ranked_in: u64,
     pub(crate) weight: f64,
-    /// The sum of its users' dominant shares.
-    pub(crate) user_shares: f64,
     /// Users over their limit, those closest to it first.
     pub(crate) limited_users: BTreeSet<(u64, UserIx)>,
     pub(crate) usage: Usage,
@@ -88,8 +86,10 @@ pub(crate) struct QueueLane {
     pub(crate) active_used: Quantity,
     /// How far a capacity leaf could have grown at its last grant or change of nodes or queues.
     pub(crate) last_reach: Quantity,
-    pub(crate) user_terms: UserTerms,
     pub(crate) fair_share: Quantity,
+    pub(crate) user_terms: UserTerms,
+    /// The sum of its users' dominant shares.
+    pub(crate) user_shares: f64,
     pub(crate) ranking: Ranking<FEW_CHILDREN>,
     /// What the ApplicationMasters of its active apps ask for, placed or not.
     pub(crate) master_charge: Quantity,

@@ -82,15 +82,17 @@ impl Usage {
     /// Enters a change whose size has only the first `COUNT` resources.
     #[inline(always)]
     pub(crate) fn enter<const COUNT: usize>(&mut self, change: &Change) {
-        let times = |count: i64| change.size * count as f64;
-        self.containers += change.containers;
-        self.reservations += change.reservations;
-        self.used.add_first::<COUNT>(times(change.containers + change.reservations));
-        self.reserved.add_first::<COUNT>(times(change.reservations));
-        self.pending.add_first::<COUNT>(times(change.wanted));
-        self.want(change.wanted);
-        if change.is_master {
-            self.masters += times(change.containers);
+        let Change { size, containers, reservations, wanted, is_master } = *change;
+        self.containers += containers;
+        self.reservations += reservations;
+        self.used.add_times::<COUNT>(containers + reservations, size);
+        self.reserved.add_times::<COUNT>(reservations, size);
+        if wanted != 0 {
+            self.pending.add_times::<COUNT>(wanted, size);
+            self.want(wanted);
+        }
+        if is_master {
+            self.masters.add_times::<COUNT>(containers, size);
         }
     }
 
