@@ -24,7 +24,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     // The allocator shuns huge pages, which would cost half as much memory again. It also forbids
-    // them for the process, and containers must not inherit that.
+    // them for the process, but the scheduler asks for some, and containers must not inherit that.
     let _ = nix::sys::prctl::set_thp_disable(false);
     match Cli::parse().command.run() {
         Ok(()) => ExitCode::SUCCESS,

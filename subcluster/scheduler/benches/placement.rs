@@ -218,6 +218,8 @@ fn measure(kind: &str, host: &Host) {
 }
 
 fn main() {
+    // As in the daemons: the allocator shuns huge pages, but need not forbid them for the process.
+    nix::sys::prctl::set_thp_disable(false).unwrap();
     let host = Host::new().unwrap();
     let chosen: Vec<_> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
     for kind in ["capacity", "fair"] {

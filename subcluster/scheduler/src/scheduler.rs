@@ -126,7 +126,7 @@ impl Scheduler {
     }
 
     pub(crate) fn set_names(&mut self, names: ResourceNames) {
-        self.cluster.calculator = Calculator::new(&self.config, &names);
+        self.cluster.calculator.learn_of(&names);
         self.names = names;
     }
 

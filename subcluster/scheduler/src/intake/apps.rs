@@ -1,7 +1,8 @@
 use creel_model::{AppId, Ask, AttemptId, ContainerId, ErrorKind, Location, Time, YarnError};
 use creel_queues::{Applicant, Placed, Queue, QueueView, Setting};
 
-use super::asks::{Terms, apply};
+use super::asks::apply;
+use super::vetting::Terms;
 use crate::state::{App, AppIx, Attempt, Profile, QueueIx, Request, RequestKey, Stage, UserIx};
 use crate::{Admitted, AppSpec, Scheduler};
 
@@ -180,8 +181,8 @@ impl Scheduler {
         for ask in &app.master_asks {
             let label = ask.label.clone().filter(|_| ask.location == Location::Any);
             let ask = Ask { count: 1, label, ..ask.clone() };
-            let size = self.container_size(&ask.size, self.largest(&terms));
-            apply(&mut request, &ask, self.vet(&ask, &terms)?.map(|at| (at, size)));
+            let size = self.container_size(&ask.size, self.largest_allowed(&terms));
+            apply(&mut request, &ask, self.vet(&ask, &terms)?, size);
         }
         if request.count == 0 {
             let message = "The ApplicationMaster's request needs a row for *";

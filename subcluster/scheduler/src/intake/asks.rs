@@ -1,43 +1,15 @@
-use std::time::Duration;
-
-use creel_model::{Ask, AttemptId, ErrorKind, Location, Resource, Time, YarnError, abridge};
-use creel_queues::{Queue, Setting, did_you_mean};
+use creel_model::{Ask, AttemptId, ErrorKind, Location, Time, YarnError};
+use creel_queues::Setting;
 use smallvec::SmallVec;
 
-use crate::state::{AppIx, Change, PLAIN, PartitionIx, Quantity, Request, RequestKey};
-use crate::{AppSpec, Scheduler};
+use super::vetting::invalid;
+use crate::Scheduler;
+use crate::state::{AppIx, Change, PartitionIx, Quantity, Request, RequestKey};
 
 /// Requests, by priority and id, that one app may have outstanding.
 const MAX_REQUESTS: usize = 200_000;
 /// Hosts and racks that one request, or one blacklist, may name.
 const MAX_PLACES: usize = 200_000;
-/// How long after a restart the nodes that are back say nothing about those to come.
-const REGISTRATION_GRACE: Duration = Duration::from_secs(60);
-/// How much of a user's text a refusal repeats.
-const MAX_QUOTE: usize = 256;
-
-fn invalid(message: String) -> YarnError {
-    ErrorKind::InvalidResourceRequest.because(format!("Invalid resource request: {message}"))
-}
-
-/// What bounds the asks of one app.
-pub(super) struct Terms<'a> {
-    pub(super) queue: &'a Queue,
-    pub(super) app: &'a AppSpec,
-    /// The queue's bound on a container.
-    pub(super) configured: Quantity,
-    /// Whether the nodes that are registered can be taken for the whole cluster.
-    pub(super) nodes_known: bool,
-    /// Whether `app` or `queue`, which are far away in memory, may have a label.
-    pub(super) may_be_labelled: bool,
-}
-
-impl Terms<'_> {
-    pub(super) fn label<'a>(&'a self, ask: &'a Ask) -> &'a str {
-        let stated = [&ask.label, &self.app.label, &self.queue.default_label];
-        stated.into_iter().find_map(Option::as_deref).unwrap_or_default().trim()
-    }
-}
 
 impl Scheduler {
     /// Applies all of an ApplicationMaster's changes, or none.
@@ -68,37 +40,15 @@ impl Scheduler {
             partitions.push(self.vet(ask, &terms)?);
         }
 
-        let largest = self.largest(&terms);
+        let largest = self.largest_allowed(&terms);
         for (ask, &partition) in asks.iter().zip(&partitions) {
-            let row =
-                partition.map(|partition| (partition, self.container_size(&ask.size, largest)));
+            let size = self.container_size(&ask.size, largest);
             let key = RequestKey::Task { priority: ask.priority, id: ask.request_id };
-            self.edit_request(app, key, |request| apply(request, ask, row));
+            self.edit_request(app, key, |request| apply(request, ask, partition, size));
             self.notice_ignored_vcores(ask);
         }
         self.update_blacklist(app, blacklist_additions, blacklist_removals);
         Ok(())
-    }
-
-    fn in_grace(&self, app: AppIx) -> bool {
-        let app = &self.apps[app];
-        app.has_own_terms
-            && app.profile.spec.recovered
-            && self.now < app.profile.admitted + REGISTRATION_GRACE
-    }
-
-    #[inline(always)]
-    pub(super) fn terms(&self, index: AppIx) -> Terms<'_> {
-        let app = &self.apps[index];
-        let (queue, spec) = (&self.tree.queues[app.queue], &app.profile.spec);
-        let nodes_known = self.cluster.nodes.len() > 0 && !self.in_grace(index);
-        Terms {
-            queue: &queue.spec,
-            app: spec,
-            configured: queue.largest_container,
-            nodes_known,
-            may_be_labelled: app.has_own_terms || queue.has_default_label,
-        }
     }
 
     /// Takes the asks' word for labels and resources that no node has shown yet.
@@ -135,116 +85,6 @@ impl Scheduler {
             return Err(invalid("* cannot be blacklisted; name hosts or racks".into()));
         }
         Ok(())
-    }
-
-    /// The partition of a row that may be granted.
-    #[inline(always)]
-    pub(super) fn vet(&self, ask: &Ask, terms: &Terms) -> Result<Option<PartitionIx>, YarnError> {
-        if ask.count == 0 {
-            return Ok(None);
-        }
-        if ask.location != Location::Any {
-            return match ask.label.as_deref().map(str::trim) {
-                None | Some("") => Ok(None),
-                Some(_) => Err(invalid(format!(
-                    "the row for {} names a label, which only the row for * may",
-                    abridge(ask.location.name().into(), MAX_QUOTE)
-                ))),
-            };
-        }
-        let partition = match terms.may_be_labelled || ask.label.is_some() {
-            true => self.vet_label(terms.label(ask), terms)?,
-            false => PartitionIx::UNLABELLED,
-        };
-        self.vet_size(&ask.size, terms)?;
-        Ok(Some(partition))
-    }
-
-    pub(super) fn vet_label(&self, label: &str, terms: &Terms) -> Result<PartitionIx, YarnError> {
-        let quoted = || abridge(label.into(), MAX_QUOTE);
-        let list =
-            |labels: Vec<&str>| if labels.is_empty() { "none".into() } else { labels.join(", ") };
-        if !terms.queue.may_use_label(label) {
-            return Err(invalid(format!(
-                "queue {} may not use node label {}; the labels allowed are: {}. Add it to {}",
-                terms.queue.path,
-                quoted(),
-                list(terms.queue.labels.iter().map(String::as_str).collect()),
-                self.config.setting_name(Setting::Labels, Some(terms.queue), ""),
-            )));
-        }
-        self.cluster.partition(label).ok_or_else(|| {
-            let known = self.labels();
-            let known = || known.keys().map(String::as_str);
-            invalid(format!(
-                "no node has label {}; the cluster's labels are: {}{}",
-                quoted(),
-                list(known().collect()),
-                did_you_mean(label, known())
-            ))
-        })
-    }
-
-    #[inline(always)]
-    pub(super) fn vet_size(&self, size: &Resource, terms: &Terms) -> Result<(), YarnError> {
-        let (asked, largest) = (self.names.quantity(size), self.largest(terms));
-        match size.named.is_empty() && (0..PLAIN).all(|place| asked[place] <= largest[place]) {
-            true => Ok(()),
-            false => self.check_size(size, terms),
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn container_size(&self, asked: &Resource, largest: Quantity) -> Quantity {
-        self.cluster.calculator.normalise(self.names.quantity(asked), largest)
-    }
-
-    #[inline(always)]
-    pub(super) fn largest(&self, terms: &Terms) -> Quantity {
-        terms.configured.min_each(self.largest_node(terms))
-    }
-
-    fn largest_node(&self, terms: &Terms) -> Quantity {
-        if terms.nodes_known { self.cluster.largest } else { Quantity::UNLIMITED }
-    }
-
-    #[cold]
-    fn check_size(&self, size: &Resource, terms: &Terms) -> Result<(), YarnError> {
-        if let Some(unknown) = size.named.keys().find(|name| !self.names.knows(name)) {
-            return Err(invalid(format!(
-                "unknown resource {}; this cluster has {}. Give it to a node, or declare it in {}",
-                abridge(unknown.clone(), MAX_QUOTE),
-                self.names.all().join(", "),
-                self.config.setting_name(Setting::ResourceTypes, None, ""),
-            )));
-        }
-        let (asked, of_nodes) = (self.names.quantity(size), self.largest_node(terms));
-        let largest = terms.configured.min_each(of_nodes);
-        let mut places = self.names.all().iter().enumerate();
-        let Some((place, resource)) = places.find(|(place, _)| asked[*place] > largest[*place])
-        else {
-            return Ok(());
-        };
-        let (configured, own) = (terms.configured[place], Some(terms.queue));
-        let is_own = self.config.maximum_allocation.get(resource) != Some(configured as u64);
-        let setting = Setting::MaximumAllocation;
-        let setting = self.config.setting_name(setting, own.filter(|_| is_own), resource);
-        let bounds = [
-            configured.is_finite().then(|| format!("{setting} is {configured}")),
-            terms.nodes_known.then(|| format!("the largest node has {}", of_nodes[place])),
-        ];
-        let fixes = [
-            (asked[place] > configured).then_some("raise that setting"),
-            (asked[place] > of_nodes[place]).then_some("add a larger node"),
-        ];
-        Err(invalid(format!(
-            "{} {resource} is greater than the maximum allowed allocation of {} ({}). \
-             Ask for less, or {}",
-            asked[place],
-            largest[place],
-            bounds.into_iter().flatten().collect::<Vec<_>>().join(", and "),
-            fixes.into_iter().flatten().collect::<Vec<_>>().join(" and "),
-        )))
     }
 
     pub(super) fn notice_ignored_vcores(&mut self, ask: &Ask) {
@@ -293,28 +133,26 @@ impl Scheduler {
         if !request.reserved.is_empty() {
             self.trim_reservations(app, position, if same { new_count as usize } else { 0 });
         }
-        if new_count == 0 && self.apps[app].requests[position].is_spent() {
+        if self.apps[app].requests[position].is_spent() {
             self.apps[app].requests.remove(position);
         }
         let kept = if same { count } else { 0 };
         let more = i64::from(new_count) - i64::from(kept);
-        self.book_often(app, new_partition, Change::ask(new_size, more));
+        self.book_inline(app, new_partition, Change::ask(new_size, more));
         if count > kept {
             self.book(app, partition, -Change::ask(size, count.into()));
         }
     }
 }
 
-/// Where and how large the containers of a row for `*` are; `None` for any other row.
-pub(super) type Row = Option<(PartitionIx, Quantity)>;
-
+/// `at` is what [`Scheduler::vet`] made of the row.
 #[inline(always)]
-pub(super) fn apply(request: &mut Request, ask: &Ask, row: Row) {
+pub(super) fn apply(request: &mut Request, ask: &Ask, at: Option<PartitionIx>, size: Quantity) {
     if ask.location != Location::Any {
         return request.set_place(ask);
     }
     (request.count, request.anywhere) = (ask.count, ask.relax_locality);
-    if let Some(row) = row {
-        (request.partition, request.size) = row;
+    if let Some(at) = at {
+        (request.partition, request.size) = (at, size);
     }
 }

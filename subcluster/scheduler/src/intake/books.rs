@@ -15,7 +15,7 @@ impl Scheduler {
     /// The same for the changes that every placement makes. Each caller gets code of its own, which
     /// leaves out the totals that it does not change.
     #[inline(always)]
-    pub(crate) fn book_often(&mut self, app: AppIx, at: PartitionIx, change: Change) {
+    pub(crate) fn book_inline(&mut self, app: AppIx, at: PartitionIx, change: Change) {
         if at == PartitionIx::UNLABELLED && self.cluster.calculator.is_plain(&change.size) {
             self.book_resources::<PLAIN>(app, PartitionIx::UNLABELLED, change);
         } else {
@@ -42,17 +42,18 @@ impl Scheduler {
         let asking_may_change = change.wanted != 0 && app.asking != (lane.usage.wanted > 0);
         self.preemptor.gangs_changed |= app.is_gang && change.wanted != 0;
         self.preemptor.changed = true;
-        let mut next = Some(leaf);
-        while let Some(index) = next {
-            let queue = &mut self.tree.queues[index];
-            let lane = &mut queue.lanes[at];
-            lane.usage.enter::<COUNT>(&change);
-            if wakes {
-                lane.standing.outdate_key_if(moves);
-                self.outdated.stir(index, lane, at);
-            }
-            next = queue.parent;
-        }
+        self.tree.climb(
+            leaf,
+            #[inline(always)]
+            |index, queue| {
+                let lane = &mut queue.lanes[at];
+                lane.usage.enter::<COUNT>(&change);
+                if wakes {
+                    lane.standing.outdate_key_if(moves);
+                    self.outdated.stir(index, lane, at);
+                }
+            },
+        );
         if let Some(used) = change.used() {
             self.book_user::<COUNT>(leaf, user, at, used);
         }

@@ -12,7 +12,7 @@ impl Scheduler {
         self.directory.prefetch(id, &self.apps);
         let Some(app) = self.directory.find(id.app(), &self.apps) else { return };
         self.directory.note_table(id.app(), self.apps[app].table());
-        self.prefetch_books(app);
+        self.tree.prefetch(self.apps[app].queue, self.apps[app].user);
         let Some(container) = self.apps[app].take_container(id) else { return };
         self.cluster.nodes.prefetch(container.node);
         self.hear(now);
@@ -79,24 +79,10 @@ impl Scheduler {
         Ok(())
     }
 
-    /// Sends for all that a change to the app's books will touch.
-    pub(crate) fn prefetch_app(&self, app: AppIx) {
-        self.apps.prefetch(app);
-        self.prefetch_books(app);
-    }
-
-    /// The same, but for the app itself.
-    #[inline]
-    fn prefetch_books(&self, app: AppIx) {
-        let app = &self.apps[app];
-        self.tree.queues.prefetch(app.queue);
-        self.tree.users.prefetch(app.user);
-    }
-
     /// Enters the coming or going of `container` in the books of its node and its app.
     #[inline(always)]
     pub(crate) fn occupy(&mut self, app: AppIx, container: &Container, change: Change) {
-        self.book_often(app, container.partition, change);
+        self.book_inline(app, container.partition, change);
         self.cluster.update(container.node, |node| {
             let size = change.size * change.containers as f64;
             node.used += size;

@@ -7,3 +7,4 @@ mod containers;
 mod nodes;
 mod queues;
 mod resize;
+mod vetting;

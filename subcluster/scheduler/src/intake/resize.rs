@@ -20,7 +20,8 @@ impl Scheduler {
         self.settle_limits();
         let terms = self.terms(app);
         self.vet_size(size, &terms)?;
-        let new = Container { size: self.container_size(size, self.largest(&terms)), ..old };
+        let size = self.container_size(size, self.largest_allowed(&terms));
+        let new = Container { size, ..old };
         let growth = new.size.less(old.size);
         if growth != Quantity::ZERO && !self.may_grow(app, &old, growth) {
             return Ok(None);

@@ -32,7 +32,6 @@ impl Scheduler {
         }
     }
 
-    #[cold]
     fn renew_limits(&mut self) {
         let queues = self.tree.parents_first();
         self.stale.limits = false;

@@ -198,7 +198,7 @@ impl Scheduler {
         if lane.limited_users.is_empty() { reach.max_each(lane.last_reach) } else { reach }
     }
 
-    /// `room` is [`Self::room`].
+    /// `room` is the leaf's [room](Self::room).
     #[inline(always)]
     pub(crate) fn note_reach(&mut self, leaf: QueueIx, at: PartitionIx, room: Quantity) {
         let lane = &mut self.tree.queues[leaf].lanes[at];

@@ -94,6 +94,7 @@ impl Scheduler {
     }
 
     /// Lets back the users whom the limit has risen above.
+    #[cold]
     pub(crate) fn review_user_limits(&mut self, leaf: QueueIx, at: PartitionIx) {
         while let Some(&(_, user)) = self.tree.queues[leaf].lanes[at].limited_users.first()
             && !self.is_over_limit(leaf, user, at)

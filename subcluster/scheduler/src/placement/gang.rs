@@ -61,9 +61,9 @@ impl Scheduler {
         let size = self.cluster.calculator.counted(request.size);
         let nodes = self.cluster.large_enough(request.partition, request.size);
         nodes.filter(|(_, node)| app.accepts(request, node).is_some()).map(move |(index, node)| {
-            let each = node.capacity.less(pinned(index, node)).zip(size, |room, size| room / size);
+            let each = node.capacity.less(pinned(index, node)) / size;
             // `min` passes over the NaN of a resource that is neither there nor asked for.
-            each.0.into_iter().fold(f64::INFINITY, f64::min).floor()
+            each.amounts().into_iter().fold(f64::INFINITY, f64::min).floor()
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Pass;
 use super::serve::Visit;
-use crate::state::{Change, Container, NodeIx, RequestKey};
+use crate::state::{Change, Container, NodeIx, Quantity, RequestKey};
 use crate::{Decision, Grant, Locality, Scheduler};
 
 impl Scheduler {
@@ -16,7 +16,14 @@ impl Scheduler {
     }
 
     /// The same, in place of a reservation that is still in the books.
-    pub(super) fn grant_reserved(&mut self, visit: Visit, node: NodeIx, pass: &mut Pass) {
+    pub(super) fn grant_reserved(
+        &mut self,
+        visit: Visit,
+        node: NodeIx,
+        room: Quantity,
+        pass: &mut Pass,
+    ) {
+        self.note_reach(self.apps[visit.app].queue, visit.at, room);
         self.grant_replacing(1, visit, node, pass);
     }
 
@@ -52,7 +59,8 @@ impl Scheduler {
         if request.is_spent() || is_master {
             app.requests.remove(visit.position);
         }
-        let (borrowed, started) = (asked != visit.at, self.now);
+        // Nobody reserves a node to borrow it.
+        let (borrowed, started) = (reservations == 0 && asked != visit.at, self.now);
         let container =
             Container { node, partition: visit.at, priority, is_master, borrowed, started, size };
         self.unfiled.push((visit.app, id, container));
@@ -68,14 +76,14 @@ impl Scheduler {
             locality,
         }));
 
-        let change = Change { reservations: -reservations, ..Change::container(size, is_master) };
-        // A reservation is never on a borrowed node.
-        if reservations == 0 && borrowed {
+        let mut change =
+            Change { reservations: -reservations, ..Change::container(size, is_master) };
+        if borrowed {
             self.book(visit.app, asked, Change::ask(size, -1));
-            self.occupy(visit.app, &container, change);
         } else {
-            self.occupy(visit.app, &container, Change { wanted: -1, ..change });
+            change.wanted = -1;
         }
+        self.occupy(visit.app, &container, change);
         if is_master {
             self.wake_everywhere(visit.app);
         }

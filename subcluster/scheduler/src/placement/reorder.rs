@@ -9,10 +9,12 @@ use crate::state::{
 };
 
 impl Scheduler {
+    /// The four loops are kept out of line, where each has the registers to itself.
     pub(crate) fn reorder(&mut self) {
         self.gather_app_rows();
         self.gather_queue_rows();
-        self.fetch_keys();
+        self.describe_apps_in_rows();
+        self.advisor.fetch_keys(self.now);
         self.enter_apps();
         self.enter_queues();
     }
@@ -34,7 +36,8 @@ impl Scheduler {
             if lane.standing.keyed_in != self.advisor.generation()
                 && app_wants(app, partition, at).is_any()
             {
-                listed.row = self.advisor.add_row(|| app_row(index, app, lane, &partition.scale));
+                let row = || app_row(index, app, lane, &partition.scale);
+                listed.row = Some(self.advisor.add_row(row));
             }
         }
         self.outdated.apps = listed;
@@ -51,8 +54,8 @@ impl Scheduler {
                 && (lane.usage.wanted > 0 || partition.shared)
                 && queues[parent].children.len() > 1
             {
-                listed.row =
-                    advisor.add_row(|| queue_row(index, parent, queue, lane, &partition.scale));
+                let row = || queue_row(index, parent, queue, lane, &partition.scale);
+                listed.row = Some(advisor.add_row(row));
             }
         }
     }
@@ -111,10 +114,9 @@ impl Scheduler {
     #[inline(always)]
     fn enter_queue(&mut self, index: QueueIx, at: PartitionIx, row: Option<u32>) {
         let queue = &self.tree.queues[index];
-        // The root has no entry. It stays marked as outdated, so that it is not listed again.
+        // The root stays marked as outdated, so that it is not listed again.
         let Some(above) = queue.parent else { return };
         if !queue.lanes[at].limited_users.is_empty() {
-            std::hint::cold_path();
             self.review_user_limits(index, at);
         }
         let (partition, calculator) = (&self.cluster.partitions[at], &self.cluster.calculator);

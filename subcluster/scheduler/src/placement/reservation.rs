@@ -53,7 +53,7 @@ impl Scheduler {
         let App { queue: leaf, user, .. } = self.apps[visit.app];
         let parties = Parties { node, app: visit.app, leaf, user };
         self.cluster.partitions[visit.at].reserved.push(&reservation, parties);
-        self.book_often(visit.app, visit.at, Change::reservation(size));
+        self.book_inline(visit.app, visit.at, Change::reservation(size));
         true
     }
 
@@ -73,8 +73,7 @@ impl Scheduler {
         if let Some(next) = reserved.remove(&reservation) {
             self.cluster.nodes.prefetch(next.node);
             self.apps.prefetch(next.app);
-            self.tree.queues.prefetch(next.leaf);
-            self.tree.users.prefetch(next.user);
+            self.tree.prefetch(next.leaf, next.user);
         }
         self.node_gained_space(node);
         self.alarms.note_relief();
@@ -110,9 +109,8 @@ impl Scheduler {
             let Some(claimant) = self.claimant(node) else { continue };
             match self.redeemable(claimant) {
                 Some((visit, room)) => {
-                    self.note_reach(self.apps[visit.app].queue, visit.at, room);
                     self.vacate(claimant);
-                    self.grant_reserved(visit, node, pass);
+                    self.grant_reserved(visit, node, room, pass);
                 }
                 None => self.unreserve(claimant),
             }
@@ -121,10 +119,10 @@ impl Scheduler {
     }
 
     /// The request that `node` is reserved for, unless a maximum has shrunk or a gang has grown.
+    /// Also tells its leaf's [room](Self::room).
     fn redeemable(&self, node: NodeIx) -> Option<(Visit, Quantity)> {
         let (node, calculator) = (&self.cluster.nodes[node], &self.cluster.calculator);
-        let Reservation { app, request, size, .. } = node.reservation.as_ref()?;
-        let (app, size) = (*app, *size);
+        let &Reservation { app, ref request, size, .. } = node.reservation.as_ref()?;
         let position = self.apps[app].requests.position(request).ok()?;
         let visit = Visit { app, position, at: node.partition };
         let (app, request) = self.visited(visit);
@@ -139,16 +137,15 @@ impl Scheduler {
         let free = node.free();
         let fits = |size| self.cluster.calculator.fits(size, free);
         if let Some(own) = &node.reservation {
-            return fits(own.size).then_some(freed).inspect(|_| self.prefetch_app(own.app));
+            return fits(own.size).then_some(freed).inspect(|_| self.apps.prefetch(own.app));
         } else if !node.is_open() {
             return None;
         }
         let accepts = |(_, reserved): &(u64, NodeIx)| {
             self.cluster.nodes[*reserved].reservation.as_ref().is_some_and(|it| {
                 let app = &self.apps[it.app];
-                app.requests
-                    .find(&it.request)
-                    .is_some_and(|request| app.accepts(request, node).is_some())
+                let request = app.requests.find(&it.request);
+                request.is_some_and(|request| app.accepts(request, node).is_some())
             })
         };
         let reserved = &self.cluster.partitions[node.partition].reserved;

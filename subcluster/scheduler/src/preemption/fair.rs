@@ -73,7 +73,9 @@ impl Scheduler {
         apps.sort_by_key(|(_, app)| app.arrival());
         let weight = |number: usize, app: &App| match queue.order {
             Order::Fifo => f64::from(number == 0),
-            _ if queue.spec.size_based_weight => (1.0 + app.usage(at).demand()[MEMORY]).log2(),
+            _ if queue.spec.size_based_weight => {
+                (1.0 + app.usage(at).demand()[MEMORY].max(0.0)).log2()
+            }
             _ => 1.0,
         };
         let weights: Vec<_> = apps.iter().enumerate().map(|(n, (_, app))| weight(n, app)).collect();

@@ -18,7 +18,7 @@ pub(super) struct Balance {
 /// The largest part of `wanted`, with its proportions kept, that fits in `room`.
 fn scaled_to(wanted: Quantity, room: Quantity) -> Quantity {
     let parts = room.zip(wanted, |room, wanted| if wanted > 0.0 { room / wanted } else { 1.0 });
-    wanted * parts.0.into_iter().fold(1.0, f64::min).max(0.0)
+    wanted * parts.amounts().into_iter().fold(1.0, f64::min).max(0.0)
 }
 
 impl Scheduler {

@@ -3,6 +3,9 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
+use allocator_api2::vec::Vec as LongList;
+
+use super::huge_pages::HugePages;
 use super::prefetch::{Record, prefetch_start};
 
 macro_rules! indexes {
@@ -52,14 +55,14 @@ impl<T> Slot<T> {
 }
 
 pub(crate) struct Arena<I, T> {
-    slots: Vec<Slot<T>>,
+    slots: LongList<Slot<T>, HugePages>,
     free: Vec<usize>,
     index: PhantomData<I>,
 }
 
 impl<I, T> Default for Arena<I, T> {
     fn default() -> Self {
-        Self { slots: Vec::new(), free: Vec::new(), index: PhantomData }
+        Self { slots: LongList::new_in(HugePages), free: Vec::new(), index: PhantomData }
     }
 }
 

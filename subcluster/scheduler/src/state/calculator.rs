@@ -28,6 +28,10 @@ impl ResourceNames {
         self.0.iter().any(|known| known == name)
     }
 
+    fn has_named(&self) -> bool {
+        self.0.len() > PLAIN
+    }
+
     /// These names together with `more`, if there is room for them.
     pub(crate) fn with<'a>(
         &self,
@@ -52,12 +56,10 @@ impl ResourceNames {
     /// Leaves out any resource that has no place.
     #[inline]
     pub(crate) fn quantity(&self, resource: &Resource) -> Quantity {
-        Quantity::from_fn(|place| match place {
-            MEMORY => resource.memory_mb as f64,
-            VCORES => resource.vcores as f64,
-            _ if resource.named.is_empty() => 0.0,
-            _ => self.0.get(place).map_or(0.0, |name| resource.get(name) as f64),
-        })
+        if resource.named.is_empty() {
+            return Quantity::plain(resource.memory_mb as f64, resource.vcores as f64);
+        }
+        Quantity::from_fn(|place| self.0.get(place).map_or(0.0, |name| resource.get(name) as f64))
     }
 
     pub(crate) fn bounds(&self, ceiling: &Ceiling) -> Quantity {
@@ -72,7 +74,7 @@ impl ResourceNames {
         if !quantity.has_named() {
             return plain;
         }
-        let named = self.0.iter().zip(quantity.0).skip(PLAIN);
+        let named = self.0.iter().zip(quantity.amounts()).skip(PLAIN);
         named.fold(plain, |resource, (name, amount)| resource.with(name, amount as u64))
     }
 }
@@ -96,11 +98,15 @@ impl Calculator {
         let counts_vcores = config.calculator == creel_queues::Calculator::Dominant;
         let mut always_fits = Quantity::ZERO;
         always_fits[VCORES] = if counts_vcores { 0.0 } else { f64::INFINITY };
-        let (step, has_named) = (names.quantity(&config.allocation_step), names.0.len() > PLAIN);
-        Self { counts_vcores, minimum, step, always_fits, has_named }
+        let step = names.quantity(&config.allocation_step);
+        Self { counts_vcores, minimum, step, always_fits, has_named: names.has_named() }
     }
 
-    /// Most clusters need not look at the amounts.
+    pub(crate) fn learn_of(&mut self, names: &ResourceNames) {
+        self.has_named = names.has_named();
+    }
+
+    /// Whether `size` has no named resource. Most clusters need not look at the amounts.
     #[inline(always)]
     pub(crate) fn is_plain(&self, size: &Quantity) -> bool {
         !self.has_named || !size.has_named()
@@ -116,15 +122,14 @@ impl Calculator {
 
     #[inline(always)]
     pub(crate) fn fits(&self, size: Quantity, room: Quantity) -> bool {
-        let fits = |resource| size[resource] <= larger(self.always_fits[resource], room[resource]);
-        (0..PLAIN).all(fits) && (self.is_plain(&size) || (PLAIN..RESOURCES).all(fits))
+        let room = room.max_each(self.always_fits);
+        size.plain_is_within(room) && (self.is_plain(&size) || size.named_is_within(room))
     }
 
     /// The size of the container that answers `ask`.
     #[inline(always)]
     pub(crate) fn normalise(&self, ask: Quantity, largest: Quantity) -> Quantity {
-        let round = || ask.max_each(self.minimum).round_up(self.step).min_each(largest);
-        let mut size = if self.has_named { round() } else { round().plain() };
+        let mut size = ask.max_each(self.minimum).round_up(self.step).min_each(largest);
         size[MEMORY] = size[MEMORY].max(1.0);
         if !self.counts_vcores {
             size[VCORES] = 1.0;
@@ -134,7 +139,8 @@ impl Calculator {
 
     pub(crate) fn scale(&self, total: Quantity) -> Scale {
         let whole = |amount| if amount > 0.0 { amount } else { f64::INFINITY };
-        Scale { total: Quantity(self.counted(total).0.map(whole)), has_named: total.has_named() }
+        let has_named = total.has_named();
+        Scale { total: Quantity::new(self.counted(total).amounts().map(whole)), has_named }
     }
 }
 
@@ -154,30 +160,21 @@ impl Default for Scale {
 
 impl Scale {
     pub(crate) fn shares(&self, quantity: Quantity) -> Quantity {
-        quantity.zip(self.total, |amount, total| amount / total)
+        quantity / self.total
     }
 
     #[inline(always)]
     pub(crate) fn dominant(&self, quantity: Quantity) -> f64 {
-        if self.has_named {
-            return self.shares(quantity).largest();
-        }
-        let (memory, vcores) = (self.share(quantity, MEMORY), self.share(quantity, VCORES));
-        larger(0.0, larger(memory, vcores))
-    }
-
-    #[inline]
-    fn share(&self, quantity: Quantity, resource: usize) -> f64 {
-        quantity[resource] / self.total[resource]
+        let shares = self.shares(quantity);
+        let plain = || larger(0.0, larger(shares[MEMORY], shares[VCORES]));
+        if self.has_named { shares.largest() } else { plain() }
     }
 
     /// The two largest shares of `used`, the larger first, each with the guarantee's.
     #[inline]
     pub(crate) fn two_dominant(&self, used: &Quantity, guaranteed: &Quantity) -> [Share; 2] {
-        let of = |resource| Share {
-            used: self.share(*used, resource),
-            guaranteed: self.share(*guaranteed, resource),
-        };
+        let (used, guaranteed) = (self.shares(*used), self.shares(*guaranteed));
+        let of = |resource| Share { used: used[resource], guaranteed: guaranteed[resource] };
         let (memory, vcores) = (of(MEMORY), of(VCORES));
         let plain = if vcores.used > memory.used { [vcores, memory] } else { [memory, vcores] };
         if !self.has_named {
@@ -201,7 +198,7 @@ impl Scale {
     #[cold]
     fn break_tie(&self, left: Quantity, right: Quantity) -> Ordering {
         let descending = |quantity| {
-            let mut shares = self.shares(quantity).0;
+            let mut shares = self.shares(quantity).amounts();
             shares.sort_by(|a, b| b.total_cmp(a));
             shares
         };

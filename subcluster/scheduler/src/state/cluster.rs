@@ -121,7 +121,8 @@ impl Partition {
 
     /// Each capacity that nodes have, with those nodes.
     pub(crate) fn models(&self) -> impl Iterator<Item = (Quantity, &[NodeIx])> {
-        self.models.iter().map(|(whole, nodes)| (Quantity(whole.map(|it| it as f64)), &nodes[..]))
+        let capacity = |whole: &[u64; RESOURCES]| Quantity::new(whole.map(|it| it as f64));
+        self.models.iter().map(move |(whole, nodes)| (capacity(whole), &nodes[..]))
     }
 }
 
@@ -172,6 +173,7 @@ impl Cluster {
     }
 
     /// The open nodes that have room for `free`; with `named`, only those with named resources.
+    #[inline(always)]
     pub(crate) fn with_room(
         &self,
         partition: PartitionIx,
@@ -181,13 +183,20 @@ impl Cluster {
     ) -> impl Iterator<Item = NodeIx> {
         let index = &self.partitions[partition].free_space;
         let nodes = index.at_least(self.calculator.counted(free), named, end);
-        nodes.filter(move |node| !named || self.calculator.fits(free, self.nodes[*node].free()))
+        nodes.filter(move |node| !named || self.fits_on(*node, free))
+    }
+
+    #[inline(never)]
+    fn fits_on(&self, node: NodeIx, size: Quantity) -> bool {
+        self.calculator.fits(size, self.nodes[node].free())
     }
 
     pub(crate) fn has_room(&self, partition: PartitionIx, size: Quantity) -> bool {
-        self.with_room(partition, size, !self.calculator.is_plain(&size), End::Emptiest)
-            .next()
-            .is_some()
+        if !self.calculator.is_plain(&size) {
+            return self.with_room(partition, size, true, End::Emptiest).next().is_some();
+        }
+        let index = &self.partitions[partition].free_space;
+        index.at_least(self.calculator.counted(size), false, End::Emptiest).next().is_some()
     }
 
     /// The usable nodes that would have room for `size` if they were empty.
@@ -259,6 +268,7 @@ impl Cluster {
 
     fn enlist(&mut self, index: NodeIx) {
         let node = &mut self.nodes[index];
+        // One name for a rack leaves the hosts' names, which each grant touches, closer together.
         if let Some((shared, _)) = self.by_rack.get_key_value(&node.rack) {
             node.rack = shared.clone();
         }

@@ -58,8 +58,8 @@ impl Packed {
                 memory,
                 vcores,
             } => {
-                let (partition, mut size) = (PartitionIx(partition.into()), Quantity::ZERO);
-                (size[MEMORY], size[VCORES]) = (memory.into(), vcores.into());
+                let partition = PartitionIx(partition.into());
+                let size = Quantity::plain(memory.into(), vcores.into());
                 Container { node, partition, priority, is_master, borrowed, started, size }
             }
         }
@@ -86,7 +86,7 @@ mod tests {
                 is_master: true,
                 borrowed: false,
                 started: Time(9),
-                size: Quantity([memory, vcores, 0.0, 0.0, 0.0, named]),
+                size: Quantity::new([memory, vcores, 0.0, 0.0, 0.0, named]),
             };
             let packed = Packed::new(container);
             assert_eq!(matches!(packed, Packed::Plain { .. }), is_plain, "{container:?}");

@@ -91,16 +91,66 @@ impl FreeSpace {
 
     /// The nodes with the memory and vcores of `size` free; with `named`, only those that have
     /// named resources.
+    #[inline(always)]
     pub(super) fn at_least(&self, size: Quantity, named: bool, end: End) -> Walk<'_> {
         let least = Space::below(!named, coded(size[MEMORY]), coded(size[VCORES]));
-        Walk { index: &self.0, least, last: None, end }
+        Walk { index: self, least, last: None, end }
+    }
+
+    /// Most walks end at the emptiest node, which is found without a search.
+    #[inline(always)]
+    fn after(&self, last: Option<Space>, least: Space, end: End) -> Option<Space> {
+        if last.is_none() && end == End::Emptiest && least.is_plain() {
+            let top = self.0.last()?;
+            if top >= least && top.vcores() >= least.vcores() {
+                return Some(top);
+            } else if top < least && self.0.first()?.is_plain() {
+                return None;
+            }
+        }
+        self.search(last, least, end)
+    }
+
+    /// Goes through the plain nodes, and then the others.
+    fn search(&self, last: Option<Space>, least: Space, end: End) -> Option<Space> {
+        let step = if end == End::Emptiest { Self::down } else { Self::up };
+        let least_named = Space::below(false, least.memory(), least.vcores());
+        match last.unwrap_or(least).is_plain() {
+            true => step(self, last, least).or_else(|| step(self, None, least_named)),
+            false => step(self, last, least_named),
+        }
+    }
+
+    /// Both directions pass over all the nodes with equal memory and too few vcores in one step.
+    fn down(&self, last: Option<Space>, least: Space) -> Option<Space> {
+        let plain = least.is_plain();
+        let mut above = last.unwrap_or(Space::below(plain, MOST, 0));
+        loop {
+            let next = self.0.below(above)?;
+            if next < least {
+                return None;
+            } else if next.vcores() >= least.vcores() {
+                return Some(next);
+            }
+            above = Space::below(plain, next.memory(), 0);
+        }
+    }
+
+    fn up(&self, last: Option<Space>, least: Space) -> Option<Space> {
+        let plain = least.is_plain();
+        let mut from = last.map_or(least, |last| Space(last.0 + 1));
+        loop {
+            let next = self.0.at_least(from).filter(|it| it.is_plain() == plain)?;
+            if next.vcores() >= least.vcores() {
+                return Some(next);
+            }
+            from = Space::below(plain, next.memory(), least.vcores());
+        }
     }
 }
 
-/// Goes through the plain nodes, and then the others.
-#[derive(Clone, Copy)]
 pub(super) struct Walk<'a> {
-    index: &'a Sorted<Space>,
+    index: &'a FreeSpace,
     least: Space,
     last: Option<Space>,
     end: End,
@@ -109,67 +159,11 @@ pub(super) struct Walk<'a> {
 impl Iterator for Walk<'_> {
     type Item = NodeIx;
 
-    /// Most walks end at the emptiest node, which is found without a search.
     #[inline(always)]
     fn next(&mut self) -> Option<NodeIx> {
-        if self.last.is_none() && self.end == End::Emptiest && self.least.is_plain() {
-            let top = self.index.last()?;
-            if top >= self.least && top.vcores() >= self.least.vcores() {
-                self.last = Some(top);
-                return Some(top.node());
-            } else if top < self.least && self.index.first()?.is_plain() {
-                return None;
-            }
-        }
-        // On a copy, so that the walk itself can stay in registers.
-        let mut walk = *self;
-        let found = walk.search();
-        *self = walk;
-        found
-    }
-}
-
-impl Walk<'_> {
-    fn search(&mut self) -> Option<NodeIx> {
-        loop {
-            let next = if self.end == End::Emptiest { self.down() } else { self.up() };
-            if let Some(space) = next {
-                self.last = next;
-                return Some(space.node());
-            }
-            if !self.least.is_plain() || self.index.first()?.is_plain() {
-                return None;
-            }
-            self.least = Space::below(false, self.least.memory(), self.least.vcores());
-            self.last = None;
-        }
-    }
-
-    /// Both directions pass over all the nodes with equal memory and too few vcores in one step.
-    fn down(&self) -> Option<Space> {
-        let plain = self.least.is_plain();
-        let mut above = self.last.unwrap_or(Space::below(plain, MOST, 0));
-        loop {
-            let next = self.index.below(above)?;
-            if next < self.least {
-                return None;
-            } else if next.vcores() >= self.least.vcores() {
-                return Some(next);
-            }
-            above = Space::below(plain, next.memory(), 0);
-        }
-    }
-
-    fn up(&self) -> Option<Space> {
-        let plain = self.least.is_plain();
-        let mut from = self.last.map_or(self.least, |last| Space(last.0 + 1));
-        loop {
-            let next = self.index.at_least(from).filter(|it| it.is_plain() == plain)?;
-            if next.vcores() >= self.least.vcores() {
-                return Some(next);
-            }
-            from = Space::below(plain, next.memory(), self.least.vcores());
-        }
+        let next = self.index.after(self.last, self.least, self.end)?;
+        self.last = Some(next);
+        Some(next.node())
     }
 }
 
@@ -183,7 +177,7 @@ mod tests {
     use super::*;
 
     fn quantity((memory, vcores, named): (u8, u8, bool)) -> Quantity {
-        Quantity([memory.into(), vcores.into(), named.into(), 0.0, 0.0, 0.0])
+        Quantity::new([memory.into(), vcores.into(), named.into(), 0.0, 0.0, 0.0])
     }
 
     #[test]

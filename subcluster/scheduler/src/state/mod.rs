@@ -9,6 +9,7 @@ mod crowd;
 mod directory;
 mod free_space;
 mod holdings;
+mod huge_pages;
 mod lanes;
 mod prefetch;
 mod quantity;

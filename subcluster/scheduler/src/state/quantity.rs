@@ -1,5 +1,8 @@
+use std::fmt::{Debug, Formatter};
 use std::iter::Sum;
-use std::ops::{Add, AddAssign, Index, IndexMut, Mul, Neg, Sub, SubAssign};
+use std::ops::{Add, AddAssign, Div, Index, IndexMut, Mul, Neg, Sub, SubAssign};
+
+use wide::{CmpEq, CmpLe, CmpLt, CmpNe, f64x2};
 
 /// How many kinds of resource a cluster can have, memory and vcores included.
 pub(crate) const RESOURCES: usize = 6;
@@ -15,34 +18,59 @@ const NUDGE: f64 = 1e-6;
 ///
 /// The books hold whole numbers, which `f64` adds exactly. It also serves the formulas without
 /// conversion, and has an infinity for "no limit".
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(align(16))]
-pub(crate) struct Quantity(pub(crate) [f64; RESOURCES]);
+///
+/// The amounts lie in pairs, each of which the processor takes in one step. The first pair is the
+/// plain resources.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Quantity([f64x2; RESOURCES / 2]);
 
 impl Quantity {
-    pub(crate) const ZERO: Self = Self([0.0; RESOURCES]);
-    pub(crate) const UNLIMITED: Self = Self([f64::INFINITY; RESOURCES]);
+    pub(crate) const ZERO: Self = Self::all(0.0);
+    pub(crate) const UNLIMITED: Self = Self::all(f64::INFINITY);
+
+    pub(crate) const fn new([a, b, c, d, e, f]: [f64; RESOURCES]) -> Self {
+        Self([f64x2::new([a, b]), f64x2::new([c, d]), f64x2::new([e, f])])
+    }
+
+    const fn all(amount: f64) -> Self {
+        Self::new([amount; RESOURCES])
+    }
+
+    pub(crate) fn plain(memory: f64, vcores: f64) -> Self {
+        Self::new([memory, vcores, 0.0, 0.0, 0.0, 0.0])
+    }
 
     pub(crate) fn from_fn(amount: impl FnMut(usize) -> f64) -> Self {
-        Self(std::array::from_fn(amount))
+        Self::new(std::array::from_fn(amount))
+    }
+
+    pub(crate) fn amounts(self) -> [f64; RESOURCES] {
+        std::array::from_fn(|resource| self[resource])
     }
 
     pub(crate) fn zip(self, other: Self, combine: impl Fn(f64, f64) -> f64) -> Self {
         Self::from_fn(|resource| combine(self[resource], other[resource]))
     }
 
+    #[inline(always)]
+    fn zip_pairs(self, other: Self, combine: impl Fn(f64x2, f64x2) -> f64x2) -> Self {
+        let (Self([a, b, c]), Self([x, y, z])) = (self, other);
+        Self([combine(a, x), combine(b, y), combine(c, z)])
+    }
+
+    /// Processors differ in what this and the next make of NaN, so neither is given one.
     pub(crate) fn min_each(self, other: Self) -> Self {
-        self.zip(other, |a, b| if a < b { a } else { b })
+        self.zip_pairs(other, f64x2::fast_min)
     }
 
     pub(crate) fn max_each(self, other: Self) -> Self {
-        self.zip(other, |a, b| larger(b, a))
+        self.zip_pairs(other, f64x2::fast_max)
     }
 
     /// Adds the first `COUNT` resources of `other`, which has none of the rest.
     #[inline(always)]
     pub(crate) fn add_first<const COUNT: usize>(&mut self, other: Self) {
-        (0..COUNT).for_each(|resource| self[resource] += other[resource]);
+        (0..COUNT / 2).for_each(|pair| self.0[pair] += other.0[pair]);
     }
 
     /// The same for a multiple of `other`.
@@ -59,6 +87,7 @@ impl Quantity {
     }
 
     /// A step of zero rounds to a whole number.
+    #[inline(always)]
     pub(crate) fn round_up(self, step: Self) -> Self {
         self.round(step, |steps| ceiling(steps - NUDGE))
     }
@@ -67,40 +96,42 @@ impl Quantity {
         self.round(step, |steps| 0.0 - ceiling(-steps - NUDGE))
     }
 
-    fn round(self, step: Self, whole: impl Fn(f64) -> f64) -> Self {
-        self.zip(step, |amount, step| {
-            let step = larger(1.0, step);
-            whole(amount / step) * step
-        })
+    #[inline(always)]
+    fn round(self, step: Self, whole: impl Fn(f64x2) -> f64x2) -> Self {
+        self.zip_pairs(step.max_each(Self::all(1.0)), |amount, step| whole(amount / step) * step)
     }
 
     pub(crate) fn largest(self) -> f64 {
-        self.0.into_iter().fold(0.0, larger)
-    }
-
-    /// Without the named resources, which the compiler then need not work out.
-    #[inline(always)]
-    pub(crate) fn plain(self) -> Self {
-        Self::from_fn(|resource| if resource < PLAIN { self[resource] } else { 0.0 })
+        self.amounts().into_iter().fold(0.0, larger)
     }
 
     pub(crate) fn has_named(self) -> bool {
-        // One test for all, which is quicker than a branch for each.
-        f64::from_bits(self.0[PLAIN..].iter().fold(0, |any, amount| any | amount.to_bits())) != 0.0
+        let Self([_, some, others]) = self;
+        (some | others).cmp_ne(f64x2::ZERO).any()
+    }
+
+    pub(crate) fn plain_is_within(self, bound: Self) -> bool {
+        self.0[0].cmp_le(bound.0[0]).all()
+    }
+
+    pub(crate) fn named_is_within(self, bound: Self) -> bool {
+        let Self([_, some, others]) = self.zip_pairs(bound, f64x2::cmp_le);
+        (some & others).all()
     }
 
     /// The amounts as integers, which can be the key of a map.
     pub(crate) fn whole(self) -> [u64; RESOURCES] {
-        self.0.map(|amount| amount as u64)
+        self.amounts().map(|amount| amount as u64)
     }
 }
 
 /// As [`f64::ceil`] up to 2⁵¹, without the call for each number that it takes on x86-64.
-fn ceiling(number: f64) -> f64 {
+#[inline(always)]
+fn ceiling(numbers: f64x2) -> f64x2 {
     /// A sum this large has no room for a fraction.
     const WHOLE: f64 = (3_u64 << 51) as f64;
-    let nearest = number + WHOLE - WHOLE;
-    nearest + if nearest < number { 1.0 } else { 0.0 }
+    let nearest = numbers + WHOLE - WHOLE;
+    nearest + (nearest.cmp_lt(numbers) & f64x2::ONE)
 }
 
 /// One instruction, unlike [`f64::max`].
@@ -111,9 +142,14 @@ pub(super) fn larger(kept: f64, other: f64) -> f64 {
 impl PartialEq for Quantity {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        // Most sizes differ in memory. Those that do not are compared with no further branch.
-        self[MEMORY] == other[MEMORY]
-            && (0..RESOURCES).fold(true, |all, resource| all & (self[resource] == other[resource]))
+        let Self([plain, some, others]) = self.zip_pairs(*other, f64x2::cmp_eq);
+        plain.all() && (some & others).all()
+    }
+}
+
+impl Debug for Quantity {
+    fn fmt(&self, formatter: &mut Formatter) -> std::fmt::Result {
+        self.amounts().fmt(formatter)
     }
 }
 
@@ -121,13 +157,13 @@ impl Index<usize> for Quantity {
     type Output = f64;
 
     fn index(&self, resource: usize) -> &f64 {
-        &self.0[resource]
+        &self.0[resource / 2].as_array_ref()[resource % 2]
     }
 }
 
 impl IndexMut<usize> for Quantity {
     fn index_mut(&mut self, resource: usize) -> &mut f64 {
-        &mut self.0[resource]
+        &mut self.0[resource / 2].as_array_mut()[resource % 2]
     }
 }
 
@@ -135,7 +171,7 @@ impl Add for Quantity {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        self.zip(other, f64::add)
+        self.zip_pairs(other, f64x2::add)
     }
 }
 
@@ -143,7 +179,7 @@ impl Sub for Quantity {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        self.zip(other, f64::sub)
+        self.zip_pairs(other, f64x2::sub)
     }
 }
 
@@ -151,7 +187,15 @@ impl Mul<f64> for Quantity {
     type Output = Self;
 
     fn mul(self, factor: f64) -> Self {
-        Self::from_fn(|resource| self[resource] * factor)
+        self.zip_pairs(Self::all(factor), f64x2::mul)
+    }
+}
+
+impl Div for Quantity {
+    type Output = Self;
+
+    fn div(self, other: Self) -> Self {
+        self.zip_pairs(other, f64x2::div)
     }
 }
 
@@ -198,7 +242,7 @@ mod tests {
             step in prop::sample::select(&[1.0, 3.0, 1024.0][..]),
         ) {
             let amount = whole as f64 + fraction;
-            let (all, steps) = (Quantity([amount; RESOURCES]), Quantity([step; RESOURCES]));
+            let (all, steps) = (Quantity::all(amount), Quantity::all(step));
             prop_assert_eq!(all.round_up(steps)[MEMORY], (amount / step - NUDGE).ceil() * step);
             prop_assert_eq!(all.round_down(steps)[MEMORY], (amount / step + NUDGE).floor() * step);
         }

@@ -85,9 +85,7 @@ impl<const FEW: usize> Ranking<FEW> {
     pub(crate) fn update(&mut self, seat: &mut Seat, new: Entry) -> bool {
         match self.few[..self.count].get_mut(seat.guess) {
             Some(entry) if entry.id == new.id && new.is_ranked() => *entry = new,
-            _ => {
-                self.reseat(seat, new);
-            }
+            _ => self.reseat(seat, new),
         }
         let (before, dropped) = (self.wants, seat.entry.wants & !new.wants);
         (seat.entry, self.wants) = (new, before | new.wants);

@@ -61,7 +61,7 @@ impl Reserved {
     pub(crate) fn push(&mut self, reservation: &Reservation, parties: Parties) {
         let size = reservation.size;
         let line = self.line_of(size).unwrap_or_else(|| {
-            let line = self.lines.partition_point(|line| line.size.0 < size.0);
+            let line = self.lines.partition_point(|line| line.size.amounts() < size.amounts());
             self.lines.insert(line, Line { size, places: VecDeque::new(), gaps: 0 });
             line
         });

@@ -86,7 +86,7 @@ pub(crate) struct Standing {
     pub(crate) keyed_in: u64,
     /// In its parent's ranking.
     pub(crate) seat: Seat,
-    /// It is listed to have its entry brought up to date.
+    /// It is listed to have its entry brought up to date. The root, which has none, stays so.
     pub(crate) outdated: bool,
 }
 

@@ -84,7 +84,7 @@ pub(crate) struct QueueLane {
     pub(crate) guaranteed: Quantity,
     /// What its active users hold.
     pub(crate) active_used: Quantity,
-    /// How far a capacity leaf could have grown at its last grant or change of nodes or queues.
+    /// Under capacity, how far a leaf could have grown at its last grant or change of limits.
     pub(crate) last_reach: Quantity,
     pub(crate) fair_share: Quantity,
     pub(crate) user_terms: UserTerms,
@@ -244,6 +244,12 @@ impl Tree {
             change(index, queue);
             next = queue.parent;
         }
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self, leaf: QueueIx, user: UserIx) {
+        self.queues.prefetch(leaf);
+        self.users.prefetch(user);
     }
 
     pub(crate) fn parents_first(&self) -> Vec<QueueIx> {

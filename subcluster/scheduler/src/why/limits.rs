@@ -94,7 +94,8 @@ impl Case<'_> {
         let share_for =
             |bar: &MasterBar| enough(scheduler.times(bar.held + self.request.size, bar.base));
         // The user's limit can lie behind the queue's.
-        let next = scheduler.master_bar_under(app, contenders, share_for(&bar));
+        let first = Some(share_for(&bar)).filter(|share| share.is_finite());
+        let next = first.and_then(|share| scheduler.master_bar_under(app, contenders, share));
         let share = share_for(next.as_ref().unwrap_or(&bar));
         let can_be_off = scheduler.is_fair() || scheduler.config.dialect == Dialect::Toml;
         let value = match share {
