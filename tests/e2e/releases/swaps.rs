@@ -14,6 +14,8 @@ use crate::harness::{eventually, heavy_turn, private_mib};
 const SWAPS: usize = 1000;
 /// By then the history, the lists of ended apps and the allocator have filled.
 const WARM_UP: usize = 300;
+/// One reading swings by several MiB with what the allocator has yet to give back.
+const READINGS: usize = 100;
 /// Room for the journal behind `explain`, which goes on filling up to its limit.
 const MOST_GROWTH_MIB: u64 = 8;
 
@@ -47,13 +49,21 @@ fn load(user: &User, is_over: &AtomicBool) -> usize {
     (0..).take_while(|_| !is_over.load(Relaxed)).inspect(run).count()
 }
 
+/// For each process.
+fn medians(readings: &[Vec<u64>]) -> Vec<u64> {
+    let median = |process: usize| {
+        let mut own: Vec<_> = readings.iter().map(|reading| reading[process]).collect();
+        *own.select_nth_unstable(readings.len() / 2).1
+    };
+    (0..readings[0].len()).map(median).collect()
+}
+
 #[test]
 fn a_thousand_swaps_under_load_lose_no_call_and_no_app_and_memory_stays_flat() {
     let _turn = heavy_turn();
     let federation = federation("limits.ended-apps = 50");
     let managers = federation.roles.subclusters.values().flat_map(|it| &it.managers);
     let pids: Vec<_> = federation.roles.routers.iter().chain(managers).map(|it| it.pid).collect();
-    let resident = || pids.iter().map(|pid| private_mib(*pid)).collect::<Vec<_>>();
     let api = Api::in_dir(&federation.sandbox.path("federation")).unwrap();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let swap = |number: usize| {
@@ -68,23 +78,19 @@ fn a_thousand_swaps_under_load_lose_no_call_and_no_app_and_memory_stays_flat() {
         let outcome: Outcome =
             runtime.block_on(api.ask(&["plugins", "deploy"], &deployment)).unwrap();
         assert_eq!((outcome.event.release, outcome.waiting_for), (number as u64 + 1, vec![]));
+        pids.iter().map(|pid| private_mib(*pid)).collect::<Vec<_>>()
     };
 
     let (is_over, users) = (AtomicBool::new(false), ["ada", "bob"].map(|it| federation.user(it)));
-    let (before, after, apps) = thread::scope(|scope| {
+    let (readings, apps) = thread::scope(|scope| {
         let loads = users.each_ref().map(|user| scope.spawn(|| load(user, &is_over)));
-        let swapping = scope.spawn(|| {
-            (0..WARM_UP).for_each(swap);
-            let before = resident();
-            (WARM_UP..SWAPS).for_each(swap);
-            (before, resident())
-        });
+        let swapping = scope.spawn(|| (0..SWAPS).map(swap).collect::<Vec<_>>());
         let swapped = swapping.join();
         is_over.store(true, Relaxed);
-        let (before, after) = swapped.unwrap();
-        (before, after, loads.map(|load| load.join().unwrap()))
+        (swapped.unwrap(), loads.map(|load| load.join().unwrap()))
     });
 
+    let [before, after] = [WARM_UP, SWAPS].map(|end| medians(&readings[end - READINGS..end]));
     println!("apps run: {apps:?}; resident MiB: {before:?}, then {after:?}");
     assert!(apps.iter().all(|count| *count >= 10), "too little load: {apps:?}");
     let is_flat =
