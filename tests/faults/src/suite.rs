@@ -3,7 +3,6 @@
 //!
 //! `CREEL_SEEDS=0..10000 cargo test --release -p creel-faults` runs more seeds, and
 //! `CREEL_SEEDS=17..18 CREEL_LOG=info` replays one with its logs.
-#![cfg(test)]
 
 mod client;
 mod daemons;
