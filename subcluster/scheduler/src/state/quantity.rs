@@ -236,6 +236,22 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
+        fn each_resource_counts_by_itself(
+            own in prop::array::uniform(prop::sample::select(&[0.0, 0.0, 0.0, 1.0, 7.0][..])),
+            resource in 0..RESOURCES,
+            change in prop::sample::select(&[-1.0, 0.0, f64::INFINITY][..]),
+        ) {
+            let (own, mut other) = (Quantity::new(own), Quantity::new(own));
+            other[resource] += change;
+            prop_assert_eq!(own == other, change == 0.0);
+            prop_assert_eq!(own.plain_is_within(other), change >= 0.0 || resource >= PLAIN);
+            prop_assert_eq!(own.named_is_within(other), change >= 0.0 || resource < PLAIN);
+            prop_assert_eq!(own.has_named(), own.amounts()[PLAIN..].iter().any(|it| *it > 0.0));
+            prop_assert_eq!(own.min_each(other).amounts(), own.zip(other, f64::min).amounts());
+            prop_assert_eq!(own.max_each(other).amounts(), own.zip(other, f64::max).amounts());
+        }
+
+        #[test]
         fn rounding_agrees_with_the_standard_library(
             whole in prop_oneof![-9..9_i64, -1_i64 << 50..1 << 50],
             fraction in prop::sample::select(&[0.0, 1e-9, 0.25, 0.5, 0.75, 1.0 - 1e-9][..]),
