@@ -172,7 +172,10 @@ fn fences_a_paused_leader(ensemble: &Ensemble) {
 }
 
 async fn one_lost_server_costs_a_leader_nothing(ensemble: &mut Ensemble) {
-    let store = connect(&under("/one-lost", ensemble), "east");
+    // A leader waits three fifths of this. The servers take 30 s to give up on a failed election.
+    let session_timeout = Duration::from_secs(80);
+    let settings = StoreSettings { session_timeout, ..under("/one-lost", ensemble) };
+    let store = connect(&settings, "east");
     let leadership = store.clone().lead("manager").await.unwrap();
     let mut changes = store.watch("notes");
     changes.next().await;
